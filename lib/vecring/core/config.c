@@ -1,0 +1,292 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "wire.h"
+
+#define ARGUMENTS_MAX 2048
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+const char *const vecring_store_names[VECRING_STORE_COUNT] = {"auto", "stream", "cached"};
+
+static bool
+parse_number(const char *text, int base, unsigned long max, unsigned long *number)
+{
+	char *end;
+
+	*number = strtoul(text, &end, base);
+	return isdigit((unsigned char)text[0]) && *end == '\0' && *number <= max;
+}
+
+static int
+find_word(const char *text, const char *const words[], size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcasecmp(text, words[i]) == 0)
+			return (int)i;
+	return -1;
+}
+
+/* Each setter returns NULL, or what the value should have been. */
+
+static const char *
+set_name(char name[VECRING_NAME_MAX + 1], const char *value)
+{
+	size_t len = strlen(value);
+	bool valid = len > 0 && len <= VECRING_NAME_MAX && value[0] != '.' && !strstr(value, "..");
+
+	for (size_t i = 0; valid && i < len; i++)
+		valid = isalnum((unsigned char)value[i]) || strchr("._-", value[i]);
+	if (!valid)
+		return "1 to 63 letters, digits, '-', '_' or '.', with no '/', '..' or leading '.'";
+	memcpy(name, value, len + 1);
+	return NULL;
+}
+
+static const char *
+set_domain(struct vecring_config *config, const char *value)
+{
+	return set_name(config->domain, value);
+}
+
+static const char *
+set_link(struct vecring_config *config, const char *value)
+{
+	return set_name(config->link, value);
+}
+
+static const char *
+set_dir(struct vecring_config *config, const char *value)
+{
+	size_t len = strlen(value);
+
+	if (len == 0 || len >= sizeof(config->dir))
+		return "a path of 1 to 1023 bytes";
+	memcpy(config->dir, value, len + 1);
+	return NULL;
+}
+
+static const char *
+set_master(struct vecring_config *config, const char *value)
+{
+	static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+	int word = find_word(value, words, LENGTH(words));
+
+	config->master = word % 2 == 1;
+	return word < 0 ? "true or false" : NULL;
+}
+
+static const char *
+set_mac(struct vecring_config *config, const char *value)
+{
+	static const char wanted[] = "a unicast address such as 02:00:00:00:00:01";
+	uint8_t any = 0;
+
+	if (strlen(value) != 17)
+		return wanted;
+	for (size_t i = 0; i < 6; i++) {
+		const char *at = value + 3 * i;
+
+		if (!isxdigit((unsigned char)at[0]) || !isxdigit((unsigned char)at[1]) ||
+		    (i < 5 && at[2] != ':' && at[2] != '-'))
+			return wanted;
+		config->mac[i] = strtoul(at, NULL, 16);
+		any |= config->mac[i];
+	}
+	config->has_mac = true;
+	return any == 0 || (config->mac[0] & 1) ? wanted : NULL;
+}
+
+static const char *
+set_socket(struct vecring_config *config, const char *value)
+{
+	unsigned long node;
+	char path[64];
+
+	if (!parse_number(value, 10, 1023, &node))
+		return "the number of a NUMA node";
+	snprintf(path, sizeof(path), "/sys/devices/system/node/node%lu", node);
+	/* A kernel without NUMA has no such directory, and everything is on node 0. */
+	if (node != 0 && access(path, F_OK) != 0)
+		return "a NUMA node that this machine has (lscpu lists them)";
+	config->node = (int)node;
+	return NULL;
+}
+
+static const char *
+set_lines(struct vecring_config *config, const char *value)
+{
+	unsigned long lines;
+
+	if (!parse_number(value, 10, VECRING_MAX_LINES, &lines) || lines < VECRING_MIN_LINES ||
+	    (lines & (lines - 1)) != 0)
+		return "a power of two from 64 to 1048576";
+	config->lines = lines;
+	return NULL;
+}
+
+static const char *
+set_isa(struct vecring_config *config, const char *value)
+{
+	int isa = find_word(value, vecring_isa_names, VECRING_ISA_COUNT);
+
+	if (isa < 0)
+		return "auto, sse, avx2 or avx512";
+	config->isa = isa;
+	return vecring_isa_supported(isa) ? NULL : "one that this CPU has, or auto";
+}
+
+static const char *
+set_store(struct vecring_config *config, const char *value)
+{
+	int store = find_word(value, vecring_store_names, VECRING_STORE_COUNT);
+
+	if (store < 0)
+		return "auto, stream or cached";
+	config->store = store;
+	return NULL;
+}
+
+static const char *
+set_owner(struct vecring_config *config, const char *value)
+{
+	struct passwd entry, *found = NULL;
+	unsigned long id;
+	char buffer[4096];
+
+	if (!parse_number(value, 10, UINT32_MAX - 1, &id)) {
+		if (getpwnam_r(value, &entry, buffer, sizeof(buffer), &found) != 0 || !found)
+			return "an existing user's name, or a number";
+		id = found->pw_uid;
+	}
+	config->owner = id;
+	return NULL;
+}
+
+static const char *
+set_group(struct vecring_config *config, const char *value)
+{
+	struct group entry, *found = NULL;
+	unsigned long id;
+	char buffer[65536]; /* holds every member's name */
+
+	if (!parse_number(value, 10, UINT32_MAX - 1, &id)) {
+		if (getgrnam_r(value, &entry, buffer, sizeof(buffer), &found) != 0 || !found)
+			return "an existing group's name, or a number";
+		id = found->gr_gid;
+	}
+	config->group = id;
+	return NULL;
+}
+
+static const char *
+set_mode(struct vecring_config *config, const char *value)
+{
+	unsigned long mode;
+
+	if (!parse_number(value, 8, 0777, &mode))
+		return "octal permissions such as 0660";
+	config->mode = (int)mode;
+	return NULL;
+}
+
+static const struct setting {
+	const char *key;
+	const char *(*set)(struct vecring_config *config, const char *value);
+} settings[] = {
+	{"domain", set_domain}, {"link", set_link},   {"master", set_master}, {"mac", set_mac},
+	{"socket", set_socket}, {"dir", set_dir},     {"lines", set_lines},   {"queue", set_lines},
+	{"isa", set_isa},       {"store", set_store}, {"owner", set_owner},   {"group", set_group},
+	{"mode", set_mode},
+};
+
+static char *
+trim(char *text)
+{
+	size_t len = strlen(text);
+
+	while (len > 0 && isspace((unsigned char)text[len - 1]))
+		text[--len] = '\0';
+	return text + strspn(text, " \t");
+}
+
+static int
+apply(struct vecring_config *config, char *argument, struct vecring_error *error)
+{
+	const char *key = trim(strsep(&argument, "="));
+	const char *value = argument ? trim(argument) : "";
+
+	if (key[0] == '\0' && !argument)
+		return 0;
+	for (size_t i = 0; i < LENGTH(settings); i++) {
+		if (strcasecmp(key, settings[i].key) != 0)
+			continue;
+		if (!argument && settings[i].set == set_master)
+			value = "true";
+
+		const char *wanted = settings[i].set(config, value);
+
+		if (wanted)
+			return vecring_fail(error, EINVAL, "bad %s '%.200s': use %s", key, value,
+					    wanted);
+		return 0;
+	}
+	return vecring_fail(error, EINVAL,
+			    "unknown device argument '%.200s': use domain, link, master, mac, "
+			    "socket, dir, lines, isa, store, owner, group or mode",
+			    key);
+}
+
+int
+vecring_config_parse(struct vecring_config *config, const char *arguments,
+		     struct vecring_error *error)
+{
+	const char *dir = getenv("VECRING_DIR");
+	char copy[ARGUMENTS_MAX], *rest = copy;
+
+	*config = (struct vecring_config){
+		.dir = VECRING_DEFAULT_DIR,
+		.lines = VECRING_DEFAULT_LINES,
+		.node = -1,
+		.owner = -1,
+		.group = -1,
+		.mode = -1,
+	};
+	if (dir && dir[0] != '\0' && set_dir(config, dir))
+		return vecring_fail(error, EINVAL, "VECRING_DIR is too long: use 1023 bytes at most");
+	if ((size_t)snprintf(copy, sizeof(copy), "%s", arguments) >= sizeof(copy))
+		return vecring_fail(error, EINVAL, "the arguments are too long: use %d bytes at most",
+				    ARGUMENTS_MAX - 1);
+
+	while (rest) {
+		int ret = apply(config, strsep(&rest, ","), error);
+
+		if (ret < 0)
+			return ret;
+	}
+	if (config->domain[0] == '\0' || config->link[0] == '\0')
+		return vecring_fail(error, EINVAL, "no %s is named: add domain=NAME,link=NAME",
+				    config->domain[0] ? "link" : "domain");
+	return 0;
+}
+
+int
+vecring_config_expand(char *arguments, size_t size, const char *name, struct vecring_error *error)
+{
+	int domain_len = (int)strcspn(name, "/,");
+
+	if (name[domain_len] != '/')
+		return vecring_fail(error, EINVAL, "no link is named: use vecring:DOMAIN/LINK");
+	if ((size_t)snprintf(arguments, size, "domain=%.*s,link=%s", domain_len, name,
+			     name + domain_len + 1) >= size)
+		return vecring_fail(error, EINVAL, "the arguments are too long: use %zu bytes at most",
+				    size - sizeof("domain=link="));
+	return 0;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A link's settings, and the text form that device arguments and port names share. */
+#ifndef VECRING_CONFIG_H
+#define VECRING_CONFIG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "error.h"
+#include "isa.h"
+
+#define VECRING_NAME_MAX 63
+#define VECRING_DEFAULT_DIR "/run/vecring"
+#define VECRING_DEFAULT_LINES 32768
+
+enum vecring_store {
+	VECRING_STORE_AUTO,
+	VECRING_STORE_STREAM,
+	VECRING_STORE_CACHED,
+	VECRING_STORE_COUNT,
+};
+
+extern const char *const vecring_store_names[VECRING_STORE_COUNT];
+
+struct vecring_config {
+	char dir[1024];
+	char domain[VECRING_NAME_MAX + 1];
+	char link[VECRING_NAME_MAX + 1];
+	bool master;
+	bool has_mac;
+	uint8_t mac[6];
+	uint32_t lines;
+	enum vecring_isa isa;
+	enum vecring_store store;
+	/* Each of these is -1 unless given. */
+	int node;
+	uid_t owner;
+	gid_t group;
+	int mode;
+};
+
+/* Parse "domain=D,link=L[,key[=value]]...". Touches no file. Returns 0 or -EINVAL. */
+int vecring_config_parse(struct vecring_config *config, const char *arguments,
+			 struct vecring_error *error);
+
+/* Turn "DOMAIN/LINK[,key[=value]]..." into the form above. Returns 0 or -EINVAL. */
+int vecring_config_expand(char *arguments, size_t size, const char *name,
+			  struct vecring_error *error);
+
+#endif

@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "endpoint.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define SOCKET_MODE 0660
+#define DIRECTORY_MODE 0755
+#define PATH_SIZE (sizeof(struct vecring_config) + sizeof("//.sock"))
+
+struct paths {
+	char directory[PATH_SIZE];
+	char socket[PATH_SIZE];
+	const char *name; /* the socket's last component */
+};
+
+static void
+make_paths(struct paths *paths, const struct vecring_config *config)
+{
+	snprintf(paths->directory, PATH_SIZE, "%s/%s", config->dir, config->domain);
+	snprintf(paths->socket, PATH_SIZE, "%s/%s.sock", paths->directory, config->link);
+	paths->name = strrchr(paths->socket, '/') + 1;
+}
+
+/* Name the path and the owner of what is there, or of the nearest directory that can be seen. */
+static int
+fail_at(struct vecring_error *error, int code, const char *path, const char *problem,
+	const char *fix)
+{
+	struct passwd entry, *user = NULL;
+	char nearest[PATH_SIZE], buffer[4096];
+	struct stat file;
+
+	snprintf(nearest, sizeof(nearest), "%s", path);
+	while (lstat(nearest, &file) < 0) {
+		char *slash = strrchr(nearest, '/');
+
+		if (!slash || slash == nearest)
+			return vecring_fail(error, code, "%s: %s; %s", path, problem, fix);
+		*slash = '\0';
+	}
+	getpwuid_r(file.st_uid, &entry, buffer, sizeof(buffer), &user);
+	return vecring_fail(error, code, "%s: %s (%s belongs to %s, uid %u, gid %u, mode %04o); %s",
+			    path, problem, strcmp(path, nearest) == 0 ? "it" : nearest,
+			    user ? user->pw_name : "a user with no name", file.st_uid, file.st_gid,
+			    file.st_mode & 07777, fix);
+}
+
+static int
+fail_to_create(struct vecring_error *error, int code, const char *path)
+{
+	return fail_at(error, code, path, strerror(code),
+		       "set VECRING_DIR or dir= to a directory that this user can write");
+}
+
+static struct sockaddr_un
+make_address(const struct paths *paths, int directory)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	const size_t size = sizeof(address.sun_path);
+
+	/* An address holds 107 bytes. A longer path is reached through its open directory. */
+	if ((size_t)snprintf(address.sun_path, size, "%s", paths->socket) >= size)
+		snprintf(address.sun_path, size, "/proc/self/fd/%d/%s", directory, paths->name);
+	return address;
+}
+
+static int
+new_socket(void)
+{
+	return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static int
+connect_to(const struct sockaddr_un *address)
+{
+	int fd = new_socket();
+
+	if (fd < 0)
+		return -errno;
+	if (connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0) {
+		int ret = -errno;
+
+		close(fd);
+		return ret;
+	}
+	return fd;
+}
+
+int
+vecring_connect(const struct vecring_config *config, struct vecring_error *error)
+{
+	struct paths paths;
+
+	make_paths(&paths, config);
+
+	int directory = open(paths.directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = -errno;
+
+	if (directory >= 0) {
+		struct sockaddr_un address = make_address(&paths, directory);
+
+		fd = connect_to(&address);
+		close(directory);
+	}
+	if (fd == -ENOENT || fd == -ECONNREFUSED || fd == -EAGAIN)
+		return vecring_fail(error, EAGAIN, "waiting for a master at %s", paths.socket);
+	if (fd < 0)
+		return fail_at(error, -fd, paths.socket, strerror(-fd),
+			       fd == -EACCES ? "give the master an owner=, group= or mode= that admits this user"
+					     : "check dir= and VECRING_DIR");
+	return fd;
+}
+
+/* Like mkdir -p. */
+static int
+make_directories(char *path)
+{
+	for (char *end = path; *end != '\0';) {
+		end = strchrnul(end + 1, '/');
+
+		char saved = *end;
+
+		*end = '\0';
+		/* The umask must not shut a peer out of a directory above its own. */
+		int ret = mkdir(path, DIRECTORY_MODE) == 0 ? chmod(path, DIRECTORY_MODE) : -1;
+
+		*end = saved;
+		if (ret < 0 && errno != EEXIST)
+			return -1;
+	}
+	return 0;
+}
+
+/* A directory must be searchable by whoever may use the socket in it. */
+static mode_t
+directory_mode(mode_t mode)
+{
+	return mode | S_IRWXU | (mode & 0444) >> 2 | (mode & 0222) >> 1;
+}
+
+/*
+ * Keep two masters that start together from each taking the other's socket for a dead one. A peer
+ * can hold this lock too, so the wait is bounded.
+ */
+static void
+lock_directory(int directory)
+{
+	for (int tries = 0; tries < 200 && flock(directory, LOCK_EX | LOCK_NB) < 0; tries++)
+		usleep(1000);
+}
+
+static int
+remove_dead_socket(const struct paths *paths, int directory, const struct sockaddr_un *address,
+		   struct vecring_error *error)
+{
+	struct stat file;
+
+	if (fstatat(directory, paths->name, &file, AT_SYMLINK_NOFOLLOW) < 0)
+		return 0;
+	if (!S_ISSOCK(file.st_mode))
+		return fail_at(error, EEXIST, paths->socket, "this is not a socket",
+			       "move it away, or use another link name");
+
+	int probe = connect_to(address);
+
+	if (probe >= 0)
+		close(probe);
+	if (probe != -ECONNREFUSED)
+		return fail_at(error, EADDRINUSE, paths->socket,
+			       probe == -EACCES ? "another user's master may be listening"
+						: "another master is listening",
+			       "stop it, use another link name, or drop 'master' to be its client");
+	if (unlinkat(directory, paths->name, 0) < 0)
+		return fail_to_create(error, errno, paths->socket);
+	return 0;
+}
+
+/* The peer may be able to write in the directory, so no step follows a symbolic link. */
+static int
+set_access(int directory, const char *name, const struct vecring_config *config)
+{
+	bool has_mode = config->mode >= 0;
+
+	if (fchmodat(directory, name, has_mode ? config->mode : SOCKET_MODE, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	if (has_mode && fchmod(directory, directory_mode(config->mode)) < 0)
+		return -1;
+	if (config->owner == (uid_t)-1 && config->group == (gid_t)-1)
+		return 0;
+	if (fchownat(directory, name, config->owner, config->group, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	return fchown(directory, config->owner, config->group);
+}
+
+static int
+claim(struct vecring_listener *listener, const struct paths *paths,
+      const struct vecring_config *config, struct vecring_error *error)
+{
+	struct sockaddr_un address = make_address(paths, listener->directory);
+	int ret = remove_dead_socket(paths, listener->directory, &address, error);
+	struct stat file;
+
+	if (ret < 0)
+		return ret;
+	listener->fd = new_socket();
+	if (listener->fd < 0 ||
+	    bind(listener->fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    fstatat(listener->directory, paths->name, &file, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_to_create(error, errno, paths->socket);
+	listener->inode = file.st_ino;
+
+	/* Nobody can connect before listen(), so the permissions have no gap. */
+	if (set_access(listener->directory, paths->name, config) < 0)
+		return fail_at(error, EPERM, paths->directory, "cannot set owner=, group= or mode=",
+			       "run as root, or leave them out");
+	if (listen(listener->fd, 8) < 0)
+		return fail_to_create(error, errno, paths->socket);
+	return 0;
+}
+
+int
+vecring_listener_open(struct vecring_listener *listener, const struct vecring_config *config,
+		      struct vecring_error *error)
+{
+	struct paths paths;
+	int ret;
+
+	make_paths(&paths, config);
+	*listener = (struct vecring_listener){.fd = -1, .directory = -1};
+	if (make_directories(paths.directory) == 0)
+		listener->directory = open(paths.directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (listener->directory < 0)
+		return fail_to_create(error, errno, paths.directory);
+
+	lock_directory(listener->directory);
+	ret = claim(listener, &paths, config, error);
+	flock(listener->directory, LOCK_UN);
+	if (ret < 0)
+		vecring_listener_close(listener, config);
+	return ret;
+}
+
+void
+vecring_listener_close(struct vecring_listener *listener, const struct vecring_config *config)
+{
+	struct paths paths;
+	struct stat file;
+
+	make_paths(&paths, config);
+	if (listener->fd >= 0) {
+		if (fstatat(listener->directory, paths.name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    file.st_ino == listener->inode)
+			unlinkat(listener->directory, paths.name, 0);
+		close(listener->fd);
+	}
+	if (listener->directory >= 0)
+		close(listener->directory);
+	*listener = (struct vecring_listener){.fd = -1, .directory = -1};
+}

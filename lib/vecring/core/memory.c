@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/memfd.h>
+#include <linux/mempolicy.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define HUGE_PAGE (2UL << 20)
+
+/* Without the write seal, a holder could punch a hole that faults when pages run out. */
+#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE)
+
+static void
+prefer_node(void *address, size_t size, int node)
+{
+	unsigned long mask[1024 / 64] = {0};
+
+	mask[node / 64] = 1UL << (node % 64);
+	/* Only a preference: containers often forbid the call, and the link works without it. */
+	syscall(SYS_mbind, address, size, MPOL_PREFERRED, mask, sizeof(mask) * 8 + 1, 0);
+}
+
+static int
+map_blocks(struct vecring_memory *memory, int fd, size_t block_size, unsigned int blocks,
+	   bool writable, int node)
+{
+	size_t size = 2 * block_size * blocks;
+	uint8_t *reservation = mmap(NULL, size + HUGE_PAGE, PROT_NONE,
+				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	int ret;
+
+	if (reservation == MAP_FAILED)
+		return -errno;
+	memory->reservation = reservation;
+	memory->reserved = size + HUGE_PAGE;
+	memory->base = reservation + (-(uintptr_t)reservation & (HUGE_PAGE - 1));
+	memory->block_size = block_size;
+
+	for (size_t i = 0; i < 2UL * blocks; i++)
+		if (mmap(memory->base + i * block_size, block_size,
+			 writable ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED | MAP_FIXED, fd,
+			 (off_t)(i / 2 * block_size)) == MAP_FAILED)
+			goto fail;
+	if (node >= 0)
+		prefer_node(memory->base, size, node);
+	/* Fault it all in now: a shortage is an error here, but SIGBUS later. Linux 5.14 and up. */
+	if (madvise(memory->base, size, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) < 0 &&
+	    errno != EINVAL)
+		goto fail;
+	/* A child of the application would keep the pages long after the connection. */
+	madvise(memory->base, size, MADV_DONTFORK);
+	return 0;
+
+fail:
+	ret = -errno;
+	vecring_memory_unmap(memory);
+	return ret;
+}
+
+static int
+create(struct vecring_memory *memory, size_t block_size, unsigned int blocks, int node, bool huge)
+{
+	int fd = memfd_create("vecring", MFD_CLOEXEC | MFD_ALLOW_SEALING |
+						 (huge ? MFD_HUGETLB | MFD_HUGE_2MB : 0));
+	int ret;
+
+	if (fd < 0)
+		return -errno;
+	if (ftruncate(fd, (off_t)(block_size * blocks)) < 0)
+		ret = -errno;
+	else
+		ret = map_blocks(memory, fd, block_size, blocks, true, node);
+	/* The seal spares mappings that exist already, which leaves ours the only writable one. */
+	if (ret == 0 && fcntl(fd, F_ADD_SEALS, SEALS | F_SEAL_SEAL) < 0)
+		ret = -errno;
+	if (ret < 0) {
+		vecring_memory_unmap(memory);
+		close(fd);
+		return ret;
+	}
+	memory->huge = huge;
+	return fd;
+}
+
+int
+vecring_memory_create(struct vecring_memory *memory, size_t block_size, unsigned int blocks,
+		      int node, struct vecring_error *error)
+{
+	int fd = -1;
+
+	if (block_size % HUGE_PAGE == 0)
+		fd = create(memory, block_size, blocks, node, true);
+	if (fd < 0)
+		fd = create(memory, block_size, blocks, node, false);
+	if (fd < 0)
+		return vecring_fail(error, -fd, "cannot make %zu KiB of shared memory: %s",
+				    block_size * blocks / 1024, strerror(-fd));
+	return fd;
+}
+
+int
+vecring_memory_import(struct vecring_memory *memory, int fd, size_t block_size, unsigned int blocks,
+		      struct vecring_error *error)
+{
+	/* Seals first: only a memfd has them, and after them its size cannot change. */
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct statfs file_system;
+	struct stat file;
+	int ret;
+
+	if (seals < 0 || (seals & SEALS) != SEALS)
+		return vecring_fail(error, EPROTO, "the peer's memory is not sealed");
+	if (fstat(fd, &file) < 0 || (size_t)file.st_size != block_size * blocks)
+		return vecring_fail(error, EPROTO, "the peer's memory is not the %zu bytes it announced",
+				    block_size * blocks);
+	ret = map_blocks(memory, fd, block_size, blocks, false, -1);
+	if (ret < 0)
+		return vecring_fail(error, -ret, "cannot map the peer's memory: %s", strerror(-ret));
+	memory->huge = fstatfs(fd, &file_system) == 0 && file_system.f_type == HUGETLBFS_MAGIC;
+	return 0;
+}
+
+void
+vecring_memory_unmap(struct vecring_memory *memory)
+{
+	if (memory->reservation)
+		munmap(memory->reservation, memory->reserved);
+	*memory = (struct vecring_memory){0};
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "message.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+union rights {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(VECRING_MAX_FDS * sizeof(int))];
+};
+
+static_assert(sizeof(union rights) == CMSG_LEN(VECRING_MAX_FDS * sizeof(int)),
+	      "padding would admit one descriptor more than struct vecring_fds holds");
+
+void
+vecring_fds_close(struct vecring_fds *fds)
+{
+	for (unsigned int i = 0; i < fds->count; i++)
+		if (fds->fd[i] >= 0)
+			close(fds->fd[i]);
+	fds->count = 0;
+}
+
+int
+vecring_message_send(int socket, struct vecring_message message, const struct vecring_fds *fds)
+{
+	struct iovec data = {.iov_base = &message, .iov_len = sizeof(message)};
+	struct msghdr header = {.msg_iov = &data, .msg_iovlen = 1};
+	union rights rights = {.space = {0}};
+
+	message.magic = VECRING_MAGIC;
+	if (fds && fds->count > 0) {
+		size_t size = fds->count * sizeof(int);
+
+		rights.header.cmsg_level = SOL_SOCKET;
+		rights.header.cmsg_type = SCM_RIGHTS;
+		rights.header.cmsg_len = CMSG_LEN(size);
+		memcpy(rights.space + CMSG_LEN(0), fds->fd, size);
+		header.msg_control = &rights;
+		header.msg_controllen = CMSG_SPACE(size);
+	}
+	return sendmsg(socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+int
+vecring_message_receive(int socket, struct vecring_message *message, struct vecring_fds *fds,
+			struct vecring_error *error)
+{
+	struct iovec data = {.iov_base = message, .iov_len = sizeof(*message)};
+	union rights rights;
+	struct msghdr header = {.msg_iov = &data,
+				.msg_iovlen = 1,
+				.msg_control = &rights,
+				.msg_controllen = sizeof(rights)};
+	ssize_t len = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	int ret;
+
+	/* A peer that closed with our message unread causes one reset, ahead of its last words. */
+	if (len < 0 && errno == ECONNRESET)
+		len = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	fds->count = 0;
+	if (len < 0)
+		return errno == EAGAIN || errno == EINTR ? -EAGAIN : -ECONNRESET;
+
+	if (CMSG_FIRSTHDR(&header) && rights.header.cmsg_type == SCM_RIGHTS) {
+		fds->count = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(fds->fd, rights.space + CMSG_LEN(0), fds->count * sizeof(int));
+	}
+	if (len == 0)
+		ret = -ECONNRESET;
+	else if (header.msg_flags & MSG_CTRUNC)
+		ret = vecring_fail(error, EPROTO,
+				   "the peer sent more descriptors than the protocol or ulimit -n allows");
+	else
+		ret = vecring_message_check(message, len, error);
+	if (ret < 0)
+		vecring_fds_close(fds);
+	return ret;
+}
+
+static int
+check_hello(const struct vecring_hello *hello, struct vecring_error *error)
+{
+	if (hello->version_min > VECRING_VERSION || hello->version_max < VECRING_VERSION)
+		return vecring_fail(error, EPROTONOSUPPORT,
+				    "the peer speaks versions %u to %u and this end speaks %u: "
+				    "upgrade the older one",
+				    hello->version_min, hello->version_max, VECRING_VERSION);
+	if (hello->tx_rings > VECRING_MAX_QUEUES || hello->rx_queues > VECRING_MAX_QUEUES)
+		return vecring_fail(error, EPROTO, "the peer announces more than %u queues",
+				    VECRING_MAX_QUEUES);
+	if (hello->lines < VECRING_MIN_LINES || hello->lines > VECRING_MAX_LINES ||
+	    (hello->lines & (hello->lines - 1)) != 0 ||
+	    hello->lines * hello->tx_rings > VECRING_MAX_TOTAL_LINES)
+		return vecring_fail(error, EPROTO, "the peer announces %u rings of %u lines",
+				    hello->tx_rings, hello->lines);
+	if (hello->max_frame < VECRING_LINE || hello->max_frame > VECRING_MAX_FRAME)
+		return vecring_fail(error, EPROTO, "the peer announces a largest frame of %u bytes",
+				    hello->max_frame);
+	return 0;
+}
+
+int
+vecring_message_check(const struct vecring_message *message, size_t len,
+		      struct vecring_error *error)
+{
+	if (len < sizeof(*message) || message->magic != VECRING_MAGIC)
+		return vecring_fail(error, EPROTO, "the peer does not speak the vecring protocol");
+	return message->type == VECRING_MSG_HELLO ? check_hello(&message->hello, error) : 0;
+}
+
+const char *
+vecring_refusal_text(unsigned int refusal)
+{
+	switch (refusal) {
+	case VECRING_REFUSE_BUSY:
+		return "the link has a client already; stop that one, or use another link name";
+	case VECRING_REFUSE_VERSION:
+		return "no protocol version is common to both ends; upgrade the older one";
+	case VECRING_REFUSE_INVALID:
+		return "it found this end's handshake invalid; see its log";
+	case VECRING_REFUSE_RESOURCES:
+		return "it has no memory or descriptors to spare; see its log";
+	default:
+		return "see its log";
+	}
+}

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# Files that copy frames are built once for each of these; see core/copy.h.
+# PREFETCHW is a no-op on the x86-64 CPUs that predate it.
+vecring_isas = {
+	'sse': ['-mprfchw'],
+	'avx2': ['-mprfchw', '-mavx2', '-DVECRING_BUILD_AVX2'],
+	'avx512': ['-mprfchw', '-mavx512f', '-DVECRING_BUILD_AVX512'],
+}
+
+vecring_core = declare_dependency(
+	include_directories: lib_include,
+	link_with: static_library('vecring-core',
+		'core/config.c',
+		'core/connection.c',
+		'core/endpoint.c',
+		'core/isa.c',
+		'core/link.c',
+		'core/loans.c',
+		'core/memory.c',
+		'core/message.c',
+		'core/queue.c',
+		'core/ring.c',
+		'core/tuner.c',
+	),
+)
+
+bursts = []
+foreach isa, flags : vecring_isas
+	bursts += static_library('vecring-burst-' + isa, 'pmd/rx.c', 'pmd/tx.c',
+		c_args: flags,
+		dependencies: [dpdk_driver, vecring_core],
+	)
+endforeach
+
+vecring_pmd = declare_dependency(
+	include_directories: lib_include,
+	link_with: shared_library('rte_net_vecring',
+		'pmd/ethdev.c',
+		'pmd/events.c',
+		'pmd/filter.c',
+		'pmd/stats.c',
+		link_with: bursts,
+		dependencies: [dpdk_driver, vecring_core],
+	),
+)

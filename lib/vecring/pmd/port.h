@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The state of a net_vecring port, shared by the files of the driver. */
+#ifndef VECRING_PORT_H
+#define VECRING_PORT_H
+
+#include <ethdev_driver.h>
+#include <rte_vect.h>
+#include <rte_version.h>
+
+#include "vecring/core/link.h"
+#include "vecring/core/tuner.h"
+
+#define VECRING_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN)
+#define VECRING_MAX_MACS 16
+#define VECRING_MAX_MULTICAST 128
+
+extern int vecring_logtype;
+
+#define VECRING_LOG(level, name, format, ...)                                                      \
+	rte_log(RTE_LOG_##level, vecring_logtype, "%s: " format "\n", name, ##__VA_ARGS__)
+
+enum vecring_queue_counter {
+	VECRING_PACKETS,
+	VECRING_BYTES,
+	VECRING_OVERSIZE,
+	VECRING_MALFORMED,
+	VECRING_FILTERED, /* receive only */
+	VECRING_NO_MBUF,  /* receive only; the frames wait, so these are not drops */
+	VECRING_STREAMED, /* transmit only; frames written with non-temporal stores */
+	VECRING_QUEUE_COUNTERS,
+};
+
+/* One thread adds and any may read. A reset moves "base", so that it never races with the adder. */
+struct vecring_counters {
+	_Atomic uint64_t value[VECRING_QUEUE_COUNTERS];
+	uint64_t base[VECRING_QUEUE_COUNTERS];
+};
+
+static inline void
+vecring_count(struct vecring_counters *counters, enum vecring_queue_counter which, uint64_t amount)
+{
+	_Atomic uint64_t *value = &counters->value[which];
+
+	atomic_store_explicit(value, atomic_load_explicit(value, memory_order_relaxed) + amount,
+			      memory_order_relaxed);
+}
+
+struct vecring_rxq {
+	alignas(128) struct vecring_queue queue;
+	struct vecring_port *port;
+	struct rte_mempool *pool;
+	uint64_t rearm; /* rte_mbuf.rearm_data of a fresh mbuf */
+	uint32_t room;  /* bytes of a frame that one mbuf takes */
+	_Atomic uint32_t max_len;
+	struct vecring_counters counters;
+};
+
+struct vecring_txq {
+	alignas(128) struct vecring_queue queue;
+	struct vecring_port *port;
+	enum vecring_store store;
+	struct vecring_tuner tuner;
+	struct vecring_counters counters;
+};
+
+struct vecring_port {
+	/* Queues live here, not on the heap, so that their counters survive a reconfiguration. */
+	struct vecring_rxq rxq[VECRING_MAX_QUEUES];
+	struct vecring_txq txq[VECRING_MAX_QUEUES];
+
+	_Atomic bool promiscuous;
+	_Atomic bool all_multicast;
+	/* Addresses as integers, so that the data path never sees half of one. 0 is a free slot. */
+	_Atomic uint64_t unicast[VECRING_MAX_MACS];
+	_Atomic uint64_t multicast[VECRING_MAX_MULTICAST];
+	_Atomic uint32_t multicast_count;
+
+	struct rte_eth_dev *dev;
+	struct vecring_config config;
+	struct vecring_link_owner owner;
+	uint64_t link_counter_base[VECRING_LINK_COUNTERS];
+	struct vecring_link *link;
+	struct rte_intr_handle *link_events;
+};
+
+static inline struct vecring_port *
+vecring_port(const struct rte_eth_dev *dev)
+{
+	return dev->data->dev_private;
+}
+
+extern const struct eth_dev_ops vecring_ops;
+
+/* rx.c and tx.c, once for each instruction set. */
+uint16_t vecring_rx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+uint16_t vecring_rx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+uint16_t vecring_rx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+uint16_t vecring_tx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+uint16_t vecring_tx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+uint16_t vecring_tx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+
+/* events.c */
+int vecring_events_start(struct rte_eth_dev *dev);
+void vecring_events_stop(struct rte_eth_dev *dev);
+int vecring_link_up(struct rte_eth_dev *dev);
+int vecring_link_down(struct rte_eth_dev *dev);
+int vecring_rx_intr_enable(struct rte_eth_dev *dev, uint16_t queue_id);
+int vecring_rx_intr_disable(struct rte_eth_dev *dev, uint16_t queue_id);
+
+/* filter.c */
+uint16_t vecring_filter(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint16_t count,
+			uint64_t *bytes);
+int vecring_promiscuous_enable(struct rte_eth_dev *dev);
+int vecring_promiscuous_disable(struct rte_eth_dev *dev);
+int vecring_allmulticast_enable(struct rte_eth_dev *dev);
+int vecring_allmulticast_disable(struct rte_eth_dev *dev);
+int vecring_mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *address);
+int vecring_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *address, uint32_t index,
+		    uint32_t pool);
+void vecring_mac_remove(struct rte_eth_dev *dev, uint32_t index);
+int vecring_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *addresses, uint32_t count);
+
+/* stats.c */
+#if RTE_VERSION >= RTE_VERSION_NUM(25, 11, 0, 0)
+int vecring_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
+		      struct eth_queue_stats *queues);
+#else
+int vecring_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats);
+#endif
+int vecring_stats_reset(struct rte_eth_dev *dev);
+int vecring_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *values, unsigned int size);
+int vecring_xstats_names(struct rte_eth_dev *dev, struct rte_eth_xstat_name *names,
+			 unsigned int size);
+
+#endif

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Receive: the ring into mbufs. Built once for each instruction set. */
+#include "port.h"
+
+#include "vecring/core/reader.h"
+
+/* fill() sets all these fields with two stores. */
+static_assert(offsetof(struct rte_mbuf, ol_flags) == offsetof(struct rte_mbuf, rearm_data) + 8,
+	      "ol_flags follows rearm_data");
+static_assert(offsetof(struct rte_mbuf, pkt_len) == offsetof(struct rte_mbuf, packet_type) + 4,
+	      "pkt_len follows packet_type");
+static_assert(offsetof(struct rte_mbuf, data_len) == offsetof(struct rte_mbuf, packet_type) + 8,
+	      "data_len follows pkt_len");
+
+/* Set up a raw mbuf for "len" bytes, and return where they go. */
+static VECRING_INLINE uint8_t *
+fill(struct rte_mbuf *mbuf, __m128i rearm, uint32_t len)
+{
+	uint8_t *fields = (uint8_t *)mbuf;
+	uint8_t *data = (uint8_t *)mbuf->buf_addr + RTE_PKTMBUF_HEADROOM;
+
+	_mm_storeu_si128((void *)(fields + offsetof(struct rte_mbuf, rearm_data)), rearm);
+	_mm_storeu_si128((void *)(fields + offsetof(struct rte_mbuf, packet_type)),
+			 _mm_shuffle_epi32(_mm_cvtsi32_si128((int)len), _MM_SHUFFLE(1, 0, 0, 1)));
+	return data;
+}
+
+/* A frame longer than one mbuf. Returns false, with "head" still raw, if the pool runs dry. */
+static __rte_noinline bool
+scatter(struct vecring_rxq *rxq, struct rte_mbuf *head, const uint8_t *frame, uint32_t len)
+{
+	const __m128i rearm = _mm_cvtsi64_si128((int64_t)rxq->rearm);
+	struct rte_mbuf *last = head;
+	uint32_t done = RTE_MIN(len, rxq->room);
+
+	memcpy(fill(head, rearm, done), frame, done);
+	while (done < len) {
+		uint32_t part = RTE_MIN(len - done, rxq->room);
+
+		last->next = rte_mbuf_raw_alloc(rxq->pool);
+		last = last->next;
+		if (!last) {
+			rte_pktmbuf_free(head->next);
+			head->next = NULL;
+			head->nb_segs = 1;
+			return false;
+		}
+		memcpy(fill(last, rearm, part), frame + done, part);
+		done += part;
+		head->nb_segs++;
+	}
+	head->pkt_len = len;
+	return true;
+}
+
+/* Take as many raw mbufs as the pool has, up to "count". */
+static VECRING_INLINE uint32_t
+allocate(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint32_t count)
+{
+	while (count > 0 && unlikely(rte_mempool_get_bulk(rxq->pool, (void **)mbufs, count) < 0)) {
+		vecring_count(&rxq->counters, VECRING_NO_MBUF, 1);
+		count /= 2;
+	}
+	return count;
+}
+
+static VECRING_INLINE uint32_t
+receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf **mbufs,
+	     uint32_t wanted, uint64_t *total_bytes)
+{
+	const uint32_t ready = allocate(rxq, mbufs, vecring_read_ready(ring, wanted));
+
+	if (ready == 0)
+		return 0;
+
+	const uint32_t max_len = atomic_load_explicit(&rxq->max_len, memory_order_relaxed);
+	const __m128i rearm = _mm_cvtsi64_si128((int64_t)rxq->rearm);
+	uint32_t filled = 0, owned = ready;
+	struct vecring_reader reader;
+	uint64_t bytes = 0;
+
+	vecring_read_begin(&reader, ring);
+	while (reader.frames < ready && filled < owned) {
+		uint32_t lens[VECRING_GROUP];
+		const uint8_t *lines = NULL;
+
+		if (RTE_MIN(ready - reader.frames, owned - filled) >= VECRING_GROUP)
+			lines = vecring_read_short_group(&reader, lens, RTE_ETHER_HDR_LEN);
+		if (lines) {
+#pragma GCC unroll 4
+			for (size_t i = 0; i < VECRING_GROUP; i++) {
+				vecring_copy_line(fill(mbufs[filled++], rearm, lens[i]),
+						  lines + i * VECRING_LINE, false);
+				bytes += lens[i];
+			}
+			continue;
+		}
+
+		uint32_t len = vecring_read_peek(&reader);
+
+		if (unlikely(len == 0))
+			break;
+		if (unlikely(len > max_len || len < RTE_ETHER_HDR_LEN)) {
+			vecring_count(&rxq->counters,
+				      len > max_len ? VECRING_OVERSIZE : VECRING_MALFORMED, 1);
+			vecring_read_advance(&reader, len);
+			continue;
+		}
+		if (likely(vecring_padded(len) <= rxq->room)) {
+			vecring_copy_out(fill(mbufs[filled], rearm, len), reader.next, len);
+		} else if (!scatter(rxq, mbufs[filled], reader.next, len)) {
+			vecring_count(&rxq->counters, VECRING_NO_MBUF, 1);
+			if (owned == filled + 1)
+				break;
+			/* The mbufs taken for later frames may be all that this one lacks. */
+			rte_mempool_put_bulk(rxq->pool, (void **)mbufs + filled + 1,
+					     owned - filled - 1);
+			owned = filled + 1;
+			continue;
+		}
+		vecring_read_advance(&reader, len);
+		bytes += len;
+		filled++;
+	}
+	vecring_read_end(&reader);
+	if (unlikely(filled < owned))
+		rte_mempool_put_bulk(rxq->pool, (void **)mbufs + filled, owned - filled);
+	*total_bytes += bytes;
+	return filled;
+}
+
+uint16_t
+VECRING_ISA_NAME(vecring_rx)(void *queue, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	struct vecring_rxq *rxq = queue;
+	struct vecring_ring *first = vecring_queue_enter(&rxq->queue);
+	uint64_t bytes = 0;
+	uint32_t count = 0;
+
+	if (likely(first)) {
+		struct vecring_ring *ring = first->turn, *start = ring;
+
+		/* Each call starts at another ring, so that a busy one cannot starve the rest. */
+		first->turn = ring->sibling;
+		do {
+			count += receive_ring(rxq, ring, mbufs + count, wanted - count, &bytes);
+			ring = ring->sibling;
+		} while (ring != start && count < wanted);
+	}
+	vecring_queue_leave(&rxq->queue);
+	if (count == 0)
+		return 0;
+
+	if (!atomic_load_explicit(&rxq->port->promiscuous, memory_order_relaxed))
+		count = vecring_filter(rxq, mbufs, count, &bytes);
+	vecring_count(&rxq->counters, VECRING_PACKETS, count);
+	vecring_count(&rxq->counters, VECRING_BYTES, bytes);
+	return count;
+}

@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+
+usage() {
+	cat <<'EOF'
+Usage: build.sh [release|sanitize] [MESON OPTION...]
+
+Install what is missing, then build into build/release (optimised, the default) or
+build/sanitize (AddressSanitizer and UndefinedBehaviorSanitizer).
+
+The first build downloads DPDK's source package for four driver headers. With no
+network, set DPDK_SOURCE to a source tree of the installed release.
+EOF
+}
+
+kind=release
+if (($#)) && [[ $1 != -D* ]]; then
+	kind=$1
+	shift
+fi
+case $kind in
+release) options=(-Dbuildtype=release -Ddebug=true) ;;
+sanitize) options=(-Dbuildtype=debugoptimized '-Db_sanitize=address,undefined' -Db_lundef=false) ;;
+-h | --help) usage && exit ;;
+*) echo "build.sh: unknown argument '$kind'; see --help" >&2 && exit 2 ;;
+esac
+[[ -z ${DPDK_SOURCE:-} ]] || options+=("-Ddpdk_source=$(cd "$OLDPWD" && realpath -m "$DPDK_SOURCE")")
+
+install_packages gcc libc6-dev meson ninja-build pkg-config xz-utils \
+	libdpdk-dev libinih-dev libjansson-dev libpcap-dev zlib1g-dev
+
+directory=build/$kind
+wanted="${options[*]} $* $(pkg-config --modversion libdpdk)"
+if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted" ]]; then
+	[[ ! -f $directory/build.ninja ]] || options+=(--reconfigure)
+	log=$(meson setup "${options[@]}" "$@" "$directory" 2>&1) || {
+		echo "$log" >&2
+		exit 1
+	}
+	echo "$wanted" >"$directory/options"
+fi
+ninja -C "$directory" >&2

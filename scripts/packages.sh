@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# shellcheck shell=bash
+# Sourced by the other scripts.
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+	local package missing=() as_root=()
+	if ! command -v dpkg-query >/dev/null; then
+		echo "This is not Debian, so the equivalents of these must be installed: $*" >&2
+		return
+	fi
+	for package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+			missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	if ((EUID != 0)); then
+		if ! command -v sudo >/dev/null; then
+			echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+			return 1
+		fi
+		as_root=(sudo)
+	fi
+	echo "Installing ${missing[*]}" >&2
+	# One unreachable repository fails the update; the install says if it mattered.
+	"${as_root[@]}" apt-get -qq update >&2 || true
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o Dpkg::Use-Pty=0 \
+		-o DPkg::Lock::Timeout=120 install --no-install-recommends "${missing[@]}" >/dev/null
+}
