@@ -49,4 +49,8 @@ dpdk_driver = declare_dependency(
 lib_include = include_directories('lib')
 
 subdir('lib/vecring')
+subdir('lib/filter')
+subdir('lib/runtime')
+subdir('apps')
 subdir('bench')
+subdir('tests')

@@ -34,6 +34,28 @@ find_word(const char *text, const char *const words[], size_t count)
 	return -1;
 }
 
+bool
+vecring_parse_bool(const char *text, bool *result)
+{
+	static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+	int word = find_word(text, words, LENGTH(words));
+
+	*result = word % 2 == 1;
+	return word >= 0;
+}
+
+bool
+vecring_parse_mac(const char *text, uint8_t mac[6])
+{
+	for (size_t i = 0; i < 6; i++, text += 3) {
+		if (!isxdigit((unsigned char)text[0]) || !isxdigit((unsigned char)text[1]) ||
+		    (i < 5 ? text[2] != ':' && text[2] != '-' : text[2] != '\0'))
+			return false;
+		mac[i] = strtoul(text, NULL, 16);
+	}
+	return true;
+}
+
 /* Each setter returns NULL, or what the value should have been. */
 
 static const char *
@@ -76,32 +98,17 @@ set_dir(struct vecring_config *config, const char *value)
 static const char *
 set_master(struct vecring_config *config, const char *value)
 {
-	static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
-	int word = find_word(value, words, LENGTH(words));
-
-	config->master = word % 2 == 1;
-	return word < 0 ? "true or false" : NULL;
+	return vecring_parse_bool(value, &config->master) ? NULL : "true or false";
 }
 
 static const char *
 set_mac(struct vecring_config *config, const char *value)
 {
-	static const char wanted[] = "a unicast address such as 02:00:00:00:00:01";
-	uint8_t any = 0;
+	static const uint8_t zero[6];
 
-	if (strlen(value) != 17)
-		return wanted;
-	for (size_t i = 0; i < 6; i++) {
-		const char *at = value + 3 * i;
-
-		if (!isxdigit((unsigned char)at[0]) || !isxdigit((unsigned char)at[1]) ||
-		    (i < 5 && at[2] != ':' && at[2] != '-'))
-			return wanted;
-		config->mac[i] = strtoul(at, NULL, 16);
-		any |= config->mac[i];
-	}
-	config->has_mac = true;
-	return any == 0 || (config->mac[0] & 1) ? wanted : NULL;
+	config->has_mac = vecring_parse_mac(value, config->mac) && !(config->mac[0] & 1) &&
+			  memcmp(config->mac, zero, sizeof(zero)) != 0;
+	return config->has_mac ? NULL : "a unicast address such as 02:00:00:00:00:01";
 }
 
 static const char *

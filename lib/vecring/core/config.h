@@ -49,4 +49,10 @@ int vecring_config_parse(struct vecring_config *config, const char *arguments,
 int vecring_config_expand(char *arguments, size_t size, const char *name,
 			  struct vecring_error *error);
 
+/* true/false, yes/no, on/off or 1/0, in any case. */
+bool vecring_parse_bool(const char *text, bool *result);
+
+/* Six pairs of hexadecimal digits, with ':' or '-' between them. */
+bool vecring_parse_mac(const char *text, uint8_t mac[6]);
+
 #endif

@@ -116,7 +116,7 @@ vecring_refusal_text(unsigned int refusal)
 {
 	switch (refusal) {
 	case VECRING_REFUSE_BUSY:
-		return "the link has a client already; stop that one, or use another link name";
+		return "the link is busy with another client; stop that one, or use another link name";
 	case VECRING_REFUSE_VERSION:
 		return "no protocol version is common to both ends; upgrade the older one";
 	case VECRING_REFUSE_INVALID:

@@ -70,6 +70,13 @@ vecring_queue_arm(struct vecring_queue *queue)
 	vecring_queue_leave(queue);
 }
 
+void
+vecring_queue_kick(const struct vecring_queue *queue)
+{
+	if (queue->kick_fd >= 0)
+		eventfd_write(queue->kick_fd, 1);
+}
+
 uint32_t
 vecring_queue_backlog(struct vecring_queue *queue)
 {
@@ -93,8 +100,7 @@ vecring_queue_attach(struct vecring_queue *queue, struct vecring_ring *first)
 			vecring_ring_break(ring);
 	/* Pairs with the acquire in vecring_queue_enter(). */
 	atomic_store_explicit(&queue->ring, first, memory_order_release);
-	if (queue->kick_fd >= 0)
-		eventfd_write(queue->kick_fd, 1);
+	vecring_queue_kick(queue);
 }
 
 static void

@@ -53,6 +53,9 @@ vecring_queue_leave(struct vecring_queue *queue)
  */
 void vecring_queue_arm(struct vecring_queue *queue);
 
+/* Make poll_fd readable. */
+void vecring_queue_kick(const struct vecring_queue *queue);
+
 /* Data path: how many frames wait in a receive queue. */
 uint32_t vecring_queue_backlog(struct vecring_queue *queue);
 

@@ -175,6 +175,9 @@ vecring_rx_intr_enable(struct rte_eth_dev *dev, uint16_t queue_id)
 	if (!owner->sleeps || queue_id >= owner->rx_count)
 		return -EINVAL;
 	vecring_queue_arm(owner->rx[queue_id]);
+	/* An empty burst may have dropped all that it read, so it does not prove an empty ring. */
+	if (vecring_queue_backlog(owner->rx[queue_id]) > 0)
+		vecring_queue_kick(owner->rx[queue_id]);
 	return 0;
 }
 

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Pair mode. When the output is full or down, a task keeps its burst and leaves its input unread,
+ * so that a vecring sender waits in turn. The worker's other tasks go on meanwhile.
+ *
+ *   Output      The task
+ *   takes some  goes on; the time allowed starts again
+ *   takes none  waits, for --push-back at most; then the output is stalled
+ *   stalled     still offers each burst, and drops it at once unless some of it is taken
+ */
+#include "l2fwd.h"
+
+struct pair_task {
+	struct vn_task task;
+	uint16_t burst;
+	uint64_t push_back;
+	bool stalled;
+	bool update_macs;
+	struct rte_ether_addr macs[2]; /* destination and source */
+	struct vn_outbox outbox;
+};
+
+static uint16_t
+receive(struct pair_task *pair)
+{
+	struct vn_queue *rxq = pair->task.rxq, *txq = pair->task.txq;
+	struct rte_mbuf **mbufs = pair->outbox.mbufs;
+	uint16_t count = vn_receive(rxq, mbufs, pair->burst);
+
+	if (unlikely(rxq->max_frame > txq->max_frame))
+		count = vn_drop_oversize(txq, VN_TX_OVERSIZE, mbufs, count, txq->max_frame);
+	for (uint16_t i = 0; pair->update_macs && i < count; i++)
+		memcpy(rte_pktmbuf_mtod(mbufs[i], void *), pair->macs, sizeof(pair->macs));
+	vn_outbox_filled(&pair->outbox, count);
+	return count;
+}
+
+static enum vn_task_state
+handle_full_output(struct pair_task *pair)
+{
+	struct vn_task *task = &pair->task;
+	struct vn_queue *txq = task->txq;
+
+	if (!pair->stalled) {
+		uint64_t now = vn_now();
+
+		if (task->wake_at == VN_NEVER)
+			task->wake_at = now + pair->push_back;
+		if (now < task->wake_at && !vn_overdue(task->rt, now))
+			return VN_WAIT_TX;
+		pair->stalled = true;
+		task->wake_at = VN_NEVER;
+	}
+	vn_count(&txq->counters[txq->port->link_up ? VN_TX_FULL : VN_TX_LINK_DOWN],
+		 vn_outbox_discard(&pair->outbox));
+	return VN_BUSY;
+}
+
+static enum vn_task_state
+forward(struct vn_task *task)
+{
+	struct pair_task *pair = container_of(task, struct pair_task, task);
+
+	if (likely(pair->outbox.count == 0) && receive(pair) == 0)
+		return vn_nothing_received(task->rxq);
+	if (unlikely(vn_outbox_send(&pair->outbox, task->txq) == 0))
+		return handle_full_output(pair);
+	pair->stalled = false;
+	task->wake_at = VN_NEVER;
+	return VN_BUSY;
+}
+
+int
+pair_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd)
+{
+	const unsigned int queues = rt->settings.queues;
+	struct vn_port *outputs[VN_MAX_PORTS];
+	int ret = portmap_resolve(&l2fwd->portmap, rt, outputs);
+
+	for (unsigned int i = 0; ret == 0 && i < rt->port_count * queues; i++) {
+		struct vn_port *input = &rt->ports[i / queues], *output = outputs[i / queues];
+		struct pair_task *pair =
+			vn_task_new(rt, sizeof(*pair), i / l2fwd->ports_per_lcore, forward);
+
+		if (!pair)
+			return -ENOMEM;
+		/* Each output has one input, so no two tasks share a transmit queue. */
+		pair->task.rxq = &input->rxq[i % queues];
+		pair->task.txq = &output->txq[i % queues];
+		pair->burst = rt->settings.burst;
+		pair->push_back = l2fwd->push_back;
+		pair->update_macs = l2fwd->mac_updating == MAC_UPDATING_ON;
+		pair->macs[0] = (struct rte_ether_addr){{0x02, 0, 0, 0, 0, output->number}};
+		pair->macs[1] = output->mac;
+		if (i % queues == 0)
+			vn_log("port %u (%s) forwards to port %u (%s)", input->number, input->name,
+			       output->number, output->name);
+	}
+	return ret;
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Reading pcap and pcapng files, plain or gzipped, told apart by content. libpcap would allocate
+ * on each loop, and refuses a pcapng file whose interfaces differ, which is what mergecap writes.
+ *
+ * The file passes through one buffer, so memory does not grow with it. One that fits is read once.
+ */
+#ifndef PKTGEN_CAPFILE_H
+#define PKTGEN_CAPFILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CAPFILE_BUFFER (4 << 20) /* also the largest record */
+#define CAPFILE_MAX_INTERFACES 1024
+#define CAPFILE_ETHERNET 1
+
+struct capfile_record {
+	const uint8_t *data; /* valid until the next call */
+	uint32_t stored_len, len;
+	uint32_t link_type;
+	uint64_t time; /* in nanoseconds */
+};
+
+struct capfile_interface {
+	uint32_t link_type, snap_length;
+	uint64_t ticks_per_second;
+	uint64_t time_offset;
+};
+
+struct capfile {
+	struct gzFile_s *stream;
+	uint8_t *buffer;
+	size_t position, end;
+	uint64_t base; /* the offset in the file of the buffer's start */
+	bool at_end;
+
+	int (*next)(struct capfile *file, struct capfile_record *record);
+	bool swapped;
+	size_t record_header; /* pcap */
+	uint64_t last_time;   /* pcapng, for records with none */
+	unsigned int interface_count;
+	struct capfile_interface interfaces[CAPFILE_MAX_INTERFACES];
+
+	const char *problem; /* after a failure; about the record at capfile_offset() */
+};
+
+/* Takes the descriptor. Returns 0 or -1; close the file either way. */
+int capfile_open(struct capfile *file, int fd);
+
+/* Returns 1, 0 at the end, or -1. */
+static inline int
+capfile_next(struct capfile *file, struct capfile_record *record)
+{
+	return file->next(file, record);
+}
+
+/* Returns 0, or -1 for a pipe that no longer holds its start. */
+int capfile_rewind(struct capfile *file);
+
+void capfile_close(struct capfile *file);
+
+static inline uint64_t
+capfile_offset(const struct capfile *file)
+{
+	return file->base + file->position;
+}
+
+/* The rest is for the parsers. */
+
+/* The next "len" bytes, or NULL with file->problem set, unless the file ends cleanly just here. */
+const uint8_t *capfile_peek(struct capfile *file, size_t len);
+
+uint16_t capfile_u16(const struct capfile *file, const uint8_t *at);
+uint32_t capfile_u32(const struct capfile *file, const uint8_t *at);
+
+static inline int
+capfile_fail(struct capfile *file, const char *problem)
+{
+	file->problem = problem;
+	return -1;
+}
+
+/* Each returns 1 if the file is of its kind, and then sets file->next; 0 if it is not; or -1. */
+int capfile_start_pcap(struct capfile *file, const uint8_t *magic);
+int capfile_start_pcapng(struct capfile *file, const uint8_t *magic);
+
+#endif

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The configuration file. A key is a long option's name, or "eal". Each [port] section is one -i:
+ * its "device" key names the port, and its other keys are device arguments.
+ */
+#include <ctype.h>
+#include <ini.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime.h"
+#include "text_file.h"
+
+#define MAX_LINE 4096
+
+struct reader {
+	const char *path;
+	struct vn_settings *settings;
+	const struct vn_app *app;
+	bool eal_overridden;
+	char *rest;
+	unsigned int line;
+	int result;
+	struct {
+		unsigned int line; /* of its heading; 0 outside a port section */
+		char device[MAX_LINE];
+		char arguments[MAX_LINE];
+	} port;
+};
+
+#define reject(reader, format, ...)                                                                \
+	vn_bad_input("%s:%u: " format, (reader)->path, (reader)->line, ##__VA_ARGS__)
+
+static int
+end_section(struct reader *reader)
+{
+	char where[PATH_MAX], text[2 * MAX_LINE];
+	unsigned int line = reader->port.line;
+
+	if (line == 0)
+		return 0;
+	if (reader->port.device[0] == '\0')
+		return vn_bad_input("%s:%u: this port has no device: add a line such as "
+				    "'device = vecring:DOMAIN/LINK'",
+				    reader->path, line);
+	snprintf(where, sizeof(where), "%s:%u: port", reader->path, line);
+	snprintf(text, sizeof(text), "%s%s", reader->port.device, reader->port.arguments);
+	memset(&reader->port, 0, sizeof(reader->port));
+	return vn_option_set(vn_option_find(vn_common_options, "port"), reader->settings, text,
+			     where);
+}
+
+/* inih reports keys only, so it can tell neither an empty section nor two of the same name. */
+static int
+begin_section(struct reader *reader, const char *heading)
+{
+	const char *name = heading + 1 + strspn(heading + 1, " \t");
+	int len = (int)strcspn(name, "]");
+	int ret = end_section(reader);
+
+	if (ret < 0)
+		return ret;
+	while (len > 0 && isspace((unsigned char)name[len - 1]))
+		len--;
+	if (strncasecmp(name, "port", 4) == 0 && !isalpha((unsigned char)name[4]))
+		reader->port.line = reader->line;
+	else if (len != 6 || strncasecmp(name, "vecnet", len) != 0)
+		return reject(reader, "unknown section [%.*s]: use [vecnet] or [port NAME]", len,
+			      name);
+	return 0;
+}
+
+static char *
+next_line(char *buffer, int size, void *context)
+{
+	struct reader *reader = context;
+	const char *line = reader->result == 0 ? strsep(&reader->rest, "\n") : NULL;
+
+	if (!line)
+		return NULL;
+	reader->line++;
+	/* inih would take an indented line for more of the last value. */
+	line += strspn(line, " \t");
+	if (snprintf(buffer, size, "%s\n", line) >= size)
+		reader->result = reject(reader, "the line is too long: use under %d bytes", size - 1);
+	else if (line[0] == '[')
+		reader->result = begin_section(reader, line);
+	return reader->result == 0 ? buffer : NULL;
+}
+
+/* A comment starts at a space and # or ;. Quotes around the whole value keep those as text. */
+static void
+clean_value(char *value, const char *raw)
+{
+	const char *quote = raw[0] == '"' || raw[0] == '\'' ? strchr(raw + 1, raw[0]) : NULL;
+	size_t len = 0;
+
+	if (quote && strchr("#;", quote[1 + strspn(quote + 1, " \t")])) {
+		snprintf(value, MAX_LINE, "%.*s", (int)(quote - raw - 1), raw + 1);
+		return;
+	}
+	while (raw[len] != '\0' &&
+	       !(strchr("#;", raw[len]) && (len == 0 || isspace((unsigned char)raw[len - 1]))))
+		len++;
+	while (len > 0 && isspace((unsigned char)raw[len - 1]))
+		len--;
+	snprintf(value, MAX_LINE, "%.*s", (int)len, raw);
+}
+
+/* Split at spaces outside quotes, as a shell would, and expand nothing. */
+static int
+add_eal_words(struct reader *reader, const char *text)
+{
+	reader->settings->has_eal = true;
+	while (*(text += strspn(text, " \t")) != '\0') {
+		char word[MAX_LINE], quote = '\0';
+		size_t len = 0;
+
+		for (; *text != '\0' && (quote || !isblank((unsigned char)*text)); text++) {
+			if (quote ? *text == quote : *text == '"' || *text == '\'')
+				quote ^= *text;
+			else
+				word[len++] = *text;
+		}
+		if (quote)
+			return reject(reader, "eal: a %c is not closed: add the second one", quote);
+		if ((len != 2 || memcmp(word, "--", 2) != 0) &&
+		    !vn_words_add(&reader->settings->eal, word, len))
+			return reject(reader, "too many EAL arguments: use under %d", VN_MAX_WORDS);
+	}
+	return 0;
+}
+
+static int
+set_port_key(struct reader *reader, const char *key, const char *value)
+{
+	char *arguments = reader->port.arguments;
+	size_t len = strlen(arguments);
+
+	if (strcmp(key, "device") == 0 && reader->port.device[0] != '\0')
+		return reject(reader, "a second device: start a new [port NAME] section for it");
+	if (strcmp(key, "device") == 0)
+		snprintf(reader->port.device, MAX_LINE, "%s", value);
+	else if ((size_t)snprintf(arguments + len, MAX_LINE - len, ",%s=%s", key, value) >=
+		 MAX_LINE - len)
+		return reject(reader, "this port's arguments are too long: use under 2 KiB");
+	return 0;
+}
+
+static int
+set_option(struct reader *reader, char *key, const char *value)
+{
+	const struct vn_option *option;
+	char where[PATH_MAX];
+
+	if (strcmp(key, "eal") == 0)
+		return reader->eal_overridden ? 0 : add_eal_words(reader, value);
+	for (char *at = key; (at = strpbrk(at, "_ ")); at++)
+		*at = '-';
+	snprintf(where, sizeof(where), "%s:%u: %s", reader->path, reader->line, key);
+
+	option = vn_option_find(reader->app->options, key);
+	if (option)
+		return vn_option_set(option, reader->app->state, value, where);
+	option = vn_option_find(vn_common_options, key);
+	if (!option || vn_option_is_early(option))
+		return reject(reader, "unknown key '%s': use 'eal', or the name of a long option "
+				      "from --help without its dashes", key);
+	return vn_option_set(option, reader->settings, value, where);
+}
+
+static int
+handle_key(void *context, const char *section __rte_unused, const char *name, const char *raw)
+{
+	struct reader *reader = context;
+	char key[128], value[MAX_LINE];
+
+	snprintf(key, sizeof(key), "%s", name);
+	for (char *at = key; *at != '\0'; at++)
+		*at = (char)tolower((unsigned char)*at);
+	clean_value(value, raw);
+	reader->result = reader->port.line ? set_port_key(reader, key, value)
+					   : set_option(reader, key, value);
+	return reader->result == 0;
+}
+
+int
+vn_conf_read(const char *path, struct vn_settings *settings, const struct vn_app *app)
+{
+	struct reader reader = {
+		.path = path, .settings = settings, .app = app, .eal_overridden = settings->has_eal};
+	char *text;
+	int ret = vn_text_file_read(path, &text);
+
+	if (ret < 0)
+		return ret;
+#ifdef HAVE_INI_SETTINGS
+	ini_max_line = MAX_LINE;
+	ini_allow_inline_comments = false;
+	ini_stop_on_first_error = true;
+#endif
+	reader.rest = text;
+	ret = ini_parse_stream(next_line, &reader, handle_key, &reader);
+	free(text);
+	if (reader.result < 0)
+		return reader.result;
+	if (ret != 0)
+		return vn_bad_input("%s:%d: cannot read this line: use 'key = value', a [section], or "
+				    "# for a comment",
+				    path, ret);
+	return end_section(&reader);
+}

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "runtime.h"
+
+#define TICK (100 * VN_MS)
+#define TICK_WHILE_DOWN (20 * VN_MS) /* a sender may be waiting for the link */
+
+/* timeout(1) and a terminal's process group can deliver one request twice. */
+#define REPEAT_GAP VN_SECOND
+
+struct state {
+	struct vn_runtime *rt;
+	struct vn_snapshot shown;
+	uint64_t next_display;
+	uint64_t last_stop_signal;
+};
+
+int
+vn_control_block_signals(struct vn_control *control)
+{
+	struct sigaction hangup;
+	sigset_t signals;
+
+	/* These become errors of the write, which are reported. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGUSR1);
+	sigaddset(&signals, SIGUSR2);
+	/* A blocked signal is delivered even if ignored, which would defeat nohup. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+
+	control->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	control->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (control->signal_fd < 0 || control->wake_fd < 0)
+		return vn_failure("cannot watch for signals: %m");
+	return 0;
+}
+
+void
+vn_control_choose_cpus(struct vn_runtime *rt)
+{
+	cpu_set_t *cpus = &rt->control.cpus;
+	unsigned int lcore;
+
+	*cpus = rt->allowed_cpus;
+	RTE_LCORE_FOREACH (lcore) {
+		cpu_set_t taken = rte_lcore_cpuset(lcore);
+
+		CPU_AND(&taken, &taken, cpus);
+		CPU_XOR(cpus, cpus, &taken);
+	}
+	if (CPU_COUNT(cpus) == 0)
+		*cpus = rt->allowed_cpus;
+}
+
+static void
+handle_stop_signal(struct state *state)
+{
+	struct vn_runtime *rt = state->rt;
+	uint64_t now = vn_now();
+
+	if (state->last_stop_signal == 0) {
+		vn_stop(rt);
+	} else if (now - state->last_stop_signal < REPEAT_GAP) {
+		return;
+	} else if (!atomic_exchange(&rt->hurrying, true)) {
+		vn_log("dropping what is still unwritten; one more signal exits at once");
+	} else {
+		vn_log("exiting with the output unfinished");
+		_exit(1);
+	}
+	state->last_stop_signal = now;
+}
+
+static void
+handle_signals(struct state *state)
+{
+	struct vn_runtime *rt = state->rt;
+	struct signalfd_siginfo signal;
+	struct vn_snapshot snapshot;
+
+	while (read(rt->control.signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo == SIGUSR1) {
+			vn_snapshot_take(rt, &snapshot);
+			vn_display_totals(rt, &snapshot);
+		} else if (signal.ssi_signo == SIGUSR2) {
+			vn_snapshot_zero(rt);
+			state->shown = (struct vn_snapshot){0};
+			vn_log("counters zeroed");
+		} else {
+			handle_stop_signal(state);
+		}
+	}
+}
+
+/* Returns whether every link is up. */
+static bool
+update_ports(struct vn_runtime *rt)
+{
+	bool all_up = true;
+
+	for (unsigned int i = 0; i < rt->port_count; i++) {
+		struct vn_port *port = &rt->ports[i];
+
+		/* vecring's driver says more about its link than we could. */
+		if (vn_port_update_link(port) && port->kind != VN_PORT_VECRING)
+			vn_log("%s: link %s", port->name, port->link_up ? "up" : "down");
+		vn_port_update_counters(port);
+		all_up &= port->link_up;
+	}
+	return all_up;
+}
+
+static void
+display_if_due(struct state *state, uint64_t now)
+{
+	struct vn_snapshot snapshot;
+
+	if (now < state->next_display)
+		return;
+	vn_snapshot_take(state->rt, &snapshot);
+	vn_display_rates(state->rt, &state->shown, &snapshot);
+	state->shown = snapshot;
+	state->next_display = now + state->rt->settings.stats_period;
+}
+
+static void
+wait_until(const struct vn_control *control, uint64_t time)
+{
+	struct pollfd set[] = {{.fd = control->signal_fd, .events = POLLIN},
+			       {.fd = control->wake_fd, .events = POLLIN}};
+	uint64_t now = vn_now();
+	const struct timespec timeout = vn_timespec(time > now ? time - now : 0);
+	eventfd_t ignored;
+
+	if (ppoll(set, RTE_DIM(set), &timeout, NULL) > 0 && set[1].revents)
+		eventfd_read(control->wake_fd, &ignored);
+}
+
+static void *
+run(void *context)
+{
+	struct vn_runtime *rt = context;
+	uint64_t period = rt->settings.stats_period;
+	struct state state = {.rt = rt, .next_display = period ? vn_now() + period : VN_NEVER};
+
+	while (!rt->control.quit) {
+		bool all_up = update_ports(rt);
+		uint64_t now = vn_now(), next = now + (all_up ? TICK : TICK_WHILE_DOWN);
+		uint64_t deadline = rt->deadline;
+
+		handle_signals(&state);
+		display_if_due(&state, now);
+		if (now >= deadline)
+			vn_stop(rt);
+		else
+			next = RTE_MIN(next, deadline);
+		wait_until(&rt->control, RTE_MIN(next, state.next_display));
+	}
+	return NULL;
+}
+
+int
+vn_control_start(struct vn_runtime *rt)
+{
+	return vn_thread_start(rt, &rt->control.thread, "vecnet-control", run, rt);
+}
+
+void
+vn_control_wake(const struct vn_control *control)
+{
+	eventfd_write(control->wake_fd, 1);
+}
+
+void
+vn_control_stop(struct vn_control *control)
+{
+	control->quit = true;
+	vn_control_wake(control);
+	pthread_join(control->thread, NULL);
+}

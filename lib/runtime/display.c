@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Counters for people: a table redrawn on a terminal, and plain lines anywhere else. */
+#include "runtime.h"
+
+#define ROW "%-4s %-4s %9s %9s %9s %9s %9s  %s"
+#define ROW_SIZE 256
+
+struct scaled {
+	char text[16];
+};
+
+/* Such as "14.88M". */
+static struct scaled
+scale(double value)
+{
+	static const char *const units[] = {"", "k", "M", "G", "T", "P", "E"};
+	struct scaled result;
+	size_t unit = 0;
+
+	for (; value >= 1000 && unit < RTE_DIM(units) - 1; unit++)
+		value /= 1000;
+	snprintf(result.text, sizeof(result.text), "%.*f%s", unit ? 2 : 0, value, units[unit]);
+	return result;
+}
+
+struct rates {
+	struct scaled rx_pps, rx_bps, tx_pps, tx_bps, drops;
+};
+
+static struct rates
+port_rates(const struct vn_snapshot *before, const struct vn_snapshot *now, unsigned int port)
+{
+	double per_second = (double)VN_SECOND / (double)(now->time - before->time);
+	const uint64_t *from = before->ports[port], *to = now->ports[port];
+
+	return (struct rates){
+		scale((double)(to[VN_RX_PACKETS] - from[VN_RX_PACKETS]) * per_second),
+		scale((double)(to[VN_RX_BYTES] - from[VN_RX_BYTES]) * per_second * 8),
+		scale((double)(to[VN_TX_PACKETS] - from[VN_TX_PACKETS]) * per_second),
+		scale((double)(to[VN_TX_BYTES] - from[VN_TX_BYTES]) * per_second * 8),
+		scale((double)vn_snapshot_drops(now, port)),
+	};
+}
+
+/* A row that wrapped would throw the redrawing off by a line. */
+static char *
+end_row(char *row, unsigned int columns)
+{
+	row += RTE_MIN(strlen(row), (size_t)columns - 1);
+	return stpcpy(row, "\n");
+}
+
+static void
+draw_table(const struct vn_runtime *rt, const struct vn_snapshot *before,
+	   const struct vn_snapshot *now, unsigned int columns)
+{
+	char table[(VN_MAX_PORTS + 1) * (ROW_SIZE + 1)], *row = table;
+
+	snprintf(row, ROW_SIZE, ROW, "port", "link", "rx pps", "rx bit/s", "tx pps", "tx bit/s",
+		 "dropped", "name");
+	row = end_row(row, columns);
+	for (unsigned int i = 0; i < rt->port_count; i++) {
+		const struct vn_port *port = &rt->ports[i];
+		struct rates rates = port_rates(before, now, i);
+
+		snprintf(row, ROW_SIZE, ROW, scale(port->number).text, port->link_up ? "up" : "down",
+			 rates.rx_pps.text, rates.rx_bps.text, rates.tx_pps.text, rates.tx_bps.text,
+			 rates.drops.text, port->name);
+		row = end_row(row, columns);
+	}
+	vn_log_redraw(table);
+}
+
+void
+vn_display_rates(const struct vn_runtime *rt, const struct vn_snapshot *before,
+		 const struct vn_snapshot *now)
+{
+	unsigned int columns = vn_log_columns();
+
+	if (now->time <= before->time)
+		return;
+	if (columns > 0) {
+		draw_table(rt, before, now, columns);
+		return;
+	}
+	for (unsigned int i = 0; i < rt->port_count; i++) {
+		struct rates rates = port_rates(before, now, i);
+
+		/* An idle service must not fill its log. */
+		if (memcmp(before->ports[i], now->ports[i], sizeof(now->ports[i])) != 0)
+			vn_log("%s: rx %s pps %s bit/s, tx %s pps %s bit/s, %s dropped",
+			       rt->ports[i].name, rates.rx_pps.text, rates.rx_bps.text,
+			       rates.tx_pps.text, rates.tx_bps.text, rates.drops.text);
+	}
+}
+
+void
+vn_display_totals(const struct vn_runtime *rt, const struct vn_snapshot *snapshot)
+{
+	const char *const *names = rt->app->counter_names;
+	char list[1024];
+	int len;
+
+	for (unsigned int port = 0; port < rt->port_count; port++) {
+		const uint64_t *counts = snapshot->ports[port];
+
+		list[len = 0] = '\0';
+		for (unsigned int i = VN_FIRST_DROP; i < VN_COUNTERS; i++)
+			if (counts[i] > 0)
+				len += sprintf(list + len, ", %s %" PRIu64, vn_counter_names[i],
+					       counts[i]);
+		vn_log("%s: received %" PRIu64 " frames (%" PRIu64 " bytes), sent %" PRIu64
+		       " (%" PRIu64 " bytes), dropped %" PRIu64 "%s",
+		       rt->ports[port].name, counts[VN_RX_PACKETS], counts[VN_RX_BYTES],
+		       counts[VN_TX_PACKETS], counts[VN_TX_BYTES], vn_snapshot_drops(snapshot, port),
+		       list);
+	}
+	len = 0;
+	for (unsigned int i = 0; names && names[i]; i++)
+		len += sprintf(list + len, ", %s %" PRIu64, names[i], snapshot->app[i]);
+	if (len > 0)
+		vn_log("frames %s", list + 2);
+}

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Starting the EAL, with the user's arguments or with ones chosen for this machine. */
+#include <fcntl.h>
+#include <linux/mman.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <rte_eal.h>
+
+#include "runtime.h"
+
+/* Enough for the EAL and a usual pool. A larger pool makes do with ordinary pages if it must. */
+#define HUGE_NEEDED (24 << 20)
+
+/* The EAL keeps pointers into its arguments, and reorders the array that it is given. */
+static struct vn_words arguments;
+
+__attribute__((format(printf, 1, 2))) static bool
+add(const char *format, ...)
+{
+	va_list values;
+	char *word;
+
+	va_start(values, format);
+	int len = vasprintf(&word, format, values);
+	va_end(values);
+	if (len < 0)
+		return false;
+
+	bool added = vn_words_add(&arguments, word, len);
+
+	free(word);
+	return added;
+}
+
+/* Whether the user gave this option, with or without its value attached. */
+static bool
+user_gave(const struct vn_settings *settings, const char *option)
+{
+	for (int i = 0; i < settings->eal.count; i++)
+		if (strncmp(settings->eal.word[i], option, strlen(option)) == 0)
+			return true;
+	return false;
+}
+
+/* Reserving them is the only true test: limits of a cgroup or cpuset do not show in sysfs. */
+static bool
+can_have_hugepages(int size_flag, size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | size_flag, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return false;
+
+	bool usable = madvise(pages, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL;
+
+	munmap(pages, size);
+	return usable;
+}
+
+/* An isolated CPU is missing from our affinity mask, but we may still ask for it. */
+static int
+check_cpus(const struct vn_runtime *rt)
+{
+	cpu_set_t granted;
+
+	CPU_ZERO(&granted);
+	if (sched_setaffinity(0, sizeof(cpu_set_t), &rt->settings.cpus) == 0)
+		sched_getaffinity(0, sizeof(granted), &granted);
+	sched_setaffinity(0, sizeof(cpu_set_t), &rt->allowed_cpus);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &rt->settings.cpus) && !CPU_ISSET(cpu, &granted))
+			return vn_bad_input("--cpus: CPU %d is offline or outside this process's "
+					    "cpuset: choose from those that lscpu lists",
+					    cpu);
+	return 0;
+}
+
+/*
+ * With --cpus each worker has its own. Otherwise they float over the affinity mask, so that the
+ * scheduler can keep several programs apart. Lcores count from 0 whatever the CPUs' numbers.
+ */
+static bool
+add_lcores(const struct vn_runtime *rt)
+{
+	bool pinned = CPU_COUNT(&rt->settings.cpus) > 0;
+	const cpu_set_t *cpus = pinned ? &rt->settings.cpus : &rt->allowed_cpus;
+	char list[CPU_SETSIZE * sizeof("1023@1023,")];
+	int len = 0, count = 0;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, cpus))
+			continue;
+		if (pinned)
+			len += sprintf(list + len, ",%d@%d", count, cpu);
+		else
+			len += sprintf(list + len, ",%d", cpu);
+		count++;
+	}
+	if (pinned)
+		return add("--lcores=%s", list + 1);
+	return add("--lcores=(0-%d)@(%s)", RTE_MIN(count, (int)rt->settings.queues) - 1, list + 1);
+}
+
+static int
+choose_arguments(const struct vn_runtime *rt)
+{
+	const struct vn_port_specs *ports = &rt->settings.ports;
+	bool huge = can_have_hugepages(MAP_HUGE_2MB, HUGE_NEEDED), pci = false;
+	bool added = add_lcores(rt) && add("--log-level=lib.eal:error") &&
+		     add("--log-level=pmd.*:notice") && add("--log-level=pmd.net.vecring:info");
+
+	for (unsigned int i = 0; i < ports->count; i++) {
+		const struct vn_port_spec *spec = &ports->spec[i];
+
+		if (spec->kind != VN_PORT_PCI)
+			continue;
+		pci = true;
+		added &= add("--allow=%s%s%s", spec->name, spec->arguments[0] ? "," : "",
+			     spec->arguments);
+	}
+	/* A whole gigabyte is worth taking only for a NIC. */
+	if (pci && !huge && !can_have_hugepages(MAP_HUGE_1GB, 1 << 30))
+		return vn_failure("a PCI port needs hugepages, and none are free: run "
+				  "'scripts/setup-hugepages.sh --pages 512' as root");
+	if (!pci)
+		added &= add("--no-pci") && add("--iova-mode=va");
+	if (pci || huge)
+		added &= add("--in-memory") && add("--single-file-segments");
+	else
+		added &= add("--no-huge") && add("--no-shconf");
+	return added ? 0 : vn_failure("out of memory");
+}
+
+static int
+pass_arguments(const struct vn_runtime *rt)
+{
+	const struct vn_settings *settings = &rt->settings;
+	bool pinned = CPU_COUNT(&settings->cpus) > 0, added = true;
+
+	if (pinned && (user_gave(settings, "-l") || user_gave(settings, "-c") ||
+		       user_gave(settings, "--lcores")))
+		return vn_bad_input("--cpus and the EAL's -l, -c or --lcores both choose CPUs: "
+				    "keep one");
+	if (settings->instance && user_gave(settings, "--file-prefix"))
+		return vn_bad_input("--instance and the EAL's --file-prefix both name the instance: "
+				    "keep one");
+	for (int i = 0; i < settings->eal.count; i++)
+		added &= add("%s", settings->eal.word[i]);
+	if (pinned)
+		added &= add_lcores(rt);
+	return added ? 0 : vn_bad_input("too many EAL arguments: use under %d", VN_MAX_WORDS - 8);
+}
+
+static int
+name_instance(struct vn_runtime *rt)
+{
+	struct vn_instance *instance = &rt->instance;
+	int ret;
+
+	if (rt->settings.instance)
+		snprintf(instance->name, sizeof(instance->name), "%s", rt->settings.instance);
+	else if (!rt->settings.has_eal)
+		snprintf(instance->name, sizeof(instance->name), "vecnet-%s-%d", rt->app->name,
+			 getpid());
+	else
+		return 0; /* the EAL's rules apply, as in any DPDK program */
+	ret = vn_instance_claim(instance);
+	if (ret < 0)
+		return ret;
+	if (!add("--file-prefix=%s", instance->name) ||
+	    (instance->directory[0] == '\0' && !add("--no-telemetry")))
+		return vn_bad_input("too many EAL arguments: use under %d", VN_MAX_WORDS - 8);
+	return 0;
+}
+
+static int
+start(const struct vn_settings *settings)
+{
+	struct vn_words reordered = arguments;
+	int null = open("/dev/null", O_WRONLY | O_CLOEXEC), used, error;
+
+	/* After an error the EAL prints pages of usage, which would bury the line that names it. */
+	if (!user_gave(settings, "-h") && !user_gave(settings, "--help"))
+		dup2(null, STDOUT_FILENO);
+	close(null);
+	optind = 0;
+	used = rte_eal_init(reordered.count, reordered.word);
+	error = rte_errno;
+	fflush(stdout);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+
+	if (used >= 0 && used < reordered.count - 1)
+		return vn_bad_input("'%s' is not an EAL option: move it after the '--'",
+				    reordered.word[used + 1]);
+	if (used >= 0)
+		return 0;
+	if (settings->has_eal && (error == EINVAL || error == ENODEV || error == ENOTSUP))
+		return vn_bad_input("the EAL refused its arguments, as it says above. Only its own "
+				    "go before the '--'; '--help --' lists them");
+	return vn_failure("the EAL could not start, as it says above%s",
+			  settings->has_eal ? ". With no hugepages, add --no-huge; "
+					      "beside another DPDK program, add --file-prefix=NAME"
+					    : "");
+}
+
+int
+vn_eal_start(struct vn_runtime *rt)
+{
+	int ret = CPU_COUNT(&rt->settings.cpus) > 0 ? check_cpus(rt) : 0;
+
+	add("vecnet-%s", rt->app->name);
+	if (ret == 0)
+		ret = rt->settings.has_eal ? pass_arguments(rt) : choose_arguments(rt);
+	if (ret == 0)
+		ret = name_instance(rt);
+	if (ret == 0)
+		ret = start(&rt->settings);
+	if (ret < 0)
+		return ret;
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		return vn_bad_input("cannot run as a secondary process: drop --proc-type");
+	if (rt->instance.name[0] == '\0')
+		snprintf(rt->instance.name, sizeof(rt->instance.name), "%s",
+			 basename(rte_eal_get_runtime_dir()));
+	return 0;
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A kernel interface through DPDK's AF_PACKET driver. That driver hides its sockets, which we need
+ * for sleeping and for the kernel's drop count, and it changes the interface itself to set the MTU
+ * or promiscuous mode. So we find the sockets, and leave the interface as it is.
+ */
+#include <dirent.h>
+#include <linux/if_packet.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "runtime.h"
+
+#define SLOT_HEADER 96 /* the most that the kernel puts before a frame in its slot */
+#define MAX_SLOT 32768
+#define RING_BYTES (4 << 20)
+
+static int
+read_mtu(const char *name, uint32_t *mtu)
+{
+	/* Opening the kind of socket that the driver needs also tests our right to. */
+	int fd = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+	struct ifreq request = {0};
+	int ret = 0;
+
+	if (fd < 0)
+		return vn_failure("%s: cannot open a packet socket: %m; run as root, "
+				  "or with CAP_NET_RAW",
+				  name);
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
+	if (ioctl(fd, SIOCGIFFLAGS, &request) < 0 || !(request.ifr_flags & IFF_UP))
+		ret = vn_bad_input("%s is down: run 'ip link set %s up'", name, name);
+	else if (ioctl(fd, SIOCGIFMTU, &request) < 0)
+		ret = vn_failure("%s: cannot read the MTU: %m", name);
+	*mtu = request.ifr_mtu;
+	close(fd);
+	return ret;
+}
+
+int
+vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *settings, const char *extra,
+			 char *arguments, size_t size)
+{
+	int ret = read_mtu(port->name, &port->mtu);
+
+	if (ret < 0)
+		return ret;
+	if (extra[0] != '\0')
+		return vn_bad_input("-i '%s,%s': a kernel interface takes no arguments: drop them, "
+				    "or use net_af_packet0,iface=%s,%s",
+				    port->name, extra, port->name, extra);
+	port->mtu = RTE_MIN(port->mtu, (uint32_t)(MAX_SLOT - SLOT_HEADER - VN_FRAME_OVERHEAD));
+	if (settings->mtu > port->mtu)
+		return vn_bad_input("--mtu %" PRIu64 ": %s takes %u; raise its own with 'ip link set "
+				    "%s mtu N', up to 32000",
+				    settings->mtu, port->name, port->mtu, port->name);
+	if (settings->mtu)
+		port->mtu = settings->mtu;
+
+	/* A frame that the kernel has cut to fit its slot is past max_frame, and counted as such. */
+	port->max_frame = port->mtu + VN_FRAME_OVERHEAD;
+	port->room = rte_align32pow2(RTE_MAX(port->max_frame + SLOT_HEADER, 2048U));
+	snprintf(arguments, size, "iface=%s,qpairs=%" PRIu64 ",framesz=%u,blocksz=%u,framecnt=%u",
+		 port->name, settings->queues, port->room, 2 * MAX_SLOT, RING_BYTES / port->room);
+	return 0;
+}
+
+static bool
+is_bound_to(int fd, unsigned int index)
+{
+	struct sockaddr_ll address = {0};
+	socklen_t size = sizeof(address);
+
+	return getsockname(fd, (struct sockaddr *)&address, &size) == 0 &&
+	       address.sll_family == AF_PACKET && (unsigned int)address.sll_ifindex == index;
+}
+
+int
+vn_kernel_port_adopt(struct vn_port *port, bool promiscuous)
+{
+	unsigned int index = if_nametoindex(port->name), found = 0;
+	/* Unlike the interface's flag, a membership ends with the process, however that ends. */
+	const struct packet_mreq membership = {.mr_ifindex = (int)index,
+					       .mr_type = PACKET_MR_PROMISC};
+	DIR *descriptors = opendir("/proc/self/fd");
+	const struct dirent *entry;
+
+	/* The driver opens them in queue order, and /proc lists them by number. */
+	while (descriptors && found < port->queues && (entry = readdir(descriptors))) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (is_bound_to(fd, index))
+			port->rxq[found++].fd = fd;
+	}
+	if (descriptors)
+		closedir(descriptors);
+	if (found < port->queues)
+		return vn_failure("%s: cannot find its packet sockets: mount /proc", port->name);
+	if (promiscuous && setsockopt(port->rxq[0].fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &membership,
+				      sizeof(membership)) < 0)
+		return vn_failure("%s: cannot enter promiscuous mode: %m", port->name);
+	return 0;
+}
+
+uint64_t
+vn_kernel_port_new_drops(const struct vn_port *port)
+{
+	uint64_t drops = 0;
+
+	for (unsigned int i = 0; i < port->queues; i++) {
+		struct tpacket_stats stats;
+		socklen_t size = sizeof(stats);
+
+		if (getsockopt(port->rxq[i].fd, SOL_PACKET, PACKET_STATISTICS, &stats, &size) == 0)
+			drops += stats.tp_drops;
+	}
+	return drops;
+}

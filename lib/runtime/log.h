@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Everything that a program says goes to stderr through here. Workers say nothing. */
+#ifndef VN_LOG_H
+#define VN_LOG_H
+
+#include <errno.h>
+#include <stdbool.h>
+
+/* Also takes over DPDK's log. */
+void vn_log_init(const char *program);
+
+/* One line, after the program's name. */
+__attribute__((format(printf, 1, 2))) void vn_log(const char *format, ...);
+
+/* Log a cause and its fix. The result travels up to vn_main(), which exits with 2 or 1. */
+#define vn_bad_input(...) (vn_log(__VA_ARGS__), -EINVAL)
+#define vn_failure(...) (vn_log(__VA_ARGS__), -EIO)
+
+/* The terminal's width, or 0 if stderr is not a terminal that can be redrawn. */
+unsigned int vn_log_columns(void);
+
+/* Show lines on the terminal until the next call, or the next line of the log, replaces them. */
+void vn_log_redraw(const char *lines);
+
+#endif

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+inih = dependency('inih')
+# Debian's inih can be told to take long lines. Others stop at 200 bytes.
+inih_args = []
+if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: inih)
+	inih_args += '-DHAVE_INI_SETTINGS'
+endif
+
+runtime_needs = [dpdk, threads, vecring_core, vecring_pmd, cc.find_library('m')]
+runtime = declare_dependency(
+	dependencies: runtime_needs,
+	link_with: static_library('vecnet-runtime',
+		'cmdline.c',
+		'conf.c',
+		'control.c',
+		'display.c',
+		'eal.c',
+		'idle.c',
+		'instance.c',
+		'json.c',
+		'kernel_port.c',
+		'log.c',
+		'option.c',
+		'output.c',
+		'pool.c',
+		'port_find.c',
+		'port_setup.c',
+		'port_spec.c',
+		'port_status.c',
+		'queue.c',
+		'runtime.c',
+		'settings.c',
+		'snapshot.c',
+		'telemetry.c',
+		'text_file.c',
+		'worker.c',
+		c_args: inih_args,
+		dependencies: [runtime_needs, inih, dependency('jansson')],
+	),
+)

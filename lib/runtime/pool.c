@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <rte_mbuf_pool_ops.h>
+
+#include "runtime.h"
+
+#define CACHE_SIZE 256
+#define SPARE 1024
+
+/*
+ * A NIC gives sent mbufs back only when its ring is nearly full, and a frame may leave by any
+ * port. So each pool must be able to fill every ring at once, and every task's burst too.
+ */
+static unsigned int
+mbufs_needed(const struct vn_runtime *rt, uint32_t room)
+{
+	unsigned int count = SPARE + rte_lcore_count() * 2 * CACHE_SIZE;
+
+	VN_FOREACH_PORT (port, rt) {
+		uint32_t longest = RTE_MIN(port->max_frame, (uint32_t)UINT16_MAX);
+		unsigned int held = RTE_ALIGN_CEIL(rt->settings.burst, 4) * (longest / room + 1);
+
+		if (port->kind != VN_PORT_VECRING && port->kind != VN_PORT_KERNEL)
+			held += VN_RX_DESCRIPTORS + VN_TX_DESCRIPTORS;
+		count += port->queues * held;
+	}
+	return count;
+}
+
+static bool
+needs_dma(const struct vn_runtime *rt)
+{
+	VN_FOREACH_PORT (port, rt)
+		if (port->kind == VN_PORT_PCI)
+			return true;
+	return false;
+}
+
+static struct rte_mempool *
+create_empty(const char *name, unsigned int count, uint32_t room, int socket)
+{
+	struct rte_pktmbuf_pool_private sizes = {.mbuf_data_room_size = RTE_PKTMBUF_HEADROOM + room};
+	struct rte_mempool *pool = rte_mempool_create_empty(
+		name, count, sizeof(struct rte_mbuf) + sizes.mbuf_data_room_size, CACHE_SIZE,
+		sizeof(sizes), socket, 0);
+
+	if (pool) {
+		rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), NULL);
+		rte_pktmbuf_pool_init(pool, &sizes);
+	}
+	return pool;
+}
+
+static int
+create(const struct vn_runtime *rt, uint32_t room, int socket, struct rte_mempool **result)
+{
+	unsigned int count = mbufs_needed(rt, room);
+	char name[RTE_MEMPOOL_NAMESIZE];
+
+	snprintf(name, sizeof(name), "vecnet_%d", socket);
+	*result = rte_mempool_lookup(name);
+	if (!*result)
+		*result = rte_pktmbuf_pool_create(name, count, CACHE_SIZE, 0,
+						  RTE_PKTMBUF_HEADROOM + room, socket);
+	if (*result)
+		return 0;
+
+	/* The EAL's memory has run out, but only a NIC needs that kind. */
+	if (!needs_dma(rt))
+		*result = create_empty(name, count, room, SOCKET_ID_ANY);
+	if (!*result || rte_mempool_populate_anon(*result) < (int)count)
+		return vn_failure("not enough memory for %u mbufs (%zu MiB): reserve more hugepages "
+				  "with scripts/setup-hugepages.sh, or lower --queues or --mtu",
+				  count, (size_t)count * (room + 384) >> 20);
+	rte_mempool_obj_iter(*result, rte_pktmbuf_init, NULL);
+	return 0;
+}
+
+int
+vn_pools_create(struct vn_runtime *rt)
+{
+	uint32_t room = RTE_MBUF_DEFAULT_DATAROOM;
+
+	VN_FOREACH_PORT (port, rt)
+		room = RTE_MAX(room, port->room);
+	for (unsigned int i = 0; i < rt->port_count; i++) {
+		struct vn_port *port = &rt->ports[i];
+		int ret = create(rt, room, rte_eth_dev_socket_id(port->id), &port->pool);
+
+		if (ret < 0)
+			return ret;
+	}
+	return 0;
+}

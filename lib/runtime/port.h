@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A program's ports: finding them, setting them up and reading their drivers' counters. */
+#ifndef VN_PORT_H
+#define VN_PORT_H
+
+#include "queue.h"
+
+/* Powers of two, as the 82599's vector paths need. 2048 frames last 137 us at its line rate. */
+#define VN_RX_DESCRIPTORS 2048
+#define VN_TX_DESCRIPTORS 1024
+
+/* What a frame may have beside its payload: the header and two VLAN tags. */
+#define VN_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN)
+
+struct vn_port {
+	struct vn_queue rxq[VN_MAX_QUEUES], txq[VN_MAX_QUEUES];
+
+	char name[sizeof(((struct vn_port_spec *)0)->name)];
+	enum vn_port_kind kind;
+	unsigned int number; /* the one that the user knows */
+	uint16_t id;         /* ethdev's */
+	unsigned int queues;
+	uint32_t mtu;
+	uint32_t max_frame; /* the longest that it takes, without the FCS */
+	uint32_t room;      /* the mbuf size that it needs */
+	struct rte_ether_addr mac;
+	struct rte_mempool *pool;
+	struct rte_eth_conf conf;
+	bool started, made_promiscuous;
+
+	/* Kept up to date by the control thread. */
+	_Atomic bool link_up;
+	_Atomic uint32_t link_mbps; /* 0 if unknown */
+	_Atomic uint64_t driver_counters[VN_COUNTERS];
+	uint64_t kernel_drops;
+};
+
+/* Whether a full receive ring drops its own frames, in place of holding up the other queues. */
+static inline bool
+vn_port_drops_by_queue(const struct vn_port *port)
+{
+	return port->conf.rxmode.mq_mode == RTE_ETH_MQ_RX_RSS;
+}
+
+struct vn_runtime;
+
+/* port_find.c: fill rt->ports with the EAL's and then those of -i. */
+int vn_ports_find(struct vn_runtime *rt);
+
+/* port_setup.c. Planning decides the MTU and offloads, and touches nothing. */
+int vn_port_plan(const struct vn_runtime *rt, struct vn_port *port);
+int vn_port_start(struct vn_runtime *rt, struct vn_port *port);
+void vn_port_stop(struct vn_port *port);
+
+/* port_status.c. Only one thread at a time may call these, since NIC counters clear on reading. */
+bool vn_port_update_link(struct vn_port *port); /* true if it changed */
+void vn_port_update_counters(struct vn_port *port);
+void vn_port_final_counters(struct vn_port *port); /* just before stopping */
+
+/* What the workers and the driver have counted. Any thread may ask. */
+uint64_t vn_port_counter(const struct vn_port *port, enum vn_counter counter);
+
+/* pool.c: give each port a pool on its node. */
+int vn_pools_create(struct vn_runtime *rt);
+
+/* kernel_port.c */
+int vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *settings,
+			     const char *extra, char *arguments, size_t size);
+int vn_kernel_port_adopt(struct vn_port *port, bool promiscuous);
+uint64_t vn_kernel_port_new_drops(const struct vn_port *port);
+
+#endif

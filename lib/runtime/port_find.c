@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <rte_bus.h>
+#include <rte_dev.h>
+
+#include "runtime.h"
+
+static bool
+find_device(const char *device, uint16_t *id)
+{
+	RTE_ETH_FOREACH_DEV (*id) {
+		struct rte_eth_dev_info info;
+
+		if (rte_eth_dev_info_get(*id, &info) == 0 &&
+		    strcmp(rte_dev_name(info.device), device) == 0)
+			return true;
+	}
+	return false;
+}
+
+static enum vn_port_kind
+kind_of(uint16_t id)
+{
+	struct rte_eth_dev_info info;
+
+	if (rte_eth_dev_info_get(id, &info) < 0)
+		return VN_PORT_VIRTUAL;
+	if (strcmp(info.driver_name, "net_vecring") == 0)
+		return VN_PORT_VECRING;
+	return strcmp(rte_bus_name(rte_dev_bus(info.device)), "pci") == 0 ? VN_PORT_PCI
+									   : VN_PORT_VIRTUAL;
+}
+
+/* A PCI device that -i names takes its place among those, even if the EAL's scan found it. */
+static bool
+is_named(const struct vn_port_specs *specs, uint16_t id)
+{
+	uint16_t found;
+
+	for (unsigned int i = 0; i < specs->count; i++)
+		if (specs->spec[i].kind == VN_PORT_PCI && find_device(specs->spec[i].name, &found) &&
+		    found == id)
+			return true;
+	return false;
+}
+
+static int
+add_eal_ports(struct vn_runtime *rt)
+{
+	const struct vn_port_mask *mask = &rt->settings.mask;
+	unsigned int number = 0;
+	uint16_t id;
+
+	for (id = 0; id < VN_MAX_PORTS; id++)
+		if (mask->has[id] && !rte_eth_dev_is_valid_port(id))
+			return vn_bad_input("-p names port %u, but the EAL found %u ports: "
+					    "correct the mask, or add devices with -a or --vdev",
+					    id, rte_eth_dev_count_avail());
+	RTE_ETH_FOREACH_DEV (id) {
+		struct vn_port *port = &rt->ports[rt->port_count];
+
+		if ((mask->given && !mask->has[id]) || is_named(&rt->settings.ports, id))
+			continue;
+		port->id = id;
+		port->number = rt->settings.ports.count ? number++ : id;
+		port->kind = kind_of(id);
+		rte_eth_dev_get_name_by_port(id, port->name);
+		rt->port_count++;
+	}
+	return 0;
+}
+
+static int
+add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
+{
+	char device[sizeof(spec->name)], arguments[sizeof(spec->arguments) + 256];
+	struct vn_port *port = &rt->ports[rt->port_count];
+	bool is_pci = spec->kind == VN_PORT_PCI;
+	int ret = 0;
+
+	if (rt->port_count == VN_MAX_PORTS)
+		return vn_bad_input("too many ports: DPDK here takes %d", VN_MAX_PORTS);
+	port->number = rt->port_count;
+	port->kind = spec->kind;
+	snprintf(port->name, sizeof(port->name), "%s", spec->name);
+	snprintf(device, sizeof(device), "%s", spec->name);
+	snprintf(arguments, sizeof(arguments), "%s", spec->arguments);
+	if (spec->kind == VN_PORT_VECRING)
+		snprintf(device, sizeof(device), "net_vecring_port%u", port->number);
+	if (spec->kind == VN_PORT_KERNEL) {
+		snprintf(device, sizeof(device), "net_af_packet_port%u", port->number);
+		ret = vn_kernel_port_arguments(port, &rt->settings, spec->arguments, arguments,
+					       sizeof(arguments));
+		if (ret < 0)
+			return ret;
+	}
+
+	if (!is_pci || !find_device(device, &port->id))
+		ret = rte_eal_hotplug_add(is_pci ? "pci" : "vdev", device, arguments);
+	if (ret == 0 && find_device(device, &port->id)) {
+		rt->port_count++;
+		return 0;
+	}
+	if (is_pci)
+		return vn_failure("%s: DPDK cannot use this device: bind it with "
+				  "'dpdk-devbind.py --bind=vfio-pci %s'",
+				  device, device);
+	return vn_bad_input("-i '%s%s%s': DPDK refused it: check the driver's name and its "
+			    "arguments, and that no other port has this name",
+			    spec->name, spec->arguments[0] ? "," : "", spec->arguments);
+}
+
+int
+vn_ports_find(struct vn_runtime *rt)
+{
+	int ret = add_eal_ports(rt);
+
+	for (unsigned int i = 0; ret == 0 && i < rt->settings.ports.count; i++)
+		ret = add_named_port(rt, &rt->settings.ports.spec[i]);
+	if (ret == 0 && rt->port_count == 0)
+		return vn_bad_input("no ports: the EAL found none; bind a NIC to vfio-pci, "
+				    "or add one with --vdev or -i");
+	return ret;
+}

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Set-up follows the 82599's rules, which suit the other drivers too. Its vector transmit path
+ * needs no offloads at all and ignores chains, and it receives into chains, asked or not, when a
+ * frame could pass the mbuf's size rounded down to 1 KiB. So mbufs are made large enough for a
+ * whole frame, and chains are used only by a program that never sends or past any NIC's MTU.
+ */
+#include "runtime.h"
+#include "vecring/pmd/rte_pmd_vecring.h"
+
+#define SMALL_ROOM 2048U
+#define LARGE_ROOM 16384U
+#define RSS_FIELDS (RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP)
+
+static uint32_t
+largest_mtu(const struct rte_eth_dev_info *info)
+{
+	uint32_t by_length = info->max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN;
+
+	return RTE_MIN((uint32_t)info->max_mtu, by_length);
+}
+
+static int
+plan_frames(const struct vn_runtime *rt, struct vn_port *port, const struct rte_eth_dev_info *info)
+{
+	bool can_scatter = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
+	bool can_gather = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+	bool takes_all = rt->app->receive_only && rt->settings.mtu == 0;
+	uint32_t limit = largest_mtu(info);
+
+	if (!can_scatter || !can_gather)
+		limit = RTE_MIN(limit, LARGE_ROOM - VN_FRAME_OVERHEAD - RTE_ETHER_CRC_LEN);
+	if (rt->settings.mtu > limit)
+		return vn_bad_input("--mtu %" PRIu64 ": %s takes at most %u", rt->settings.mtu,
+				    port->name, limit);
+	if (takes_all && can_scatter)
+		port->mtu = largest_mtu(info);
+	else
+		port->mtu = rt->settings.mtu ? rt->settings.mtu : RTE_ETHER_MTU;
+	port->conf.rxmode.mtu = port->mtu;
+	port->max_frame = RTE_MIN(port->mtu + VN_FRAME_OVERHEAD, (uint32_t)UINT16_MAX);
+	port->room = RTE_MAX(RTE_ALIGN_CEIL(port->max_frame + RTE_ETHER_CRC_LEN, 1024), SMALL_ROOM);
+
+	if (port->room > SMALL_ROOM && rt->app->receive_only && can_scatter) {
+		port->room = SMALL_ROOM;
+		port->conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER;
+	} else if (port->room > LARGE_ROOM) {
+		port->room = SMALL_ROOM;
+		port->conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER;
+		port->conf.txmode.offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+	}
+	if (takes_all)
+		port->max_frame = UINT32_MAX;
+	return 0;
+}
+
+int
+vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
+{
+	struct rte_eth_dev_info info;
+	int ret = rte_eth_dev_info_get(port->id, &info);
+
+	if (ret < 0)
+		return vn_failure("%s: cannot query the port: %s", port->name, rte_strerror(-ret));
+
+	/* A device such as net_pcap has only the directions that its arguments give it. */
+	unsigned int limit = rt->app->receive_only
+				     ? info.max_rx_queues
+				     : RTE_MIN(info.max_rx_queues, info.max_tx_queues);
+
+	port->queues = rt->settings.queues;
+	if (port->queues > limit)
+		return vn_bad_input("--queues %u: %s has at most %u", port->queues, port->name, limit);
+	if (port->queues > 1 && (info.flow_type_rss_offloads & RSS_FIELDS)) {
+		port->conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+		port->conf.rx_adv_conf.rss_conf.rss_hf = info.flow_type_rss_offloads & RSS_FIELDS;
+	}
+	port->conf.intr_conf.rxq = !rt->settings.busy_poll;
+	rte_eth_macaddr_get(port->id, &port->mac);
+	if (port->kind != VN_PORT_KERNEL)
+		ret = plan_frames(rt, port, &info);
+
+	for (unsigned int i = 0; i < port->queues; i++)
+		port->rxq[i] = port->txq[i] = (struct vn_queue){
+			.port_id = port->id,
+			.id = i,
+			.step = port->kind == VN_PORT_VECRING ? 1 : 4,
+			.max_frame = port->max_frame,
+			.stopping = &rt->stopping,
+			.port = port,
+			.fd = -1,
+		};
+	return ret;
+}
+
+static int
+set_up_queues(const struct vn_port *port, unsigned int tx_queues)
+{
+	uint16_t rx_descriptors = VN_RX_DESCRIPTORS, tx_descriptors = VN_TX_DESCRIPTORS;
+	int socket = rte_eth_dev_socket_id(port->id);
+	struct rte_eth_dev_info info;
+	int ret = rte_eth_dev_info_get(port->id, &info);
+
+	if (ret == 0)
+		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx_descriptors, &tx_descriptors);
+	info.default_rxconf.rx_drop_en |= vn_port_drops_by_queue(port);
+	info.default_txconf.offloads = port->conf.txmode.offloads;
+	for (unsigned int i = 0; ret == 0 && i < port->queues; i++)
+		ret = rte_eth_rx_queue_setup(port->id, i, rx_descriptors, socket,
+					     &info.default_rxconf, port->pool);
+	for (unsigned int i = 0; ret == 0 && i < tx_queues; i++)
+		ret = rte_eth_tx_queue_setup(port->id, i, tx_descriptors, socket,
+					     &info.default_txconf);
+	return ret;
+}
+
+static int
+configure_and_start(const struct vn_runtime *rt, struct vn_port *port)
+{
+	/* A vecring port with no transmit queue needs no ring. Other drivers insist on having one. */
+	unsigned int tx_queues =
+		rt->app->receive_only && port->kind == VN_PORT_VECRING ? 0 : port->queues;
+	int ret = rte_eth_dev_configure(port->id, port->queues, tx_queues, &port->conf);
+
+	if (ret == 0)
+		ret = set_up_queues(port, tx_queues);
+	return ret == 0 ? rte_eth_dev_start(port->id) : ret;
+}
+
+/* Without a way to be woken, an idle worker takes short naps. */
+static void
+find_wakeups(struct vn_port *port)
+{
+	for (unsigned int i = 0; port->conf.intr_conf.rxq && i < port->queues; i++) {
+		port->rxq[i].interrupts = rte_eth_dev_rx_intr_disable(port->id, i) == 0;
+		port->txq[i].fd = RTE_MAX(rte_pmd_vecring_tx_fd(port->id, i), -1);
+	}
+}
+
+static int
+set_promiscuous(struct vn_port *port)
+{
+	int ret;
+
+	if (rte_eth_promiscuous_get(port->id) == 1)
+		return 0;
+	ret = rte_eth_promiscuous_enable(port->id);
+	port->made_promiscuous = ret == 0;
+	if (ret < 0 && ret != -ENOTSUP)
+		return vn_failure("%s: cannot enter promiscuous mode: %s", port->name,
+				  rte_strerror(-ret));
+	return 0;
+}
+
+int
+vn_port_start(struct vn_runtime *rt, struct vn_port *port)
+{
+	int ret = configure_and_start(rt, port);
+
+	/* No capability tells whether a port has interrupts: under uio it has too few vectors. */
+	if (ret < 0 && port->conf.intr_conf.rxq && port->kind != VN_PORT_VECRING) {
+		vn_log("%s: trying again without interrupts", port->name);
+		port->conf.intr_conf.rxq = 0;
+		ret = configure_and_start(rt, port);
+	}
+	if (ret < 0) {
+		vn_log("%s: cannot start the port: %s", port->name, rte_strerror(-ret));
+		return ret == -EINVAL ? ret : -EIO;
+	}
+	port->started = true;
+	find_wakeups(port);
+	if (port->kind == VN_PORT_KERNEL)
+		return vn_kernel_port_adopt(port, rt->promiscuous);
+	return rt->promiscuous ? set_promiscuous(port) : 0;
+}
+
+void
+vn_port_stop(struct vn_port *port)
+{
+	if (!port->started)
+		return;
+	port->started = false;
+	vn_port_final_counters(port);
+	if (port->made_promiscuous)
+		rte_eth_promiscuous_disable(port->id);
+	rte_eth_dev_stop(port->id);
+	/* A link counts what it leaves unread as it closes. */
+	if (port->kind == VN_PORT_VECRING)
+		vn_port_update_counters(port);
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What a port's driver knows: the link's state, and the frames lost where no worker could see. */
+#include <unistd.h>
+
+#include "runtime.h"
+
+#define FLUSH_PATIENCE (100 * VN_MS)
+
+static const struct {
+	const char *name;
+	enum vn_counter counter;
+} vecring_drops[] = {
+	{"rx_oversize_drops", VN_RX_OVERSIZE}, {"rx_malformed_drops", VN_RX_ERRORS},
+	{"rx_filtered_drops", VN_RX_FILTERED}, {"rx_abandoned_drops", VN_RX_ABANDONED},
+	{"tx_oversize_drops", VN_TX_ERRORS},   {"tx_malformed_drops", VN_TX_ERRORS},
+	{"tx_unread_drops", VN_TX_UNREAD},
+};
+
+bool
+vn_port_update_link(struct vn_port *port)
+{
+	struct rte_eth_link link = {0};
+
+	/* The waiting query can take 9 s on an 82599. */
+	if (rte_eth_link_get_nowait(port->id, &link) < 0)
+		return false;
+	port->link_mbps = link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed;
+	return atomic_exchange(&port->link_up, link.link_status) != link.link_status;
+}
+
+static void
+read_vecring(struct vn_port *port)
+{
+	uint64_t drops[VN_COUNTERS] = {0};
+
+	for (size_t i = 0; i < RTE_DIM(vecring_drops); i++) {
+		uint64_t id, value;
+
+		if (rte_eth_xstats_get_id_by_name(port->id, vecring_drops[i].name, &id) == 0 &&
+		    rte_eth_xstats_get_by_id(port->id, &id, &value, 1) == 1)
+			drops[vecring_drops[i].counter] += value;
+	}
+	for (unsigned int i = VN_FIRST_DROP; i < VN_COUNTERS; i++)
+		port->driver_counters[i] = drops[i];
+}
+
+static void
+read_stats(struct vn_port *port, struct rte_eth_stats *stats)
+{
+	if (rte_eth_stats_get(port->id, stats) < 0)
+		return;
+	/* With rx_drop_en, an 82599 counts a full ring by queue, and not in imissed. */
+	for (unsigned int i = 0; vn_port_drops_by_queue(port) && i < port->queues; i++)
+		stats->imissed += stats->q_errors[i];
+	if (port->kind == VN_PORT_KERNEL)
+		stats->imissed += port->kernel_drops += vn_kernel_port_new_drops(port);
+	port->driver_counters[VN_RX_MISSED] = stats->imissed;
+	port->driver_counters[VN_RX_ERRORS] = stats->ierrors;
+	port->driver_counters[VN_TX_ERRORS] = stats->oerrors;
+}
+
+void
+vn_port_update_counters(struct vn_port *port)
+{
+	struct rte_eth_stats stats;
+
+	if (port->kind == VN_PORT_VECRING)
+		read_vecring(port);
+	else
+		read_stats(port, &stats);
+}
+
+static uint64_t
+shortfall(uint64_t expected, uint64_t found)
+{
+	return expected > found ? expected - found : 0;
+}
+
+/* Stopping a NIC throws away what its rings hold: let it finish sending, and count the rest. */
+void
+vn_port_final_counters(struct vn_port *port)
+{
+	uint64_t accepted = vn_port_counter(port, VN_TX_PACKETS), unsent = UINT64_MAX;
+	uint64_t progressed = 0;
+	struct rte_eth_stats stats = {0};
+
+	if (port->kind == VN_PORT_VECRING)
+		return;
+	for (;;) {
+		read_stats(port, &stats);
+
+		uint64_t left = shortfall(accepted, stats.opackets + stats.oerrors);
+
+		if (left < unsent)
+			progressed = vn_now();
+		unsent = left;
+		if (unsent == 0 || vn_now() - progressed > FLUSH_PATIENCE)
+			break;
+		usleep(1000);
+	}
+	port->driver_counters[VN_TX_UNREAD] = unsent;
+	port->driver_counters[VN_RX_ABANDONED] =
+		shortfall(stats.ipackets, vn_port_counter(port, VN_RX_PACKETS) +
+						  vn_port_counter(port, VN_RX_OVERSIZE));
+}
+
+uint64_t
+vn_port_counter(const struct vn_port *port, enum vn_counter counter)
+{
+	uint64_t sum = port->driver_counters[counter];
+
+	for (unsigned int i = 0; i < port->queues; i++)
+		sum += port->rxq[i].counters[counter] + port->txq[i].counters[counter];
+	return sum;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "queue.h"
+
+#include "port.h"
+
+uint16_t
+vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	/* Only vecring's count is exact. A source that never runs dry must not hold up the exit. */
+	bool exact = rxq->port->kind == VN_PORT_VECRING;
+	uint16_t count;
+
+	if (rxq->state == VN_DRAINED)
+		return 0;
+	if (rxq->state == VN_FLOWING) {
+		rxq->state = VN_DRAINING;
+		rxq->drain_budget = exact ? rte_eth_rx_queue_count(rxq->port_id, rxq->id)
+					  : VN_RX_DESCRIPTORS;
+	}
+	count = rte_eth_rx_burst(rxq->port_id, rxq->id, mbufs, wanted);
+	/* An empty burst from a ring that is not empty has dropped frames in the driver. */
+	rxq->drain_budget -= count ? count : wanted;
+	if (rxq->drain_budget <= 0 || (count == 0 && !exact) ||
+	    (count == 0 && rte_eth_rx_queue_count(rxq->port_id, rxq->id) == 0))
+		rxq->state = VN_DRAINED;
+	return count;
+}
+
+uint16_t
+vn_drop_oversize(struct vn_queue *queue, enum vn_counter reason, struct rte_mbuf **mbufs,
+		 uint16_t count, uint32_t max_len)
+{
+	uint16_t kept = 0;
+
+	for (uint16_t i = 0; i < count; i++) {
+		if (mbufs[i]->pkt_len <= max_len)
+			mbufs[kept++] = mbufs[i];
+		else
+			rte_pktmbuf_free(mbufs[i]);
+	}
+	vn_count(&queue->counters[reason], count - kept);
+	return kept;
+}

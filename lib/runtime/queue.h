@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Receiving and sending, with the counting done. Each queue belongs to one task. */
+#ifndef VN_QUEUE_H
+#define VN_QUEUE_H
+
+#include <stdalign.h>
+#include <stdbool.h>
+
+#include <rte_epoll.h>
+#include <rte_ethdev.h>
+
+#include "counters.h"
+#include "settings.h"
+
+struct vn_queue {
+	alignas(RTE_CACHE_LINE_SIZE) uint16_t port_id;
+	uint16_t id;
+	uint16_t step; /* a receive burst is a multiple of this */
+	uint32_t max_frame;
+	const _Atomic bool *stopping;
+	struct vn_port *port;
+
+	bool interrupts; /* ethdev's */
+	int fd;          /* or another descriptor that signals frames or room, or -1 */
+	bool can_wake;   /* one of the two is in its worker's epoll set */
+	struct rte_epoll_event event;
+
+	/* Once the program is stopping, a receive queue yields what it held then, and no more. */
+	enum { VN_FLOWING, VN_DRAINING, VN_DRAINED } state;
+	int64_t drain_budget;
+
+	_Atomic uint64_t counters[VN_COUNTERS];
+};
+
+uint16_t vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted);
+
+/* Free the frames longer than max_len, counted in "reason". Returns how many are left. */
+uint16_t vn_drop_oversize(struct vn_queue *queue, enum vn_counter reason, struct rte_mbuf **mbufs,
+			  uint16_t count, uint32_t max_len);
+
+static inline uint64_t
+vn_bytes(struct rte_mbuf *const *mbufs, unsigned int count)
+{
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < count; i++)
+		bytes += mbufs[i]->pkt_len;
+	return bytes;
+}
+
+/*
+ * Receive about "wanted" frames. A NIC may give up to 3 more, since its vector path returns
+ * nothing when asked for under 4. "mbufs" must hold VN_MAX_BURST.
+ */
+static inline uint16_t
+vn_receive(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	uint32_t longest = 0, bytes = 0;
+	uint16_t count;
+
+	wanted = RTE_ALIGN_CEIL(wanted, rxq->step);
+	if (unlikely(atomic_load_explicit(rxq->stopping, memory_order_relaxed)))
+		count = vn_queue_drain(rxq, mbufs, wanted);
+	else
+		count = rte_eth_rx_burst(rxq->port_id, rxq->id, mbufs, wanted);
+	if (count == 0)
+		return 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		bytes += mbufs[i]->pkt_len;
+		longest = RTE_MAX(longest, mbufs[i]->pkt_len);
+	}
+	/* Some virtual devices ignore the MTU, and would hand on chains that no port agreed to. */
+	if (unlikely(longest > rxq->max_frame)) {
+		count = vn_drop_oversize(rxq, VN_RX_OVERSIZE, mbufs, count, rxq->max_frame);
+		bytes = vn_bytes(mbufs, count);
+	}
+	vn_count(&rxq->counters[VN_RX_PACKETS], count);
+	vn_count(&rxq->counters[VN_RX_BYTES], bytes);
+	return count;
+}
+
+/* Frames on their way to one transmit queue. What the queue does not take stays here. */
+struct vn_outbox {
+	uint16_t first, count;
+	uint64_t bytes;
+	struct rte_mbuf *mbufs[VN_MAX_BURST];
+};
+
+/* The outbox was empty, and the caller has put "count" frames in it. */
+static inline void
+vn_outbox_filled(struct vn_outbox *outbox, uint16_t count)
+{
+	outbox->first = 0;
+	outbox->count = count;
+	outbox->bytes = vn_bytes(outbox->mbufs, count);
+}
+
+/* Offer the frames, and return how many were taken. */
+static inline uint16_t
+vn_outbox_send(struct vn_outbox *outbox, struct vn_queue *txq)
+{
+	uint16_t sent =
+		rte_eth_tx_burst(txq->port_id, txq->id, outbox->mbufs + outbox->first, outbox->count);
+
+	if (sent == 0)
+		return 0;
+	outbox->first += sent;
+	outbox->count -= sent;
+
+	/* A sent mbuf is no longer ours to read. */
+	uint64_t left = vn_bytes(outbox->mbufs + outbox->first, outbox->count);
+
+	vn_count(&txq->counters[VN_TX_PACKETS], sent);
+	vn_count(&txq->counters[VN_TX_BYTES], outbox->bytes - left);
+	outbox->bytes = left;
+	return sent;
+}
+
+/* Free the frames, and return how many they were. */
+static inline uint16_t
+vn_outbox_discard(struct vn_outbox *outbox)
+{
+	uint16_t count = outbox->count;
+
+	rte_pktmbuf_free_bulk(outbox->mbufs + outbox->first, count);
+	outbox->count = 0;
+	return count;
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The counters as people and scripts see them. All views show the same snapshot. */
+#ifndef VN_REPORT_H
+#define VN_REPORT_H
+
+#include <pthread.h>
+
+#include "counters.h"
+#include "output.h"
+#include "settings.h"
+
+#define VN_MAX_APP_COUNTERS 8
+
+struct vn_snapshot {
+	uint64_t time;
+	uint64_t ports[VN_MAX_PORTS][VN_COUNTERS];
+	uint64_t app[VN_MAX_APP_COUNTERS];
+};
+
+/* Workers own their counters, so zeroing them means remembering where they stood. */
+struct vn_baseline {
+	pthread_mutex_t lock;
+	struct vn_snapshot snapshot;
+};
+
+struct vn_runtime;
+
+/* snapshot.c: the counts and the time since the start or the last zeroing. */
+void vn_snapshot_take(struct vn_runtime *rt, struct vn_snapshot *snapshot);
+void vn_snapshot_zero(struct vn_runtime *rt);
+uint64_t vn_snapshot_drops(const struct vn_snapshot *snapshot, unsigned int port);
+
+/* display.c */
+void vn_display_rates(const struct vn_runtime *rt, const struct vn_snapshot *before,
+		      const struct vn_snapshot *now);
+void vn_display_totals(const struct vn_runtime *rt, const struct vn_snapshot *snapshot);
+
+/* json.c */
+int vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
+		  struct vn_output *output);
+
+/* telemetry.c. NULL ends the answers, before the ports go. */
+void vn_telemetry_serve(struct vn_runtime *rt);
+
+#endif

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "runtime.h"
+
+#include <sys/eventfd.h>
+
+#include <rte_version.h>
+
+void
+vn_stop(struct vn_runtime *rt)
+{
+	uint64_t never = 0;
+
+	if (!atomic_compare_exchange_strong(&rt->stop_time, &never, vn_now()))
+		return;
+	rt->stopping = true;
+	eventfd_write(rt->stop_fd, 1);
+}
+
+int
+vn_thread_start(const struct vn_runtime *rt, pthread_t *thread, const char *name,
+		void *(*run)(void *context), void *context)
+{
+	pthread_attr_t attributes;
+	int error;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(cpu_set_t), &rt->control.cpus);
+	error = pthread_create(thread, &attributes, run, context);
+	pthread_attr_destroy(&attributes);
+	if (error != 0)
+		return vn_failure("cannot start the %s thread: %s", name, strerror(error));
+	pthread_setname_np(*thread, name);
+	return 0;
+}
+
+static int
+call(int (*hook)(struct vn_runtime *rt), struct vn_runtime *rt)
+{
+	return hook ? hook(rt) : 0;
+}
+
+static int
+first_error(int earlier, int later)
+{
+	return earlier < 0 ? earlier : later;
+}
+
+static int
+check(struct vn_runtime *rt)
+{
+	const struct vn_settings *settings = &rt->settings;
+	int ret = settings->conf ? vn_output_protect("--conf", settings->conf) : 0;
+
+	if (ret == 0)
+		ret = call(rt->app->check, rt);
+	if (ret == 0)
+		ret = vn_settings_check(settings);
+	if (ret == 0 && settings->json)
+		ret = vn_output_check(&rt->json, "--json", settings->json);
+	return ret;
+}
+
+static int
+start_ports(struct vn_runtime *rt)
+{
+	int ret = vn_ports_find(rt);
+
+	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
+		ret = vn_port_plan(rt, &rt->ports[i]);
+	if (ret == 0)
+		ret = call(rt->app->plan, rt);
+	if (ret == 0)
+		ret = vn_pools_create(rt);
+	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
+		ret = vn_port_start(rt, &rt->ports[i]);
+	return ret;
+}
+
+static void
+stop_ports(struct vn_runtime *rt)
+{
+	for (unsigned int i = 0; i < rt->port_count; i++)
+		vn_port_stop(&rt->ports[i]);
+}
+
+static int
+run_tasks(struct vn_runtime *rt)
+{
+	uint64_t never = 0;
+	int ret;
+
+	vn_telemetry_serve(rt);
+	vn_log("ready");
+	ret = call(rt->app->await, rt);
+	if (ret < 0)
+		return ret;
+	rt->started = vn_now();
+	if (rt->settings.duration) {
+		rt->deadline = rt->started + rt->settings.duration;
+		vn_control_wake(&rt->control);
+	}
+	vn_workers_run(rt);
+	atomic_compare_exchange_strong(&rt->ended, &never, vn_now());
+	return 0;
+}
+
+static int
+report(struct vn_runtime *rt)
+{
+	struct vn_snapshot snapshot;
+	int ret = 0;
+
+	vn_snapshot_take(rt, &snapshot);
+	vn_display_totals(rt, &snapshot);
+	if (rt->settings.json) {
+		ret = vn_output_open(&rt->json);
+		if (ret == 0)
+			ret = vn_json_write(rt, &snapshot, &rt->json);
+	}
+	return ret;
+}
+
+static int
+run(struct vn_runtime *rt)
+{
+	int ret;
+
+	vn_control_choose_cpus(rt);
+	ret = vn_control_start(rt);
+	if (ret < 0)
+		return ret;
+	ret = call(rt->app->open, rt);
+	if (ret == 0) {
+		ret = run_tasks(rt);
+		vn_stop(rt);
+		ret = first_error(ret, call(rt->app->finish, rt));
+	}
+	vn_control_stop(&rt->control);
+	stop_ports(rt);
+	vn_telemetry_serve(NULL);
+	return ret == -EINVAL ? ret : first_error(ret, report(rt));
+}
+
+static int
+run_with_eal(struct vn_runtime *rt)
+{
+	int ret = vn_control_block_signals(&rt->control);
+
+	sched_getaffinity(0, sizeof(rt->allowed_cpus), &rt->allowed_cpus);
+	rt->stop_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (ret == 0)
+		ret = vn_eal_start(rt);
+	if (ret == 0) {
+		ret = start_ports(rt);
+		if (ret == 0)
+			ret = run(rt);
+		stop_ports(rt);
+		VN_FOREACH_PORT (port, rt)
+			rte_eth_dev_close(port->id);
+		rte_eal_cleanup();
+	}
+	vn_instance_release(&rt->instance);
+	return ret;
+}
+
+int
+vn_main(const struct vn_app *app, int argc, char **argv)
+{
+	static struct vn_runtime rt;
+	static char program[32];
+	int ret;
+
+	rt.app = app;
+	rt.promiscuous = true;
+	rt.deadline = VN_NEVER;
+	pthread_mutex_init(&rt.baseline.lock, NULL);
+	snprintf(program, sizeof(program), "vecnet-%s", app->name);
+	vn_log_init(program);
+
+	ret = vn_settings_read(&rt.settings, app, argc, argv);
+	if (ret == 0 && rt.settings.help) {
+		vn_settings_help(app, stdout);
+	} else if (ret == 0 && rt.settings.version) {
+		printf("%s %s (%s)\n", program, VECNET_VERSION, rte_version());
+	} else if (ret == 0) {
+		vn_output_init();
+		ret = check(&rt);
+		if (ret == 0)
+			ret = run_with_eal(&rt);
+	}
+	return ret == 0 ? 0 : ret == -EINVAL ? 2 : 1;
+}

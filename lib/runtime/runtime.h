@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * What every data-path program shares. A program describes itself in a struct vn_app and calls
+ * vn_main(), which goes through these steps and calls the program's hook, if any, at each:
+ *
+ *   check    options are read; nothing has been touched
+ *   plan     the EAL is up and the ports are known; the program adds its tasks
+ *   open     the ports are started; the program creates its files
+ *   await    "ready" is out; the clock starts when this returns
+ *            the workers run until every task is done
+ *   finish   the ports are still up; the counters are reported afterwards
+ *
+ * A hook returns 0, or the result of vn_bad_input() or vn_failure(). Bad input must be found by
+ * the end of "plan", since nothing is created before then.
+ */
+#ifndef VN_RUNTIME_H
+#define VN_RUNTIME_H
+
+#include <inttypes.h>
+#include <semaphore.h>
+
+#include "clock.h"
+#include "control.h"
+#include "instance.h"
+#include "log.h"
+#include "port.h"
+#include "report.h"
+#include "worker.h"
+
+/* How long tasks may take over draining once the program is stopping. */
+#define VN_DRAIN_LIMIT (2 * VN_SECOND)
+
+struct vn_app {
+	const char *name; /* after "vecnet-" */
+	const char *summary;
+	const struct vn_option *options;
+	const char *operand; /* the option that trailing words are given to, or NULL */
+	void *state;         /* what "options" fills */
+	bool receive_only;   /* it takes chains, and by default the largest frames that it can */
+
+	int (*check)(struct vn_runtime *rt);
+	int (*plan)(struct vn_runtime *rt);
+	int (*open)(struct vn_runtime *rt);
+	int (*await)(struct vn_runtime *rt);
+	int (*finish)(struct vn_runtime *rt); /* runs whenever "open" succeeded */
+
+	/* Counters of its own, reported under its name. The list ends with NULL. */
+	const char *const *counter_names;
+	void (*read_counters)(const struct vn_runtime *rt, uint64_t *values);
+};
+
+struct vn_runtime {
+	struct vn_port ports[VN_MAX_PORTS];
+	unsigned int port_count;
+
+	const struct vn_app *app;
+	struct vn_settings settings;
+	bool promiscuous; /* true unless "check" clears it */
+
+	_Atomic bool stopping; /* tasks should drain and finish */
+	_Atomic bool hurrying; /* the user has asked again: drop whatever would take time */
+	_Atomic uint64_t stop_time;
+	_Atomic uint64_t started, deadline;
+	_Atomic uint64_t ended; /* a program may set it, to leave its winding down out of "seconds" */
+	int stop_fd;
+
+	struct vn_task *tasks[RTE_MAX_LCORE]; /* by worker */
+	sem_t workers_done;
+	cpu_set_t allowed_cpus;
+	struct vn_instance instance;
+	struct vn_control control;
+	struct vn_baseline baseline;
+	struct vn_output json;
+};
+
+#define VN_FOREACH_PORT(port, rt)                                                                  \
+	for (const struct vn_port *port = (rt)->ports; port < (rt)->ports + (rt)->port_count; port++)
+
+/* Returns the exit status. */
+int vn_main(const struct vn_app *app, int argc, char **argv);
+
+/* Begin to drain and stop. Any thread may call it, any number of times. */
+void vn_stop(struct vn_runtime *rt);
+
+static inline bool
+vn_stopping(const struct vn_runtime *rt)
+{
+	return atomic_load_explicit(&rt->stopping, memory_order_relaxed);
+}
+
+/* Whether a task that cannot get on should give up and count what it holds. */
+static inline bool
+vn_overdue(const struct vn_runtime *rt, uint64_t now)
+{
+	return rt->stopping && (rt->hurrying || now >= rt->stop_time + VN_DRAIN_LIMIT);
+}
+
+/* Start a thread away from the workers' CPUs, if there are others. */
+int vn_thread_start(const struct vn_runtime *rt, pthread_t *thread, const char *name,
+		    void *(*run)(void *context), void *context);
+
+/* eal.c */
+int vn_eal_start(struct vn_runtime *rt);
+
+#endif

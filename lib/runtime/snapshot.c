@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "runtime.h"
+
+const char *const vn_counter_names[VN_COUNTERS] = {
+	[VN_RX_PACKETS] = "rx_packets",
+	[VN_RX_BYTES] = "rx_bytes",
+	[VN_TX_PACKETS] = "tx_packets",
+	[VN_TX_BYTES] = "tx_bytes",
+	[VN_RX_MISSED] = "rx_missed",
+	[VN_RX_ERRORS] = "rx_errors",
+	[VN_RX_OVERSIZE] = "rx_oversize",
+	[VN_RX_FILTERED] = "rx_filtered",
+	[VN_RX_ABANDONED] = "rx_abandoned",
+	[VN_TX_FULL] = "tx_full",
+	[VN_TX_LINK_DOWN] = "tx_link_down",
+	[VN_TX_OVERSIZE] = "tx_oversize",
+	[VN_TX_ERRORS] = "tx_errors",
+	[VN_TX_UNREAD] = "tx_unread",
+	[VN_PAST_COUNT] = "past_count",
+	[VN_REPLAY_OVERSIZE] = "replay_oversize",
+	[VN_REPLAY_TRUNCATED] = "replay_truncated",
+	[VN_REPLAY_LINK_TYPE] = "replay_link_type",
+	[VN_REPLAY_DAMAGED] = "replay_damaged",
+};
+
+static void
+read_totals(const struct vn_runtime *rt, struct vn_snapshot *snapshot)
+{
+	uint64_t started = rt->started, ended = rt->ended;
+
+	*snapshot = (struct vn_snapshot){0};
+	if (started)
+		snapshot->time = (ended ? ended : vn_now()) - started;
+	for (unsigned int port = 0; port < rt->port_count; port++)
+		for (unsigned int i = 0; i < VN_COUNTERS; i++)
+			snapshot->ports[port][i] = vn_port_counter(&rt->ports[port], i);
+	if (rt->app->read_counters)
+		rt->app->read_counters(rt, snapshot->app);
+}
+
+static void
+subtract(uint64_t *values, const uint64_t *base, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		values[i] -= RTE_MIN(values[i], base[i]);
+}
+
+void
+vn_snapshot_take(struct vn_runtime *rt, struct vn_snapshot *snapshot)
+{
+	const struct vn_snapshot *base = &rt->baseline.snapshot;
+
+	pthread_mutex_lock(&rt->baseline.lock);
+	read_totals(rt, snapshot);
+	subtract(&snapshot->time, &base->time, 1);
+	for (unsigned int port = 0; port < rt->port_count; port++)
+		subtract(snapshot->ports[port], base->ports[port], VN_COUNTERS);
+	subtract(snapshot->app, base->app, VN_MAX_APP_COUNTERS);
+	pthread_mutex_unlock(&rt->baseline.lock);
+}
+
+void
+vn_snapshot_zero(struct vn_runtime *rt)
+{
+	pthread_mutex_lock(&rt->baseline.lock);
+	read_totals(rt, &rt->baseline.snapshot);
+	pthread_mutex_unlock(&rt->baseline.lock);
+}
+
+uint64_t
+vn_snapshot_drops(const struct vn_snapshot *snapshot, unsigned int port)
+{
+	uint64_t drops = 0;
+
+	for (unsigned int i = VN_FIRST_DROP; i < VN_COUNTERS; i++)
+		drops += snapshot->ports[port][i];
+	return drops;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A program's data path is a set of tasks. Each lcore runs a worker that polls its share of them
+ * in turn. A task does one burst at most, never waits, and says what it would wait for. When all
+ * of a worker's tasks would wait, it spins briefly, then yields, then sleeps until one can go on.
+ */
+#ifndef VN_WORKER_H
+#define VN_WORKER_H
+
+#include "queue.h"
+
+enum vn_task_state {
+	VN_BUSY,
+	VN_WAIT_RX,   /* for frames on task->rxq */
+	VN_WAIT_TX,   /* for room on task->txq */
+	VN_WAIT_TIME, /* for task->wake_at alone */
+	VN_DONE,
+};
+
+struct vn_task {
+	enum vn_task_state (*poll)(struct vn_task *task);
+	struct vn_runtime *rt;
+	struct vn_queue *rxq, *txq; /* either may be NULL */
+	uint64_t wake_at;           /* ends any wait; VN_NEVER unless the task sets it */
+
+	enum vn_task_state state;
+	unsigned int worker;
+	struct vn_task *next;
+};
+
+/*
+ * Allocate a zeroed structure that starts with a task, and give it to a worker. Tasks with the same
+ * "slot" share a worker, and slots are dealt to the workers in turn. Returns NULL after logging.
+ */
+void *vn_task_new(struct vn_runtime *rt, size_t size, unsigned int slot,
+		  enum vn_task_state (*poll)(struct vn_task *task));
+
+/* For a task that received nothing: done if the program is stopping and the queue is drained. */
+static inline enum vn_task_state
+vn_nothing_received(const struct vn_queue *rxq)
+{
+	if (rxq->state == VN_FLOWING)
+		return VN_WAIT_RX;
+	return rxq->state == VN_DRAINED ? VN_DONE : VN_BUSY;
+}
+
+/* Run on every lcore until all tasks are done. */
+void vn_workers_run(struct vn_runtime *rt);
+
+/* idle.c: one worker's way of waiting. */
+struct vn_idler {
+	struct vn_runtime *rt;
+	struct vn_task *tasks;
+	int epoll;
+	bool shares_cpu; /* with another thread of this program */
+	bool armed;
+	uint64_t since; /* 0 while there is work */
+	struct rte_epoll_event stop_event;
+};
+
+void vn_idler_init(struct vn_idler *idler);
+void vn_idler_fini(struct vn_idler *idler);
+void vn_idler_disarm(struct vn_idler *idler);
+
+/* Call after each round in which no task got anywhere. */
+void vn_idle(struct vn_idler *idler);
+
+#endif

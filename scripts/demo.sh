@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+set -euo pipefail
+
+usage() {
+	cat <<'EOF'
+Usage: demo.sh [CAPTURE]
+
+Install what is missing, build, and send a capture along this path of three processes:
+
+    vecnet-pktgen -> vecring -> vecnet-l2fwd -> vecring -> vecnet-capture
+
+Then have tshark compare what came out with what went in. Without CAPTURE, the demo
+makes one. It needs no NIC and no hugepages, and sends nothing to any network.
+EOF
+}
+
+die() {
+	echo "demo.sh: $2" >&2
+	exit "$1"
+}
+
+[[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
+(($# <= 1)) || die 2 "name one capture at most; see --help"
+(($# == 0)) || [[ -f $1 && -r $1 ]] || die 2 "cannot read '$1': name a pcap or pcapng file"
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck source=scripts/packages.sh
+source "$root/scripts/packages.sh"
+"$root/scripts/build.sh"
+install_packages tshark
+
+programs=$root/build/release/apps
+work=$(mktemp -d)
+running=()
+clean_up() {
+	((${#running[@]} == 0)) || kill "${running[@]}" 2>/dev/null || true
+	wait
+	rm -rf "$work"
+}
+trap clean_up EXIT
+export VECRING_DIR=$work RUNTIME_DIRECTORY=$work
+
+mkdir -p "$root/build/demo"
+input=${1:-$root/build/demo/in.pcap} output=$root/build/demo/out.pcapng
+[[ ! $input -ef $output ]] || die 2 "the demo overwrites '$input': give it a copy"
+(($#)) || python3 "$root/scripts/make_capture.py" "$input"
+
+# start PROGRAM OPTION...: run it in the background, and wait until it is ready.
+start() {
+	local log=$work/$1.log
+	echo "\$ vecnet-$*"
+	: >"$log"
+	"$programs/vecnet-$1" "${@:2}" 2>"$log" &
+	running+=($!)
+	until grep -q 'ready$' "$log"; do
+		kill -0 $! 2>/dev/null || die 1 "vecnet-$1 failed: $(<"$log")"
+		sleep 0.05
+	done
+}
+
+# The hash of each frame that can make the trip: Ethernet, captured whole, within the MTU.
+hashes() {
+	tshark -n -r "$1" -o frame.generate_md5_hash:TRUE -T fields -e frame.md5_hash -Y \
+		'frame.encap_type == 1 && frame.cap_len >= frame.len && frame.cap_len in {14..9022}' \
+		2>/dev/null || true
+}
+
+echo
+start l2fwd -i vecring:demo/in,master -i vecring:demo/out,master --mtu 9000
+start capture -i vecring:demo/out -w "$output"
+replay=(-i vecring:demo/in --pcap "$input" --speed max --mtu 9000)
+echo "\$ vecnet-pktgen ${replay[*]}"
+echo
+"$programs/vecnet-pktgen" "${replay[@]}" 2>&1 | grep -v 'ready$\|^vecring:'
+
+# Each program drains its ports when it is told to stop, so stop them in the order of the path.
+for process in "${running[@]}"; do
+	kill "$process"
+	wait "$process" || die 1 "a program failed: $(cat "$work"/*.log)"
+done
+running=()
+grep -h 'frames' "$work/l2fwd.log" "$work/capture.log"
+
+hashes "$input" >"$work/sent"
+hashes "$output" >"$work/captured"
+sent=$(wc -l <"$work/sent")
+if ((sent == 0)) || ! cmp -s "$work/sent" "$work/captured"; then
+	die 1 "the frames differ: $sent went in, and $(wc -l <"$work/captured") came out"
+fi
+echo
+echo "tshark agrees: $sent frames came out byte-identical and in order, in $output"

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+#
+# Format and static checks. Any warning is an error. Needs the release build with its tests.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+install_packages clang-format clang-tidy flake8 mypy shellcheck
+
+sources() {
+	find apps bench lib scripts tests -name "$1" -print0
+}
+
+echo "clang-format"
+sources '*.[ch]' | xargs -0 clang-format --dry-run --Werror
+echo "shellcheck"
+shellcheck -x scripts/*.sh .ci/run
+echo "flake8"
+/usr/bin/python3 -m flake8 bench scripts tests
+echo "mypy"
+/usr/bin/python3 -m mypy --strict --cache-dir build/mypy bench scripts
+echo "clang-tidy"
+sources '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build/release 2>&1 |
+	{ grep -v 'warnings\? generated' || true; }

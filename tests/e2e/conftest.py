@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: BSD-3-Clause
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("lab")
+
+from lab import Lab, need  # noqa: E402
+from make_capture import mixed_frames, write_pcap  # noqa: E402
+
+
+@pytest.fixture
+def lab():
+    # pytest's own directories are too deep for a telemetry socket's address.
+    with tempfile.TemporaryDirectory(prefix="vecnet-") as path:
+        instance = Lab(Path(path))
+        yield instance
+        instance.close()
+
+
+@pytest.fixture
+def mixed(lab):
+    """A capture of 1000 different frames of 60 to 1514 bytes."""
+    write_pcap(lab.path / "mixed.pcap", mixed_frames(1000))
+    return lab.path / "mixed.pcap"
+
+
+@pytest.fixture
+def captures():
+    if not os.environ.get("VECNET_CAPTURES"):
+        pytest.skip("VECNET_CAPTURES names no directory of real captures")
+    return Path(os.environ["VECNET_CAPTURES"])
+
+
+@pytest.fixture
+def root():
+    need(os.geteuid() == 0, "root")
+
+
+@pytest.fixture
+def veth(lab, root):
+    """Runs a command in a new network namespace that holds the veth pair "left" and "right"."""
+    holder = lab.spawn("unshare", "--net", "sh", "-ec", """
+        sysctl -qw net.ipv6.conf.default.disable_ipv6=1 || true
+        ip link add left type veth peer name right
+        ip link set left up
+        ip link set right up
+        echo ready
+        exec cat""", stdin=subprocess.PIPE).ready()
+    return ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]

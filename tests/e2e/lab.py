@@ -1,0 +1,178 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Real processes in a scratch directory, and the means to judge what they did."""
+
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
+CPUS = sorted(os.sched_getaffinity(0))
+PATIENCE = 60
+
+# The form of command line that any DPDK program takes, for a machine with no hugepages.
+EAL = ["--no-huge", "-m", "256", "--no-pci", "--no-shconf", f"--lcores=0@{CPUS[0]},1@{CPUS[-1]}"]
+
+
+def need(present, rig):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {rig}")
+
+
+def wait_for(condition, what, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.005)
+    return result
+
+
+def drops(port):
+    """The reasons that are not zero."""
+    return {reason: count for reason, count in port["drops"].items() if count}
+
+
+def tshark(path, *fields, where="", options=()):
+    """One list of field values for each frame. tshark must find the file whole."""
+    command = ["tshark", "-n", "-r", path, "-Y", where, "-T", "fields"]
+    for option in ("frame.generate_md5_hash:TRUE", *options):
+        command += ["-o", option]
+    for field in fields:
+        command += ["-e", field]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [line.split("\t") for line in output.splitlines()]
+
+
+def hashes(path, where=""):
+    return tshark(path, "frame.len", "frame.md5_hash", where=where)
+
+
+def read_pcap(path):
+    """The frames of a little-endian pcap file, where tshark's start-up would be the whole cost."""
+    data, at, frames = path.read_bytes(), 24, []
+    while at < len(data):
+        length = struct.unpack_from("<I", data, at + 8)[0]
+        frames.append(data[at + 16:at + 16 + length])
+        at += 16 + length
+    assert at == len(data), "the last record is cut"
+    return frames
+
+
+class Process:
+    def __init__(self, command, directory, environment, **popen):
+        directory.mkdir()
+        self.directory = directory
+        self.json = directory / "report.json"
+        environment = {"RUNTIME_DIRECTORY": str(directory), **environment}
+        with (directory / "log").open("w") as log:
+            self.popen = subprocess.Popen(
+                [str(word).replace("{json}", str(self.json)) for word in command],
+                **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, "env": environment,
+                   "cwd": directory.parent, **popen})
+        self.pid = self.popen.pid
+
+    @property
+    def log(self):
+        return (self.directory / "log").read_text(errors="replace")
+
+    def wait_for_log(self, text, times=1):
+        def said():
+            ended = self.popen.poll() is not None
+            assert self.log.count(text) >= times or not ended, f"ended without saying {text!r}"
+            return self.log.count(text) >= times
+        wait_for(said, repr(text))
+        return self
+
+    def ready(self):
+        return self.wait_for_log("ready\n")
+
+    def ask(self, command):
+        """Query DPDK's telemetry socket."""
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
+            connection.settimeout(PATIENCE)
+            connection.connect(str(next(self.directory.glob("dpdk/*/dpdk_telemetry.v2"))))
+            connection.recv(1024)
+            connection.send(command.encode())
+            return json.loads(connection.recv(65536))[command.partition(",")[0]]
+
+    def port(self, number=0):
+        return self.ask(f"/vecnet/port,{number}")
+
+    def wait_for_link(self, number=0, state="up"):
+        wait_for(lambda: self.port(number)["link"] == state, f"link {state}")
+        return self
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.pid}/fd"))
+
+    def signal(self, number):
+        self.popen.send_signal(number)
+
+    def pause(self):
+        self.signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOWAIT)
+
+    def finish(self, status=0):
+        """Wait for the exit, and return the JSON report if there is one."""
+        assert self.popen.wait(PATIENCE) == status, self.log
+        return json.loads(self.json.read_text()) if self.json.exists() else None
+
+    def stop(self, number=signal.SIGINT, status=0):
+        self.signal(number)
+        return self.finish(status)
+
+    def kill(self):
+        with self.popen:
+            self.popen.kill()
+
+
+class Lab:
+    def __init__(self, path):
+        self.path = path
+        self.links = path / "links"
+        self.processes = []
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "VECRING_DIR": str(self.links),
+            # The EAL refuses -d with a path below a world-writable directory, but not a bare name.
+            "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/tests",
+            "ASAN_OPTIONS": "exitcode=99",
+            "LSAN_OPTIONS": f"suppressions={ROOT}/tests/lsan.supp:print_suppressions=0",
+            "UBSAN_OPTIONS": "halt_on_error=1:exitcode=99:print_stacktrace=1",
+        }
+
+    def spawn(self, *command, environment=None, **popen):
+        directory = self.path / f"p{len(self.processes)}"
+        self.processes.append(
+            Process(command, directory, {**self.environment, **(environment or {})}, **popen))
+        return self.processes[-1]
+
+    def launch(self, app, *arguments, prefix=(), report=True, **popen):
+        return self.spawn(*prefix, BUILD / "apps" / f"vecnet-{app}", *arguments,
+                          *(["--json", "{json}"] if report else []), **popen)
+
+    def start(self, app, *arguments, **options):
+        return self.launch(app, *arguments, **options).ready()
+
+    def run(self, app, *arguments, **options):
+        return self.launch(app, *arguments, **options).finish()
+
+    def testpmd(self, devices, *arguments):
+        """Stock testpmd, forwarding until it is stopped."""
+        process = self.spawn("stdbuf", "-oL", "dpdk-testpmd", *EAL, "-d", "librte_net_vecring.so",
+                             *(f"--vdev={device}" for device in devices), "--",
+                             "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check",
+                             "--no-mlockall", *arguments, stdin=subprocess.PIPE)
+        return process.wait_for_log("Press enter to exit")
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            print(f"--- {' '.join(process.popen.args)}\n{process.log[-3000:]}")

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Bad input exits with 2, names the cause and the fix, and creates or overwrites nothing."""
+
+import shlex
+
+import pytest
+
+from lab import EAL
+
+GOOD = "-i vecring:t/l,master"
+WITH_EAL = " ".join(EAL)
+
+CASES = [
+    ("pktgen", f"{GOOD} --colour", "unknown option '--colour': --help"),
+    ("pktgen", f"{GOOD} --cou 5", "unknown option '--cou'"),
+    ("pktgen", f"{GOOD} -z", "unknown option '-z'"),
+    ("pktgen", f"{GOOD} --rx-only=1", "--rx-only takes no value"),
+    ("pktgen", f"{GOOD} --count", "--count needs a value: use --count N"),
+    ("pktgen", f"{GOOD} stray", "unexpected argument 'stray'"),
+    ("pktgen", f"{GOOD} --count 12x", "--count '12x': use a whole number"),
+    ("pktgen", f"{GOOD} --count -1", "--count '-1'"),
+    ("pktgen", f"{GOOD} --count 99999999999999999999", "--count '9999"),
+    ("pktgen", f"{GOOD} --size 63", "from 64 to 65539"),
+    ("pktgen", f"{GOOD} --size 1519", "at most 1518, or add --mtu 1501"),
+    ("pktgen", f"{GOOD} --rate 1000", "--rate '1000': use a number and a unit"),
+    ("pktgen", f"{GOOD} --rate 10MBps", "--rate '10MBps'"),
+    ("pktgen", f"{GOOD} --rate 0pps", "from 0.001pps"),
+    ("pktgen", f"{GOOD} --rate nanpps", "--rate 'nanpps'"),
+    ("pktgen", f"{GOOD} --rate 101%", "to 100%"),
+    ("pktgen", f"{GOOD} --rate 50%", "give an absolute rate"),
+    ("pktgen", f"{GOOD} --duration 0", "--duration '0'"),
+    ("pktgen", f"{GOOD} --duration 1,5", "such as 2.5"),
+    ("pktgen", f"{GOOD} --dst-mac 02:00", "--dst-mac '02:00': use a MAC address"),
+    ("pktgen", f"{GOOD} --pcap absent.pcap", "'absent.pcap': No such file"),
+    ("pktgen", f"{GOOD} --pcap precious", "not a pcap or pcapng file"),
+    ("pktgen", f"{GOOD} --pcap .", "Is a directory"),
+    ("pktgen", f"{GOOD} --pcap mixed.pcap --speed fast", "--speed 'fast': use max"),
+    ("pktgen", f"{GOOD} --pcap mixed.pcap --size 100", "--size has no effect with --pcap"),
+    ("pktgen", f"{GOOD} --pcap mixed.pcap --json ./mixed.pcap", "--pcap and --json both name"),
+    ("pktgen", f"{GOOD} --loop 2", "add --pcap"),
+    ("pktgen", f"{GOOD} --rx-only --rate 1pps", "--rate has no effect with --rx-only"),
+    ("pktgen", f"-l 0 {GOOD}", "'-l' is an EAL option: put EAL options first and end them with"),
+    ("l2fwd", f"{GOOD} --vdev=net_null0", "'--vdev' is an EAL option"),
+    ("l2fwd", "", "no ports: name one with -i"),
+    ("l2fwd", f"{GOOD} {GOOD}", "named twice"),
+    ("l2fwd", f"{GOOD} -i vecring:t/../x", "bad link '../x'"),
+    ("l2fwd", f"{GOOD} -i vecring:../x", "bad domain '..'"),
+    ("l2fwd", f"{GOOD} -i vecring:t/a/b", "bad link 'a/b'"),
+    ("l2fwd", f"{GOOD} -i vecring:t", "use vecring:DOMAIN/LINK"),
+    ("l2fwd", f"{GOOD} -i vecring:t/m,colour=red", "unknown device argument 'colour'"),
+    ("l2fwd", f"{GOOD} -i vecring:t/m,mac=zz", "bad mac 'zz'"),
+    ("l2fwd", f"{GOOD} -i no-such-if0", "no such interface"),
+    ("l2fwd", f"{GOOD} -i ffff:ff:1f.7", "no such PCI device"),
+    ("l2fwd", f"{GOOD} -i net_nonsense0", "-i 'net_nonsense0': DPDK refused it"),
+    ("l2fwd", f"{GOOD} -i net_null0,colour=red", "colour=red"),
+    ("l2fwd", f"{GOOD} -p 1", "-p and -i cannot be used together"),
+    ("l2fwd", f"{GOOD} --mode hub", "--mode 'hub': use pair"),
+    ("l2fwd", f"{GOOD} --portmap 0,1", "such as (0,1),(2,3)"),
+    ("l2fwd", f"{GOOD} --portmap (0,1)", "port 1, which is not in use"),
+    ("l2fwd", f"{GOOD} --cpus 3-1", "such as 2,4-7"),
+    ("l2fwd", f"{GOOD} --cpus 1000", "CPU 1000 is offline"),
+    ("l2fwd", f"{GOOD} --queues 17", "from 1 to 16"),
+    ("l2fwd", f"{GOOD} --instance ../x", "--instance '../x'"),
+    ("l2fwd", f"{GOOD} --conf absent.conf", "cannot read absent.conf"),
+    ("l2fwd", f"{GOOD} --json absent/report", "cannot create a file in absent"),
+    ("l2fwd", f"{WITH_EAL} --colour -- {GOOD}", "unrecognized option '--colour'"),
+    ("l2fwd", f"{WITH_EAL} stray -- {GOOD}", "'stray' is not an EAL option"),
+    ("l2fwd", f"{WITH_EAL} -- {GOOD} --cpus 0", "both choose CPUs"),
+    ("l2fwd", f"{WITH_EAL} --vdev=net_null0 -- -p 3", "-p names port 1"),
+    ("l2fwd", f"{WITH_EAL} --vdev=net_null0 -- -p xyz", "hexadecimal mask"),
+    ("l2fwd", f"{WITH_EAL} --vdev=net_vecring0,domain=t,link=l,master=true "
+              "--vdev=net_vecring1,domain=t,link=.. --", "bad link '..'"),
+    ("capture", GOOD, "add -w FILE"),
+    ("capture", f"{GOOD} -w precious tcp port", "filter 'tcp port': "),
+    ("capture", f"{GOOD} -w new -c 0", "-c '0'"),
+    ("capture", f"{GOOD} -w new --format csv", "use pcapng|pcap"),
+    ("capture", f"{GOOD} -w precious -i net_nonsense0", "DPDK refused it"),
+    ("capture", f"{GOOD} -w .", "Is a directory"),
+    ("capture", f"{GOOD} -w - --json -", "both write to stdout"),
+    ("capture", f"{GOOD} -w new --json ./new", "both name"),
+]
+
+
+@pytest.mark.parametrize("app, line, message", CASES)
+def test_bad_input(lab, mixed, app, line, message):
+    (lab.path / "precious").write_text("keep me")
+    before = {path: path.read_bytes() for path in lab.path.iterdir()}
+    words = shlex.split(line)
+    if "--json" not in words and "precious" not in words:
+        at = words.index("--") + 1 if "--" in words else 0
+        words[at:at] = ["--json", "precious"]
+    process = lab.launch(app, *words, report=False)
+    process.finish(2)
+    assert message in process.log and len(process.log.splitlines()) < 12
+    assert {path: path.read_bytes() for path in lab.path.iterdir()
+            if path != process.directory} == before

@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: BSD-3-Clause
+import shutil
+
+import pytest
+
+from lab import EAL, ROOT, read_pcap
+
+PLAIN = """# A loop through one link.
+count = 5
+size = 100
+
+[port out]
+device = vecring:t/l
+master = yes
+
+[port back]
+device = vecring:t/l
+"""
+
+SAVED_AS = {
+    "plain": PLAIN.encode(),
+    "crlf-bom": PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "cr": PLAIN.replace("\n", "\r").encode(),
+    "utf-16": PLAIN.replace("\n", "\r\n").encode("utf-16"),
+    "no-last-newline": PLAIN.rstrip().encode(),
+    "spaces": PLAIN.replace("\n", " \t\n   ").replace("=", "\u00a0=\t").replace("[", "[ ").encode(),
+    "case": PLAIN.title().replace("T/L", "t/l").encode(),
+    "comments": PLAIN.replace("5", "5 # five").replace("100", '"100" ; bytes').encode(),
+    "same-names": ("[vecnet]\n" + PLAIN.replace(" out", "").replace(" back", "")).encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_files_as_people_save_them(lab, form):
+    (lab.path / "a.conf").write_bytes(SAVED_AS[form])
+    assert lab.run("pktgen", "--conf", "a.conf")["ports"][1]["rx_bytes"] == 5 * 96
+
+
+def test_the_command_line_wins_and_adds_ports(lab):
+    (lab.path / "a.conf").write_text(PLAIN)
+    ports = lab.run("pktgen", "--count", 7, "-i", "net_ring0", "--conf", "a.conf")["ports"]
+    assert (ports[1]["rx_packets"], ports[2]["name"]) == (7, "net_ring0")
+
+
+def test_the_eal_key_and_quoted_text(lab, mixed):
+    padding = " --log-level=lib.eal:error" * 20
+    (lab.path / "a.conf").write_text(f"""
+        eal = {' '.join(EAL)}{padding}
+        eal = --vdev net_null0 --vdev 'net_pcap0,rx_pcap={mixed}'
+        portmask = 0x2
+        write = "a # b; c.pcap"  # the quotes keep it whole
+        filter = udp and greater 100
+        busy_poll = On
+        count = 3
+        """)
+    lab.run("capture", "--conf", "a.conf")
+    assert read_pcap(lab.path / "a # b; c.pcap") == [
+        frame for frame in read_pcap(mixed) if len(frame) >= 100][:3]
+
+
+@pytest.mark.parametrize("text, message", [
+    ("\ncolour = red", "a.conf:2: unknown key 'colour'"),
+    ("count = many", "a.conf:1: count 'many': use a whole number"),
+    ("rx-only = perhaps", "use true or false"),
+    ("conf = a.conf", "unknown key 'conf'"),
+    ("just words\ncolour = red", "a.conf:1: cannot read this line"),
+    ("[ports]", "unknown section [ports]"),
+    ("[port a]\n[port b]\ndevice = net_null0", "a.conf:1: this port has no device"),
+    ("[port a]\ndevice = net_null0\ndevice = net_null1", "a.conf:3: a second device"),
+    ("[port]\ndevice = vecring:t/l\nisa = neon", "bad isa 'neon'"),
+    ("eal = --vdev 'net_null0", "not closed"),
+    ("json = " + "x" * 5000, "a.conf:1: the line is too long"),
+    ("count\0 = 1", "is not text"),
+    ("#\n" * 600000, "over 1 MiB"),
+], ids=lambda text: repr(text[:20]))
+def test_errors_name_the_line(lab, text, message):
+    (lab.path / "a.conf").write_text(text)
+    process = lab.launch("pktgen", "--conf", "a.conf")
+    process.finish(2)
+    assert message in process.log
+
+
+def test_the_examples_work_together(lab):
+    shutil.copytree(ROOT / "config", lab.path / "config")
+    l2fwd = lab.start("l2fwd", "--conf", "config/l2fwd.conf")
+    capture = lab.start("capture", "--conf", "config/capture.conf")
+    lab.run("pktgen", "--conf", "config/pktgen.conf")
+    l2fwd.stop()
+    assert capture.stop()["capture"]["written"] == 10000

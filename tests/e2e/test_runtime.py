@@ -1,0 +1,172 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What all programs share: signals, reports, idling, and running on whatever is there."""
+
+import json
+import os
+import pty
+import re
+import select
+import shutil
+import signal
+import subprocess
+import termios
+import time
+from pathlib import Path
+
+import pytest
+
+from lab import BUILD, CPUS, drops, read_pcap, wait_for
+
+APPS = {"pktgen": ["--rx-only"], "l2fwd": [], "capture": ["-w", "/dev/null"]}
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_help_and_version(lab, app):
+    for option, expected in [("--help", "--duration SECONDS"), ("--version", f"vecnet-{app} 0.")]:
+        process = lab.launch(app, option, stdout=subprocess.PIPE)
+        assert expected in process.popen.stdout.read().decode()
+        assert process.finish() is None
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_piped_output_is_plain_and_stdout_is_only_json(lab, app):
+    process = lab.launch(app, "-i", "net_null0", *APPS[app], "--duration", 0.3, "-T", 0.05,
+                         "--json", "-", report=False, stdout=subprocess.PIPE,
+                         prefix=["sh", "-c", 'exec "$@" <&-', "sh"])
+    report = json.load(process.popen.stdout)
+    process.finish()
+    assert report["app"] == app and report["seconds"] >= 0.3
+    assert ("capture" in report) == (app == "capture")
+    assert report["ports"][0]["name"] == "net_null0" and report["ports"][0]["rx_packets"] > 0
+    assert "\033" not in process.log and re.search(r"net_null0: rx [\d.]+[kM] pps", process.log)
+    assert not list(process.directory.glob("dpdk/*"))
+
+
+def test_a_terminal_gets_a_table_and_is_left_as_found(lab):
+    ours, theirs = pty.openpty()
+    modes, screen = termios.tcgetattr(theirs), b""
+    process = lab.launch("l2fwd", "-i", "net_null0", "-T", 0.05, stderr=theirs)
+    while screen.count(b"rx pps") < 2:
+        assert select.select([ours], [], [], 30)[0]
+        screen += os.read(ours, 4096)
+    process.stop()
+    assert b"\033[2A" in screen and termios.tcgetattr(theirs) == modes
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_signals_print_and_zero_and_telemetry_agrees(lab):
+    capture = lab.start("capture", "-i", "vecring:t/l,master", "-w", "out.pcap",
+                        "--instance", "tap.1")
+    assert (capture.directory / "dpdk" / "tap.1" / "dpdk_telemetry.v2").is_socket()
+    lab.run("pktgen", "-i", "vecring:t/l", "--count", 7)
+    wait_for(lambda: capture.ask("/vecnet/info")["capture"]["written"] == 7, "the frames")
+    capture.signal(signal.SIGUSR1)
+    capture.wait_for_log("received 7 frames (420 bytes)")
+    capture.signal(signal.SIGUSR2)
+    capture.wait_for_log("counters zeroed")
+
+    lab.run("pktgen", "-i", "vecring:t/l", "--count", 2)
+    wait_for(lambda: capture.ask("/vecnet/info")["capture"]["written"] == 2, "the frames")
+    live, info = capture.port(), capture.ask("/vecnet/info")
+    assert capture.ask("/vecnet/port,1") is None
+    report = capture.stop()
+    del live["link"]
+    assert [live] == report["ports"] and live["rx_packets"] == 2
+    assert info["capture"] == report["capture"] and info["instance"] == report["instance"]
+    assert len(read_pcap(lab.path / "out.pcap")) == 9
+
+
+def test_instances_share_a_runtime_directory_but_not_a_name(lab):
+    shared = {"environment": {"RUNTIME_DIRECTORY": str(lab.path)}}
+    running = [lab.start("l2fwd", "-i", "net_ring0", *name, **shared)
+               for name in ([], [], ["--instance", "a"])]
+    twin = lab.launch("l2fwd", "-i", "net_ring0", "--instance", "a", **shared)
+    twin.finish(2)
+    assert "--instance 'a' is running" in twin.log
+    assert len(list(lab.path.glob("dpdk/*/dpdk_telemetry.v2"))) == 3
+    running[2].kill()
+    lab.start("l2fwd", "-i", "net_ring0", "--instance", "a", **shared).stop()
+
+
+def switches(process):
+    """How often its threads have gone to sleep."""
+    return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", path.read_text())[1])
+               for path in Path(f"/proc/{process.pid}/task").glob("*/status"))
+
+
+def main_thread_state(process):
+    return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0]
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_an_idle_program_sleeps_and_a_frame_wakes_it(lab, app):
+    process = lab.start(app, "-i", "vecring:t/l,master", *APPS[app])
+    lab.start("l2fwd", "-i", "vecring:t/l", "-i", "vecring:t/feed,master").wait_for_link()
+    wait_for(lambda: main_thread_state(process) == "S", "the worker to sleep")
+    before, start = switches(process), time.monotonic()
+    lab.run("pktgen", "-i", "vecring:t/feed", "--count", 1)
+    # It is woken by the frame and by its ten ticks a second, and does not nap and poll.
+    assert switches(process) - before < 30 + 20 * (time.monotonic() - start)
+    wait_for(lambda: process.port()["rx_packets"] == 1, "the frame")
+
+
+def test_busy_poll_never_sleeps_and_cpus_pin(lab):
+    process = lab.start("l2fwd", "-i", "vecring:t/l,master", "--busy-poll", "--cpus", CPUS[-1])
+    lab.run("pktgen", "-i", "vecring:t/l", "--count", 1)
+    assert {main_thread_state(process) for _ in range(100)} == {"R"}
+    assert os.sched_getaffinity(process.pid) == {CPUS[-1]}
+    assert process.stop()["ports"][0]["tx_packets"] == 1
+
+
+@pytest.mark.release_only
+def test_an_ordinary_user_needs_no_options(lab, root):
+    home = lab.path / "home"
+    home.mkdir()
+    for file in ("apps/vecnet-pktgen", "lib/vecring/librte_net_vecring.so"):
+        shutil.copy(BUILD / file, home)
+    lab.path.chmod(0o755)
+    shutil.chown(home, "nobody")
+    command = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "taskset", "-c",
+               CPUS[-1], home / "vecnet-pktgen", "-i", "vecring:t/l,master", "-i", "vecring:t/l",
+               "--count", 1000]
+    environment = {"LD_LIBRARY_PATH": str(home), "RUNTIME_DIRECTORY": str(home)}
+
+    refused = lab.spawn(*command, environment=environment)
+    refused.finish(1)
+    assert "belongs to root" in refused.log and "set VECRING_DIR" in refused.log
+
+    allowed = lab.spawn(*command, environment={**environment, "VECRING_DIR": str(home)})
+    allowed.finish()
+    assert "received 1000 frames" in allowed.log
+
+
+def test_kernel_interfaces_carry_frames_and_are_left_alone(lab, veth, mixed):
+    def settings():
+        return subprocess.check_output([*veth, "ip", "-d", "link", "show", "right"], text=True)
+
+    wait_for(lambda: "state UP" in settings(), "the carrier")
+    before = settings()
+    capture = lab.start("capture", "-i", "right", "-w", "out.pcap", "-c", 1000, prefix=veth)
+    assert "promiscuity 1" in settings()
+    lab.run("pktgen", "-i", "left", "--pcap", mixed, "--speed", "max", prefix=veth)
+    capture.finish()
+    assert read_pcap(lab.path / "out.pcap") == read_pcap(mixed)
+    assert settings() == before
+
+
+def test_the_kernel_s_drops_are_counted(lab, veth):
+    receiver = lab.start("pktgen", "-i", "right", "--rx-only", prefix=veth)
+    receiver.pause()
+    lab.run("pktgen", "-i", "left", "--count", 5000, prefix=veth)
+    receiver.signal(signal.SIGCONT)
+    port, = receiver.stop()["ports"]
+    assert port["rx_packets"] < 5000 and drops(port) == {"rx_missed": 5000 - port["rx_packets"]}
+
+
+def test_odd_names_stay_text(lab, veth):
+    name = 'a"\\é'
+    subprocess.run([*veth, "ip", "link", "add", name, "up", "type", "veth"], check=True)
+    report = lab.run("capture", "-i", name, "-w", "%s $(x).pcap", "--duration", 0.01, prefix=veth)
+    assert report["ports"][0]["name"] == name
+    assert read_pcap(lab.path / "%s $(x).pcap") == []

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+	subdir_done()
+endif
+
+shared_library('rte_net_strict', 'nic/strict_ethdev.c', 'nic/strict_rxtx.c',
+	dependencies: [dpdk_driver, pcap, threads],
+)
+
+# cmocka gives each test a parameter that few need.
+cmocka = declare_dependency(dependencies: cmocka, compile_args: '-Wno-unused-parameter')
+ports = declare_dependency(sources: 'unit/ports.c', dependencies: [dpdk_driver, vecring_core, vecring_pmd])
+unit_env = {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
+
+foreach isa, flags : vecring_isas
+	# Only the file under test gets the flags, so that main() can run anywhere and skip.
+	test('ring-' + isa,
+		executable('test-ring-' + isa, 'unit/isa_main.c',
+			c_args: '-DISA=VECRING_ISA_' + isa.to_upper(),
+			link_with: static_library('ring-' + isa, 'unit/test_ring.c',
+				c_args: flags,
+				dependencies: [cmocka, vecring_core],
+			),
+			dependencies: [cmocka, threads, vecring_core],
+		),
+		env: unit_env,
+	)
+endforeach
+
+unit_tests = {
+	'capfile': [capture_file],
+	'config': [vecring_core],
+	'memory': [vecring_core],
+	'message': [vecring_core],
+	'pmd': [ports],
+	'pmd_events': [ports, threads],
+	'tuner': [vecring_core],
+}
+foreach name, needs : unit_tests
+	test(name,
+		executable('test-' + name, 'unit/test_@0@.c'.format(name), dependencies: [cmocka, needs]),
+		env: unit_env,
+		timeout: 180,
+	)
+endforeach
