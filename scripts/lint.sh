@@ -21,5 +21,6 @@ echo "flake8"
 echo "mypy"
 /usr/bin/python3 -m mypy --strict --cache-dir build/mypy bench scripts
 echo "clang-tidy"
-sources '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build/release 2>&1 |
+sources '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build/release \
+	--extra-arg=-Wno-unknown-warning-option 2>&1 |
 	{ grep -v 'warnings\? generated' || true; }

@@ -5,10 +5,24 @@
 #define PCAP_NANOSECOND_MAGIC 0xa1b23c4d
 #define PCAPNG_BYTE_ORDER_MAGIC 0x1a2b3c4d
 
-enum { SECTION_BLOCK = 0x0a0d0d0a, INTERFACE_BLOCK = 1, STATISTICS_BLOCK = 5 };
-enum { SECTION_APPLICATION = 4 };
-enum { INTERFACE_NAME = 2, INTERFACE_RESOLUTION = 9 };
-enum { STATISTICS_START = 2, STATISTICS_END, STATISTICS_RECEIVED, STATISTICS_DROPPED };
+enum {
+	SECTION_BLOCK = 0x0a0d0d0a,
+	INTERFACE_BLOCK = 1,
+	STATISTICS_BLOCK = 5
+};
+enum {
+	SECTION_APPLICATION = 4
+};
+enum {
+	INTERFACE_NAME = 2,
+	INTERFACE_RESOLUTION = 9
+};
+enum {
+	STATISTICS_START = 2,
+	STATISTICS_END,
+	STATISTICS_RECEIVED,
+	STATISTICS_DROPPED
+};
 
 static uint8_t *
 put32(uint8_t *to, uint32_t value)
@@ -66,7 +80,8 @@ format_file_header(uint8_t *to, enum format format, uint32_t snap_length)
 	}
 	to = put16s(put32(begin_block(block, SECTION_BLOCK), PCAPNG_BYTE_ORDER_MAGIC), 1, 0);
 	to = put32(put32(to, UINT32_MAX), UINT32_MAX); /* the section's length is not known */
-	return end_block(block, put_option(to, SECTION_APPLICATION, application, strlen(application)));
+	return end_block(block,
+			 put_option(to, SECTION_APPLICATION, application, strlen(application)));
 }
 
 uint8_t *

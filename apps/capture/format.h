@@ -51,17 +51,17 @@ static inline uint8_t *
 format_record(uint8_t *to, enum format format, const struct record *record, uint8_t **frame)
 {
 	if (format == FORMAT_PCAP) {
-		const uint32_t header[] = {record->time / NS_PER_SECOND, record->time % NS_PER_SECOND,
-					   record->stored_len, record->len};
+		const uint32_t header[] = {record->time / NS_PER_SECOND,
+					   record->time % NS_PER_SECOND, record->stored_len,
+					   record->len};
 
 		*frame = mempcpy(to, header, sizeof(header));
 		return *frame + record->stored_len;
 	}
 
 	const uint32_t size = 32 + ((record->stored_len + 3) & ~3U);
-	const uint32_t header[] = {PCAPNG_PACKET_BLOCK, size,
-				   record->interface,   record->time >> 32,
-				   record->time,        record->stored_len,
+	const uint32_t header[] = {PCAPNG_PACKET_BLOCK, size,         record->interface,
+				   record->time >> 32,  record->time, record->stored_len,
 				   record->len};
 	/* The zeros become the padding, as far as the frame leaves them. */
 	const uint32_t trailer[] = {0, size};

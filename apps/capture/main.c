@@ -52,8 +52,9 @@ check(struct vn_runtime *rt __rte_unused)
 										  : FORMAT_PCAPNG;
 	ret = vn_output_check(&writer->output, "-w", capture.path);
 	if (ret == 0 && isatty(writer->output.fd))
-		return vn_bad_input("-w '%s' is a terminal: name a file, or pipe into 'tshark -r -'",
-				    capture.path);
+		return vn_bad_input(
+			"-w '%s' is a terminal: name a file, or pipe into 'tshark -r -'",
+			capture.path);
 	return ret;
 }
 
@@ -102,7 +103,12 @@ close_file(struct vn_runtime *rt)
 	return writer_finish(&capture.writer, trailer, end - trailer);
 }
 
-enum { SEEN, WRITTEN, FILTERED, DROPPED };
+enum {
+	SEEN,
+	WRITTEN,
+	FILTERED,
+	DROPPED
+};
 
 static const char *const counter_names[] = {"seen", "written", "filtered", "dropped", NULL};
 

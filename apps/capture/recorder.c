@@ -135,7 +135,8 @@ store_burst(struct record_task *self)
 	return state;
 }
 
-/* A quiet link's frames reach the file soon, but part-filled chunks must not crowd a slow writer. */
+/* A quiet link's frames reach the file soon, but part-filled chunks must not crowd a slow writer.
+ */
 static void
 flush_if_due(struct record_task *self)
 {

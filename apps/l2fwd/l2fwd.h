@@ -27,7 +27,8 @@ struct l2fwd {
 
 bool portmap_parse(struct vn_value *value);
 
-/* Find each port's output. Those that the map leaves out pair up in order, an odd one with itself. */
+/* Find each port's output. Those that the map leaves out pair up in order, an odd one with itself.
+ */
 int portmap_resolve(const struct portmap *map, struct vn_runtime *rt, struct vn_port *outputs[]);
 
 /* Add a task that moves frames from each receive queue to the same queue of the port's output. */

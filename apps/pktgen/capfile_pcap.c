@@ -35,7 +35,8 @@ next_record(struct capfile *file, struct capfile_record *record)
 		.len = capfile_u32(file, header + 12),
 		.link_type = interface->link_type,
 		.time = capfile_u32(file, header) * NS_PER_SECOND +
-			capfile_u32(file, header + 4) * (NS_PER_SECOND / interface->ticks_per_second),
+			capfile_u32(file, header + 4) *
+				(NS_PER_SECOND / interface->ticks_per_second),
 	};
 	file->position += size;
 	return 1;

@@ -16,7 +16,11 @@ enum {
 	PACKET_BLOCK = 6,
 };
 
-enum { OPTION_END = 0, OPTION_RESOLUTION = 9, OPTION_OFFSET = 14 };
+enum {
+	OPTION_END = 0,
+	OPTION_RESOLUTION = 9,
+	OPTION_OFFSET = 14
+};
 
 static const char too_short[] = "a block is too short for what it holds";
 

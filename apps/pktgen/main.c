@@ -49,8 +49,8 @@ static const struct vn_option options[] = {
 static int
 check(struct vn_runtime *rt)
 {
-	const char *builds = pktgen.size		? "--size"
-			     : pktgen.source.given	? "--src-mac"
+	const char *builds = pktgen.size                ? "--size"
+			     : pktgen.source.given      ? "--src-mac"
 			     : pktgen.destination.given ? "--dst-mac"
 							: NULL;
 	const char *replays = pktgen.speed != 0 ? "--speed" : pktgen.loops ? "--loop" : NULL;
@@ -73,7 +73,8 @@ check(struct vn_runtime *rt)
 		pktgen.duration = rt->settings.duration;
 		rt->settings.duration = 0;
 	}
-	return pktgen.pcap ? replay_open(&pktgen.replay, pktgen.pcap, RTE_MAX(pktgen.loops, 1UL)) : 0;
+	return pktgen.pcap ? replay_open(&pktgen.replay, pktgen.pcap, RTE_MAX(pktgen.loops, 1UL))
+			   : 0;
 }
 
 static int
@@ -160,7 +161,8 @@ main(int argc, char **argv)
 {
 	static const struct vn_app app = {
 		.name = "pktgen",
-		.summary = "Send UDP frames, or a capture, on the first port. Count what all receive.",
+		.summary =
+			"Send UDP frames, or a capture, on the first port. Count what all receive.",
 		.options = options,
 		.state = &pktgen,
 		.check = check,

@@ -38,5 +38,6 @@ rate_parse(struct vn_value *value)
 		return (rate->value >= 1e-6 && rate->value <= 100) ||
 		       vn_reject(value, "use from 0.000001%% to 100%%");
 	}
-	return vn_reject(value, "use a number and a unit, such as 1000pps, 14.88Mpps, 2.5Gbps or 50%%");
+	return vn_reject(value,
+			 "use a number and a unit, such as 1000pps, 14.88Mpps, 2.5Gbps or 50%%");
 }

@@ -10,7 +10,12 @@
 #define WIRE_OVERHEAD 24
 
 struct rate {
-	enum { RATE_UNLIMITED, RATE_FRAMES, RATE_BITS, RATE_PERCENT } unit;
+	enum {
+		RATE_UNLIMITED,
+		RATE_FRAMES,
+		RATE_BITS,
+		RATE_PERCENT
+	} unit;
 	double value; /* per second, or per cent of the link's speed */
 };
 

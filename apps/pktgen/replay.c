@@ -20,12 +20,13 @@ find_ethernet(struct capfile *file, const char *path)
 		else if (capfile_offset(file) > CAPFILE_BUFFER / 2)
 			break;
 	if (record.link_type != CAPFILE_ETHERNET)
-		return vn_bad_input("--pcap '%s': its link type is %u, and only Ethernet (1) can be "
-				    "sent: capture on an Ethernet interface, not on 'any'",
-				    path, record.link_type);
+		return vn_bad_input(
+			"--pcap '%s': its link type is %u, and only Ethernet (1) can be "
+			"sent: capture on an Ethernet interface, not on 'any'",
+			path, record.link_type);
 	if (ret < 0)
-		return vn_bad_input("--pcap '%s': at byte %" PRIu64 ", %s; name a whole capture", path,
-				    capfile_offset(file), file->problem);
+		return vn_bad_input("--pcap '%s': at byte %" PRIu64 ", %s; name a whole capture",
+				    path, capfile_offset(file), file->problem);
 	return vn_bad_input("--pcap '%s': it holds no frames; name one that does", path);
 }
 
@@ -43,7 +44,8 @@ replay_open(struct replay *replay, const char *path, uint64_t loops)
 		return vn_bad_input("--pcap '%s': %s; name a capture file", path, file->problem);
 	ret = find_ethernet(file, path);
 	if (ret == 0 && capfile_rewind(file) < 0)
-		return vn_bad_input("--pcap '%s': %s; save it to a file first", path, file->problem);
+		return vn_bad_input("--pcap '%s': %s; save it to a file first", path,
+				    file->problem);
 	return ret < 0 ? ret : vn_output_protect("--pcap", path);
 }
 
@@ -119,7 +121,8 @@ replay_close(struct replay *replay, const char *path, const struct vn_port *port
 		vn_log("%s: skipped %" PRIu64 " frames of over %u bytes; raise --mtu to send them",
 		       path, oversize, port->max_frame);
 	if (truncated)
-		vn_log("%s: skipped %" PRIu64 " frames that were not captured whole", path, truncated);
+		vn_log("%s: skipped %" PRIu64 " frames that were not captured whole", path,
+		       truncated);
 	if (foreign)
 		vn_log("%s: skipped %" PRIu64 " frames that are not Ethernet", path, foreign);
 	if (replay->cannot_loop)

@@ -5,8 +5,8 @@
 #include "pktgen.h"
 
 /* RFC 2544 sets 198.18.0.0/15 aside for benchmarks, and port 9 discards. */
-#define SOURCE_ADDRESS RTE_IPV4(198, 18, 0, 1)
-#define DESTINATION_ADDRESS RTE_IPV4(198, 19, 0, 1)
+#define SOURCE_ADDRESS RTE_IPV4(198U, 18, 0, 1)
+#define DESTINATION_ADDRESS RTE_IPV4(198U, 19, 0, 1)
 #define SOURCE_PORT 49152
 #define DESTINATION_PORT 9
 

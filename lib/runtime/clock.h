@@ -29,7 +29,8 @@ vn_now(void)
 static inline struct timespec
 vn_timespec(uint64_t nanoseconds)
 {
-	return (struct timespec){(time_t)(nanoseconds / VN_SECOND), (long)(nanoseconds % VN_SECOND)};
+	return (struct timespec){(time_t)(nanoseconds / VN_SECOND),
+				 (long)(nanoseconds % VN_SECOND)};
 }
 
 #endif

@@ -8,7 +8,7 @@
 #include "runtime.h"
 
 #define MAX_OPTIONS 96
-#define FIRST_LONG 256
+#define LONG_OPTION 256
 
 /* clang-format off */
 static const char *const eal_long_options[] = {
@@ -21,13 +21,15 @@ static const char *const eal_long_options[] = {
 };
 /* clang-format on */
 
+struct known {
+	const struct vn_option *option;
+	void *fields;
+};
+
 struct parser {
 	const struct vn_app *app;
 	unsigned int count;
-	struct {
-		const struct vn_option *option;
-		void *fields;
-	} known[MAX_OPTIONS];
+	struct known known[MAX_OPTIONS];
 	struct option longs[MAX_OPTIONS + 1];
 	char letters[2 * MAX_OPTIONS + 2];
 };
@@ -39,10 +41,9 @@ add_table(struct parser *parser, const struct vn_option *option, void *fields)
 		unsigned int index = parser->count++;
 		char *letter = strchr(parser->letters, '\0');
 
-		parser->known[index].option = option;
-		parser->known[index].fields = fields;
+		parser->known[index] = (struct known){option, fields};
 		parser->longs[index] = (struct option){option->name, option->placeholder != NULL,
-						       NULL, FIRST_LONG + (int)index};
+						       NULL, LONG_OPTION};
 		if (option->letter) {
 			letter[0] = option->letter;
 			letter[1] = option->placeholder ? ':' : '\0';
@@ -65,50 +66,51 @@ static int
 reject_option(const struct parser *parser, const char *word)
 {
 	if (is_eal_option(word))
-		return vn_bad_input("'%s' is an EAL option: put EAL options first and end them with "
-				    "'--', as in: vecnet-%s %s ... -- OPTIONS",
-				    word, parser->app->name, word);
+		return vn_bad_input(
+			"'%s' is an EAL option: put EAL options first and end them with "
+			"'--', as in: vecnet-%s %s ... -- OPTIONS",
+			word, parser->app->name, word);
 	return vn_bad_input("unknown option '%s': --help lists the options", word);
 }
 
 /* The entry for what getopt_long() returned. "word" gets the option as it was typed. */
-static int
+static const struct known *
 identify(const struct parser *parser, int key, char **argv, char *word, size_t size)
 {
 	int code = key == '?' || key == ':' ? optopt : key;
+	const struct known *known = parser->known, *end = known + parser->count;
 
-	if (code > 0 && code < FIRST_LONG) {
+	if (code > 0 && code < LONG_OPTION) {
 		snprintf(word, size, "-%c", code);
-		for (unsigned int i = 0; i < parser->count; i++)
-			if (parser->known[i].option->letter == code)
-				return (int)i;
-		return -1;
+		while (known < end && known->option->letter != code)
+			known++;
+	} else {
+		const char *typed = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
+
+		snprintf(word, size, "%.*s", (int)strcspn(typed, "="), typed);
+		/* No abbreviations: a script that used one would break when an option is added. */
+		while (known < end && strcmp(word + 2, known->option->name) != 0)
+			known++;
 	}
-
-	const char *typed = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
-
-	snprintf(word, size, "%.*s", (int)strcspn(typed, "="), typed);
-	/* No abbreviations: a script that used one would break when an option is added. */
-	if (code == 0 || strcmp(word + 2, parser->longs[code - FIRST_LONG].name) != 0)
-		return -1;
-	return code - FIRST_LONG;
+	return known < end ? known : NULL;
 }
 
 /* Apply the options that decide what else is read, or all the others. */
 static int
-apply_options(struct parser *parser, int argc, char **argv, bool early)
+apply_options(const struct parser *parser, int argc, char **argv, bool early)
 {
 	int key, ret = 0;
 
 	optind = 0;
-	while (ret == 0 && (key = getopt_long(argc, argv, parser->letters, parser->longs, NULL)) >= 0) {
+	while (ret == 0 &&
+	       (key = getopt_long(argc, argv, parser->letters, parser->longs, NULL)) >= 0) {
 		char word[128];
-		int index = identify(parser, key, argv, word, sizeof(word));
+		const struct known *known = identify(parser, key, argv, word, sizeof(word));
 
-		if (index < 0)
+		if (!known)
 			return reject_option(parser, word);
 
-		const struct vn_option *option = parser->known[index].option;
+		const struct vn_option *option = known->option;
 
 		if (key == ':')
 			return vn_bad_input("%s needs a value: use %s %s", word, word,
@@ -116,7 +118,7 @@ apply_options(struct parser *parser, int argc, char **argv, bool early)
 		if (key == '?')
 			return vn_bad_input("%s takes no value: use it alone", word);
 		if (vn_option_is_early(option) == early)
-			ret = vn_option_set(option, parser->known[index].fields,
+			ret = vn_option_set(option, known->fields,
 					    option->placeholder ? optarg : "true", word);
 	}
 	return ret;

@@ -83,7 +83,8 @@ next_line(char *buffer, int size, void *context)
 	/* inih would take an indented line for more of the last value. */
 	line += strspn(line, " \t");
 	if (snprintf(buffer, size, "%s\n", line) >= size)
-		reader->result = reject(reader, "the line is too long: use under %d bytes", size - 1);
+		reader->result =
+			reject(reader, "the line is too long: use under %d bytes", size - 1);
 	else if (line[0] == '[')
 		reader->result = begin_section(reader, line);
 	return reader->result == 0 ? buffer : NULL;
@@ -165,8 +166,10 @@ set_option(struct reader *reader, char *key, const char *value)
 		return vn_option_set(option, reader->app->state, value, where);
 	option = vn_option_find(vn_common_options, key);
 	if (!option || vn_option_is_early(option))
-		return reject(reader, "unknown key '%s': use 'eal', or the name of a long option "
-				      "from --help without its dashes", key);
+		return reject(reader,
+			      "unknown key '%s': use 'eal', or the name of a long option "
+			      "from --help without its dashes",
+			      key);
 	return vn_option_set(option, reader->settings, value, where);
 }
 
@@ -188,8 +191,10 @@ handle_key(void *context, const char *section __rte_unused, const char *name, co
 int
 vn_conf_read(const char *path, struct vn_settings *settings, const struct vn_app *app)
 {
-	struct reader reader = {
-		.path = path, .settings = settings, .app = app, .eal_overridden = settings->has_eal};
+	struct reader reader = {.path = path,
+				.settings = settings,
+				.app = app,
+				.eal_overridden = settings->has_eal};
 	char *text;
 	int ret = vn_text_file_read(path, &text);
 
@@ -206,8 +211,9 @@ vn_conf_read(const char *path, struct vn_settings *settings, const struct vn_app
 	if (reader.result < 0)
 		return reader.result;
 	if (ret != 0)
-		return vn_bad_input("%s:%d: cannot read this line: use 'key = value', a [section], or "
-				    "# for a comment",
-				    path, ret);
+		return vn_bad_input(
+			"%s:%d: cannot read this line: use 'key = value', a [section], or "
+			"# for a comment",
+			path, ret);
 	return end_section(&reader);
 }

@@ -8,7 +8,7 @@
 #include "runtime.h"
 
 #define TICK (100 * VN_MS)
-#define TICK_WHILE_DOWN (20 * VN_MS) /* a sender may be waiting for the link */
+#define TICK_BEFORE_START (10 * VN_MS) /* a sender may be waiting for the link */
 
 /* timeout(1) and a terminal's process group can deliver one request twice. */
 #define REPEAT_GAP VN_SECOND
@@ -104,12 +104,9 @@ handle_signals(struct state *state)
 	}
 }
 
-/* Returns whether every link is up. */
-static bool
+static void
 update_ports(struct vn_runtime *rt)
 {
-	bool all_up = true;
-
 	for (unsigned int i = 0; i < rt->port_count; i++) {
 		struct vn_port *port = &rt->ports[i];
 
@@ -117,9 +114,7 @@ update_ports(struct vn_runtime *rt)
 		if (vn_port_update_link(port) && port->kind != VN_PORT_VECRING)
 			vn_log("%s: link %s", port->name, port->link_up ? "up" : "down");
 		vn_port_update_counters(port);
-		all_up &= port->link_up;
 	}
-	return all_up;
 }
 
 static void
@@ -156,10 +151,10 @@ run(void *context)
 	struct state state = {.rt = rt, .next_display = period ? vn_now() + period : VN_NEVER};
 
 	while (!rt->control.quit) {
-		bool all_up = update_ports(rt);
-		uint64_t now = vn_now(), next = now + (all_up ? TICK : TICK_WHILE_DOWN);
+		uint64_t now = vn_now(), next = now + (rt->started ? TICK : TICK_BEFORE_START);
 		uint64_t deadline = rt->deadline;
 
+		update_ports(rt);
 		handle_signals(&state);
 		display_if_due(&state, now);
 		if (now >= deadline)

@@ -64,9 +64,9 @@ draw_table(const struct vn_runtime *rt, const struct vn_snapshot *before,
 		const struct vn_port *port = &rt->ports[i];
 		struct rates rates = port_rates(before, now, i);
 
-		snprintf(row, ROW_SIZE, ROW, scale(port->number).text, port->link_up ? "up" : "down",
-			 rates.rx_pps.text, rates.rx_bps.text, rates.tx_pps.text, rates.tx_bps.text,
-			 rates.drops.text, port->name);
+		snprintf(row, ROW_SIZE, ROW, scale(port->number).text,
+			 port->link_up ? "up" : "down", rates.rx_pps.text, rates.rx_bps.text,
+			 rates.tx_pps.text, rates.tx_bps.text, rates.drops.text, port->name);
 		row = end_row(row, columns);
 	}
 	vn_log_redraw(table);
@@ -113,8 +113,8 @@ vn_display_totals(const struct vn_runtime *rt, const struct vn_snapshot *snapsho
 		vn_log("%s: received %" PRIu64 " frames (%" PRIu64 " bytes), sent %" PRIu64
 		       " (%" PRIu64 " bytes), dropped %" PRIu64 "%s",
 		       rt->ports[port].name, counts[VN_RX_PACKETS], counts[VN_RX_BYTES],
-		       counts[VN_TX_PACKETS], counts[VN_TX_BYTES], vn_snapshot_drops(snapshot, port),
-		       list);
+		       counts[VN_TX_PACKETS], counts[VN_TX_BYTES],
+		       vn_snapshot_drops(snapshot, port), list);
 	}
 	len = 0;
 	for (unsigned int i = 0; names && names[i]; i++)

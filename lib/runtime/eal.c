@@ -110,7 +110,7 @@ choose_arguments(const struct vn_runtime *rt)
 {
 	const struct vn_port_specs *ports = &rt->settings.ports;
 	bool huge = can_have_hugepages(MAP_HUGE_2MB, HUGE_NEEDED), pci = false;
-	bool added = add_lcores(rt) && add("--log-level=lib.eal:error") &&
+	bool added = add_lcores(rt) && add("--log-level=lib.*:error") &&
 		     add("--log-level=pmd.*:notice") && add("--log-level=pmd.net.vecring:info");
 
 	for (unsigned int i = 0; i < ports->count; i++) {
@@ -146,8 +146,9 @@ pass_arguments(const struct vn_runtime *rt)
 		return vn_bad_input("--cpus and the EAL's -l, -c or --lcores both choose CPUs: "
 				    "keep one");
 	if (settings->instance && user_gave(settings, "--file-prefix"))
-		return vn_bad_input("--instance and the EAL's --file-prefix both name the instance: "
-				    "keep one");
+		return vn_bad_input(
+			"--instance and the EAL's --file-prefix both name the instance: "
+			"keep one");
 	for (int i = 0; i < settings->eal.count; i++)
 		added &= add("%s", settings->eal.word[i]);
 	if (pinned)

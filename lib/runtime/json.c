@@ -36,9 +36,9 @@ port_object(const struct vn_port *port, const uint64_t *counts)
 	json_t *object = json_pack("{s:o, s:i}", "name", text(port->name), "port", port->number);
 
 	add_counters(object, vn_counter_names, counts, 0, VN_FIRST_DROP);
-	json_object_set_new(object, "drops",
-			    add_counters(json_object(), vn_counter_names, counts, VN_FIRST_DROP,
-					 VN_COUNTERS));
+	json_object_set_new(
+		object, "drops",
+		add_counters(json_object(), vn_counter_names, counts, VN_FIRST_DROP, VN_COUNTERS));
 	return object;
 }
 
@@ -58,8 +58,8 @@ vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
 			 (double)snapshot->time / VN_SECOND, "ports", ports);
 	if (app->counter_names)
 		json_object_set_new(root, app->name,
-				    add_counters(json_object(), app->counter_names, snapshot->app, 0,
-						 VN_MAX_APP_COUNTERS));
+				    add_counters(json_object(), app->counter_names, snapshot->app,
+						 0, VN_MAX_APP_COUNTERS));
 
 	dump = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 	if (!dump || vn_output_write(output, dump, strlen(dump)) < strlen(dump) ||

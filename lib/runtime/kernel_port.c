@@ -41,8 +41,8 @@ read_mtu(const char *name, uint32_t *mtu)
 }
 
 int
-vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *settings, const char *extra,
-			 char *arguments, size_t size)
+vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *settings,
+			 const char *extra, char *arguments, size_t size)
 {
 	int ret = read_mtu(port->name, &port->mtu);
 
@@ -54,13 +54,15 @@ vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *setting
 				    port->name, extra, port->name, extra);
 	port->mtu = RTE_MIN(port->mtu, (uint32_t)(MAX_SLOT - SLOT_HEADER - VN_FRAME_OVERHEAD));
 	if (settings->mtu > port->mtu)
-		return vn_bad_input("--mtu %" PRIu64 ": %s takes %u; raise its own with 'ip link set "
+		return vn_bad_input("--mtu %" PRIu64
+				    ": %s takes %u; raise its own with 'ip link set "
 				    "%s mtu N', up to 32000",
 				    settings->mtu, port->name, port->mtu, port->name);
 	if (settings->mtu)
 		port->mtu = settings->mtu;
 
-	/* A frame that the kernel has cut to fit its slot is past max_frame, and counted as such. */
+	/* A frame that the kernel has cut to fit its slot is past max_frame, and counted as such.
+	 */
 	port->max_frame = port->mtu + VN_FRAME_OVERHEAD;
 	port->room = rte_align32pow2(RTE_MAX(port->max_frame + SLOT_HEADER, 2048U));
 	snprintf(arguments, size, "iface=%s,qpairs=%" PRIu64 ",framesz=%u,blocksz=%u,framecnt=%u",
@@ -99,8 +101,8 @@ vn_kernel_port_adopt(struct vn_port *port, bool promiscuous)
 		closedir(descriptors);
 	if (found < port->queues)
 		return vn_failure("%s: cannot find its packet sockets: mount /proc", port->name);
-	if (promiscuous && setsockopt(port->rxq[0].fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &membership,
-				      sizeof(membership)) < 0)
+	if (promiscuous && setsockopt(port->rxq[0].fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP,
+				      &membership, sizeof(membership)) < 0)
 		return vn_failure("%s: cannot enter promiscuous mode: %m", port->name);
 	return 0;
 }

@@ -38,7 +38,8 @@ vn_log_init(const char *program)
 	program_name = program;
 	/* One write for each line, so that programs sharing a pipe do not mix their words. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
-	rte_openlog_stream(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_dpdk_log}));
+	rte_openlog_stream(
+		fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_dpdk_log}));
 }
 
 void

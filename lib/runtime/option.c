@@ -39,7 +39,8 @@ vn_scan_decimal(const char *text, double *number)
 bool
 vn_parse_bool(struct vn_value *value)
 {
-	return vecring_parse_bool(value->text, value->field) || vn_reject(value, "use true or false");
+	return vecring_parse_bool(value->text, value->field) ||
+	       vn_reject(value, "use true or false");
 }
 
 bool

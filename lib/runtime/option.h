@@ -32,7 +32,8 @@ struct vn_option {
 };
 
 /* Parse "text" into the option's field. "where" starts the message if that fails. */
-int vn_option_set(const struct vn_option *option, void *fields, const char *text, const char *where);
+int vn_option_set(const struct vn_option *option, void *fields, const char *text,
+		  const char *where);
 
 /* A decimal number such as 14.88 or 1e6, with no sign. Returns what follows it, or NULL. */
 const char *vn_scan_decimal(const char *text, double *number);

@@ -38,7 +38,8 @@ needs_dma(const struct vn_runtime *rt)
 static struct rte_mempool *
 create_empty(const char *name, unsigned int count, uint32_t room, int socket)
 {
-	struct rte_pktmbuf_pool_private sizes = {.mbuf_data_room_size = RTE_PKTMBUF_HEADROOM + room};
+	struct rte_pktmbuf_pool_private sizes = {.mbuf_data_room_size =
+							 RTE_PKTMBUF_HEADROOM + room};
 	struct rte_mempool *pool = rte_mempool_create_empty(
 		name, count, sizeof(struct rte_mbuf) + sizes.mbuf_data_room_size, CACHE_SIZE,
 		sizeof(sizes), socket, 0);
@@ -68,9 +69,10 @@ create(const struct vn_runtime *rt, uint32_t room, int socket, struct rte_mempoo
 	if (!needs_dma(rt))
 		*result = create_empty(name, count, room, SOCKET_ID_ANY);
 	if (!*result || rte_mempool_populate_anon(*result) < (int)count)
-		return vn_failure("not enough memory for %u mbufs (%zu MiB): reserve more hugepages "
-				  "with scripts/setup-hugepages.sh, or lower --queues or --mtu",
-				  count, (size_t)count * (room + 384) >> 20);
+		return vn_failure(
+			"not enough memory for %u mbufs (%zu MiB): reserve more hugepages "
+			"with scripts/setup-hugepages.sh, or lower --queues or --mtu",
+			count, (size_t)count * (room + 384) >> 20);
 	rte_mempool_obj_iter(*result, rte_pktmbuf_init, NULL);
 	return 0;
 }

@@ -27,7 +27,7 @@ kind_of(uint16_t id)
 	if (strcmp(info.driver_name, "net_vecring") == 0)
 		return VN_PORT_VECRING;
 	return strcmp(rte_bus_name(rte_dev_bus(info.device)), "pci") == 0 ? VN_PORT_PCI
-									   : VN_PORT_VIRTUAL;
+									  : VN_PORT_VIRTUAL;
 }
 
 /* A PCI device that -i names takes its place among those, even if the EAL's scan found it. */
@@ -37,10 +37,29 @@ is_named(const struct vn_port_specs *specs, uint16_t id)
 	uint16_t found;
 
 	for (unsigned int i = 0; i < specs->count; i++)
-		if (specs->spec[i].kind == VN_PORT_PCI && find_device(specs->spec[i].name, &found) &&
-		    found == id)
+		if (specs->spec[i].kind == VN_PORT_PCI &&
+		    find_device(specs->spec[i].name, &found) && found == id)
 			return true;
 	return false;
+}
+
+/* The EAL only logs a --vdev that it could not create, and would leave us to run without it. */
+static int
+check_virtual_devices(void)
+{
+	struct rte_dev_iterator iterator;
+	const char *failed = NULL;
+	struct rte_device *device;
+
+	RTE_DEV_FOREACH (device, "bus=vdev", &iterator)
+		if (!rte_dev_is_probed(device))
+			failed = rte_dev_name(device);
+	if (failed)
+		return vn_bad_input(
+			"--vdev '%s' failed, as DPDK says above: check the driver's name "
+			"and its arguments",
+			failed);
+	return 0;
 }
 
 static int
@@ -112,8 +131,10 @@ add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
 int
 vn_ports_find(struct vn_runtime *rt)
 {
-	int ret = add_eal_ports(rt);
+	int ret = check_virtual_devices();
 
+	if (ret == 0)
+		ret = add_eal_ports(rt);
 	for (unsigned int i = 0; ret == 0 && i < rt->settings.ports.count; i++)
 		ret = add_named_port(rt, &rt->settings.ports.spec[i]);
 	if (ret == 0 && rt->port_count == 0)

@@ -71,7 +71,8 @@ vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 
 	port->queues = rt->settings.queues;
 	if (port->queues > limit)
-		return vn_bad_input("--queues %u: %s has at most %u", port->queues, port->name, limit);
+		return vn_bad_input("--queues %u: %s has at most %u", port->queues, port->name,
+				    limit);
 	if (port->queues > 1 && (info.flow_type_rss_offloads & RSS_FIELDS)) {
 		port->conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		port->conf.rx_adv_conf.rss_conf.rss_hf = info.flow_type_rss_offloads & RSS_FIELDS;
@@ -118,7 +119,8 @@ set_up_queues(const struct vn_port *port, unsigned int tx_queues)
 static int
 configure_and_start(const struct vn_runtime *rt, struct vn_port *port)
 {
-	/* A vecring port with no transmit queue needs no ring. Other drivers insist on having one. */
+	/* A vecring port with no transmit queue needs no ring. Other drivers insist on having one.
+	 */
 	unsigned int tx_queues =
 		rt->app->receive_only && port->kind == VN_PORT_VECRING ? 0 : port->queues;
 	int ret = rte_eth_dev_configure(port->id, port->queues, tx_queues, &port->conf);

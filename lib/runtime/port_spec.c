@@ -54,7 +54,8 @@ vn_port_spec_parse(struct vn_port_spec *spec, struct vn_value *value)
 	struct rte_pci_addr address;
 
 	if (name_len >= sizeof(spec->name) || strlen(arguments) >= sizeof(spec->arguments))
-		return vn_reject(value, "too long: use at most %zu bytes of name and %zu of arguments",
+		return vn_reject(value,
+				 "too long: use at most %zu bytes of name and %zu of arguments",
 				 sizeof(spec->name) - 1, sizeof(spec->arguments) - 1);
 	snprintf(spec->name, sizeof(spec->name), "%.*s", (int)name_len, text);
 	snprintf(spec->arguments, sizeof(spec->arguments), "%s", arguments);
@@ -74,6 +75,7 @@ vn_port_spec_parse(struct vn_port_spec *spec, struct vn_value *value)
 		spec->kind = VN_PORT_VIRTUAL;
 		return true;
 	}
-	return vn_reject(value, "no such interface: use one that 'ip link' lists, "
-				"vecring:DOMAIN/LINK, a PCI address, or a device such as net_null0");
+	return vn_reject(value,
+			 "no such interface: use one that 'ip link' lists, "
+			 "vecring:DOMAIN/LINK, a PCI address, or a device such as net_null0");
 }

@@ -14,8 +14,8 @@ vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 		return 0;
 	if (rxq->state == VN_FLOWING) {
 		rxq->state = VN_DRAINING;
-		rxq->drain_budget = exact ? rte_eth_rx_queue_count(rxq->port_id, rxq->id)
-					  : VN_RX_DESCRIPTORS;
+		rxq->drain_budget =
+			exact ? rte_eth_rx_queue_count(rxq->port_id, rxq->id) : VN_RX_DESCRIPTORS;
 	}
 	count = rte_eth_rx_burst(rxq->port_id, rxq->id, mbufs, wanted);
 	/* An empty burst from a ring that is not empty has dropped frames in the driver. */

@@ -27,7 +27,11 @@ struct vn_queue {
 	struct rte_epoll_event event;
 
 	/* Once the program is stopping, a receive queue yields what it held then, and no more. */
-	enum { VN_FLOWING, VN_DRAINING, VN_DRAINED } state;
+	enum {
+		VN_FLOWING,
+		VN_DRAINING,
+		VN_DRAINED
+	} state;
 	int64_t drain_budget;
 
 	_Atomic uint64_t counters[VN_COUNTERS];
@@ -101,8 +105,8 @@ vn_outbox_filled(struct vn_outbox *outbox, uint16_t count)
 static inline uint16_t
 vn_outbox_send(struct vn_outbox *outbox, struct vn_queue *txq)
 {
-	uint16_t sent =
-		rte_eth_tx_burst(txq->port_id, txq->id, outbox->mbufs + outbox->first, outbox->count);
+	uint16_t sent = rte_eth_tx_burst(txq->port_id, txq->id, outbox->mbufs + outbox->first,
+					 outbox->count);
 
 	if (sent == 0)
 		return 0;

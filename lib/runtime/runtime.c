@@ -145,6 +145,7 @@ static int
 run_with_eal(struct vn_runtime *rt)
 {
 	int ret = vn_control_block_signals(&rt->control);
+	uint16_t id;
 
 	sched_getaffinity(0, sizeof(rt->allowed_cpus), &rt->allowed_cpus);
 	rt->stop_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
@@ -155,8 +156,8 @@ run_with_eal(struct vn_runtime *rt)
 		if (ret == 0)
 			ret = run(rt);
 		stop_ports(rt);
-		VN_FOREACH_PORT (port, rt)
-			rte_eth_dev_close(port->id);
+		RTE_ETH_FOREACH_DEV (id)
+			rte_eth_dev_close(id);
 		rte_eal_cleanup();
 	}
 	vn_instance_release(&rt->instance);

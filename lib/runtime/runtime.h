@@ -62,7 +62,8 @@ struct vn_runtime {
 	_Atomic bool hurrying; /* the user has asked again: drop whatever would take time */
 	_Atomic uint64_t stop_time;
 	_Atomic uint64_t started, deadline;
-	_Atomic uint64_t ended; /* a program may set it, to leave its winding down out of "seconds" */
+	_Atomic uint64_t
+		ended; /* a program may set it, to leave its winding down out of "seconds" */
 	int stop_fd;
 
 	struct vn_task *tasks[RTE_MAX_LCORE]; /* by worker */
@@ -75,7 +76,8 @@ struct vn_runtime {
 };
 
 #define VN_FOREACH_PORT(port, rt)                                                                  \
-	for (const struct vn_port *port = (rt)->ports; port < (rt)->ports + (rt)->port_count; port++)
+	for (const struct vn_port *port = (rt)->ports; port < (rt)->ports + (rt)->port_count;      \
+	     port++)
 
 /* Returns the exit status. */
 int vn_main(const struct vn_app *app, int argc, char **argv);

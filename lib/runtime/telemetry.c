@@ -54,7 +54,8 @@ describe_program(const struct vn_runtime *rt, const struct vn_snapshot *snapshot
 	rte_tel_data_add_dict_container(dict, "ports", numbers, 0);
 	if (!app->counter_names)
 		return 0;
-	return add_group(dict, app->name, app->counter_names, snapshot->app, 0, VN_MAX_APP_COUNTERS);
+	return add_group(dict, app->name, app->counter_names, snapshot->app, 0,
+			 VN_MAX_APP_COUNTERS);
 }
 
 static int
@@ -105,5 +106,6 @@ vn_telemetry_serve(struct vn_runtime *rt)
 	if (!rt)
 		return;
 	rte_telemetry_register_cmd("/vecnet/info", answer, "The program and its port numbers.");
-	rte_telemetry_register_cmd("/vecnet/port", answer, "A port's counters. Parameters: int port");
+	rte_telemetry_register_cmd("/vecnet/port", answer,
+				   "A port's counters. Parameters: int port");
 }

@@ -112,11 +112,11 @@ class Process:
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.pid}/fd"))
 
-    def signal(self, number):
+    def send(self, number):
         self.popen.send_signal(number)
 
     def pause(self):
-        self.signal(signal.SIGSTOP)
+        self.send(signal.SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOWAIT)
 
     def finish(self, status=0):
@@ -125,7 +125,7 @@ class Process:
         return json.loads(self.json.read_text()) if self.json.exists() else None
 
     def stop(self, number=signal.SIGINT, status=0):
-        self.signal(number)
+        self.send(number)
         return self.finish(status)
 
     def kill(self):

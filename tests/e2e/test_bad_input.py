@@ -70,6 +70,7 @@ CASES = [
     ("l2fwd", f"{WITH_EAL} --vdev=net_null0 -- -p xyz", "hexadecimal mask"),
     ("l2fwd", f"{WITH_EAL} --vdev=net_vecring0,domain=t,link=l,master=true "
               "--vdev=net_vecring1,domain=t,link=.. --", "bad link '..'"),
+    ("l2fwd", f"{WITH_EAL} --vdev=net_nonsense0 -- {GOOD}", "net_nonsense0"),
     ("capture", GOOD, "add -w FILE"),
     ("capture", f"{GOOD} -w precious tcp port", "filter 'tcp port': "),
     ("capture", f"{GOOD} -w new -c 0", "-c '0'"),

@@ -64,7 +64,6 @@ def test_an_expression_picks_what_tcpdump_picks(lab, mixed):
 
 def test_the_count_is_exact_over_queues_and_the_rest_is_counted(lab):
     capture = lab.start("capture", *LINK, "-w", "out.pcap", "-c", 1001, "--queues", 2)
-    capture.wait_for_log("ready")
     sender = lab.start("pktgen", "-i", "vecring:t/l", "--queues", 2)
     port, = capture.finish()["ports"]
     sender.wait_for_link(0, "down")
@@ -92,7 +91,7 @@ def test_a_signal_drains_what_has_arrived(lab, number):
     so_far = sender.port()["tx_packets"]
     wait_for(lambda: sender.port()["tx_packets"] >= so_far + 100, "frames to queue up")
     sent = sender.stop()["ports"][0]["tx_packets"]
-    capture.signal(number)
+    capture.send(number)
     capture.stop(signal.SIGCONT)
     assert len(read_pcap(lab.path / "out.pcap")) == sent
 

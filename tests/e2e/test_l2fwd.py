@@ -66,7 +66,7 @@ def test_a_reader_that_pauses_loses_nothing(lab):
     # Two rings of 26,214 short frames fill, and then the sender has to wait.
     wait_for(lambda: sender.port()["tx_packets"] > 52000, "the rings to fill")
     assert sender.port()["tx_packets"] < 53000
-    reader.signal(signal.SIGCONT)
+    reader.send(signal.SIGCONT)
     sender.finish()
     assert reader.finish()["ports"][0]["rx_packets"] == 200000
     assert [drops(port) for port in l2fwd.stop()["ports"]] == [{}, {}]

@@ -61,9 +61,9 @@ def test_signals_print_and_zero_and_telemetry_agrees(lab):
     assert (capture.directory / "dpdk" / "tap.1" / "dpdk_telemetry.v2").is_socket()
     lab.run("pktgen", "-i", "vecring:t/l", "--count", 7)
     wait_for(lambda: capture.ask("/vecnet/info")["capture"]["written"] == 7, "the frames")
-    capture.signal(signal.SIGUSR1)
+    capture.send(signal.SIGUSR1)
     capture.wait_for_log("received 7 frames (420 bytes)")
-    capture.signal(signal.SIGUSR2)
+    capture.send(signal.SIGUSR2)
     capture.wait_for_log("counters zeroed")
 
     lab.run("pktgen", "-i", "vecring:t/l", "--count", 2)
@@ -159,7 +159,7 @@ def test_the_kernel_s_drops_are_counted(lab, veth):
     receiver = lab.start("pktgen", "-i", "right", "--rx-only", prefix=veth)
     receiver.pause()
     lab.run("pktgen", "-i", "left", "--count", 5000, prefix=veth)
-    receiver.signal(signal.SIGCONT)
+    receiver.send(signal.SIGCONT)
     port, = receiver.stop()["ports"]
     assert port["rx_packets"] < 5000 and drops(port) == {"rx_missed": 5000 - port["rx_packets"]}
 

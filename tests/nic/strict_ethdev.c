@@ -10,7 +10,8 @@
 #define MAX_FRAME 15872
 #define RSS_FIELDS                                                                                 \
 	(RTE_ETH_RSS_IPV4 | RTE_ETH_RSS_IPV6 | RTE_ETH_RSS_NONFRAG_IPV4_TCP |                      \
-	 RTE_ETH_RSS_NONFRAG_IPV4_UDP | RTE_ETH_RSS_NONFRAG_IPV6_TCP | RTE_ETH_RSS_NONFRAG_IPV6_UDP)
+	 RTE_ETH_RSS_NONFRAG_IPV4_UDP | RTE_ETH_RSS_NONFRAG_IPV6_TCP |                             \
+	 RTE_ETH_RSS_NONFRAG_IPV6_UDP)
 
 void
 strict_require(bool condition, const char *rule)
@@ -267,7 +268,8 @@ static void
 add_frame(u_char *context, const struct pcap_pkthdr *header, const u_char *data)
 {
 	struct strict *nic = (struct strict *)context;
-	struct strict_frame *frames = reallocarray(nic->frames, nic->frame_count + 1, sizeof(*frames));
+	struct strict_frame *frames =
+		reallocarray(nic->frames, nic->frame_count + 1, sizeof(*frames));
 	uint8_t *copy = malloc(header->caplen);
 
 	strict_require(frames && copy, "memory");
@@ -318,7 +320,8 @@ probe(struct rte_vdev_device *vdev)
 	rte_kvargs_free(arguments);
 
 	dev->data->mac_addrs = rte_zmalloc(NULL, sizeof(struct rte_ether_addr), 0);
-	*dev->data->mac_addrs = (struct rte_ether_addr){{0x02, 0x82, 0x59, 0x90, 0, dev->data->port_id}};
+	*dev->data->mac_addrs =
+		(struct rte_ether_addr){{0x02, 0x82, 0x59, 0x90, 0, dev->data->port_id}};
 	dev->dev_ops = &ops;
 	dev->rx_pkt_burst = strict_receive;
 	dev->tx_pkt_burst = strict_transmit;

@@ -12,9 +12,8 @@ static char directory[] = "/tmp/vecnet-XXXXXX";
 int
 ports_begin(void **state)
 {
-	char words[][20] = {"test",	   "--no-huge",	     "-m256",
-			    "--no-pci",	   "--no-shconf",    "--no-telemetry",
-			    "--log-level=4", "--lcores=0@0000"};
+	char words[][20] = {"test",        "--no-huge",      "-m256",         "--no-pci",
+			    "--no-shconf", "--no-telemetry", "--log-level=4", "--lcores=0@0000"};
 	char *argv[LENGTH(words)];
 
 	if (!mkdtemp(directory))
@@ -68,8 +67,9 @@ end_open(struct end *end, bool master)
 	snprintf(end->name, sizeof(end->name), "%s_vecring%u", master ? "net" : "eth", serial++);
 	snprintf(arguments, sizeof(arguments), "domain=unit,link=link,master=%d,%s", master,
 		 end->arguments ? end->arguments : "");
-	end->pool = rte_pktmbuf_pool_create(end->name, end->mbufs ? end->mbufs : 20000, 0, 0,
-					    RTE_PKTMBUF_HEADROOM + (end->room ? end->room : 2048), 0);
+	end->pool =
+		rte_pktmbuf_pool_create(end->name, end->mbufs ? end->mbufs : 20000, 0, 0,
+					RTE_PKTMBUF_HEADROOM + (end->room ? end->room : 2048), 0);
 	assert_non_null(end->pool);
 	assert_int_equal(rte_vdev_init(end->name, arguments), 0);
 	assert_int_equal(rte_eth_dev_get_port_by_name(end->name, &end->id), 0);

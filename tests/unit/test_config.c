@@ -12,12 +12,13 @@ static struct vecring_error error;
 static void
 every_argument_is_read(void **state)
 {
-	assert_int_equal(vecring_config_parse(&config,
-					      "domain=d.1, Link = l_2 ,master,mac=02-00-00-00-0A-ff,"
-					      "socket=0,dir=/a b,queue=64,isa=SSE,store=stream,"
-					      "owner=root,group=12345,mode=0640,",
-					      &error),
-			 0);
+	assert_int_equal(
+		vecring_config_parse(&config,
+				     "domain=d.1, Link = l_2 ,master,mac=02-00-00-00-0A-ff,"
+				     "socket=0,dir=/a b,queue=64,isa=SSE,store=stream,"
+				     "owner=root,group=12345,mode=0640,",
+				     &error),
+		0);
 	assert_string_equal(config.domain, "d.1");
 	assert_string_equal(config.link, "l_2");
 	assert_string_equal(config.dir, "/a b");
@@ -56,7 +57,8 @@ a_bad_argument_is_named_with_its_fix(void **state)
 		{"link=", "bad link"},
 		{"link", "bad link"},
 		{"domain=.hidden", "bad domain"},
-		{"link=0123456789012345678901234567890123456789012345678901234567890123", "1 to 63"},
+		{"link=0123456789012345678901234567890123456789012345678901234567890123",
+		 "1 to 63"},
 		{"master=maybe", "true or false"},
 		{"mac=02:00:00:00:00", "bad mac"},
 		{"mac=02:00:00:00:00:011", "bad mac"},
@@ -92,7 +94,8 @@ a_port_name_expands_to_arguments(void **state)
 {
 	char arguments[32];
 
-	assert_int_equal(vecring_config_expand(arguments, sizeof(arguments), "d/l,master", &error), 0);
+	assert_int_equal(vecring_config_expand(arguments, sizeof(arguments), "d/l,master", &error),
+			 0);
 	assert_string_equal(arguments, "domain=d,link=l,master");
 	assert_int_equal(vecring_config_expand(arguments, sizeof(arguments), "d,dir=/x", &error),
 			 -EINVAL);

@@ -25,7 +25,8 @@ a_later_release_is_understood(void **state)
 	message.hello.flags = UINT32_MAX;
 	assert_int_equal(vecring_message_check(&message, sizeof(message), &error), 0);
 	message.hello.version_min = 2;
-	assert_int_equal(vecring_message_check(&message, sizeof(message), &error), -EPROTONOSUPPORT);
+	assert_int_equal(vecring_message_check(&message, sizeof(message), &error),
+			 -EPROTONOSUPPORT);
 	assert_non_null(strstr(error.text, "versions 2 to 7"));
 }
 
@@ -69,7 +70,8 @@ whatever_is_accepted_is_within_the_limits(void **state)
 static void
 a_refusal_is_read_although_the_refuser_has_gone(void **state)
 {
-	struct vecring_message message = {.type = VECRING_MSG_REFUSE, .refusal = VECRING_REFUSE_BUSY};
+	struct vecring_message message = {.type = VECRING_MSG_REFUSE,
+					  .refusal = VECRING_REFUSE_BUSY};
 	struct vecring_fds fds;
 	int pair[2];
 

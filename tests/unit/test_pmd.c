@@ -12,7 +12,8 @@ mixed_len(uint32_t number)
 
 	if (number / 19 % 2)
 		return 14 + random_below(&seed, 51);
-	return number % 3 ? 14 + random_below(&seed, 1501) : edges[random_below(&seed, LENGTH(edges))];
+	return number % 3 ? 14 + random_below(&seed, 1501)
+			  : edges[random_below(&seed, LENGTH(edges))];
 }
 
 static void
@@ -54,8 +55,10 @@ every_copy_routine_carries_every_shape(void **state)
 			print_message("skipped: this CPU has no %s\n", vecring_isa_names[isa]);
 			continue;
 		}
-		snprintf(stream, sizeof(stream), "isa=%s,store=stream,lines=2048", vecring_isa_names[isa]);
-		snprintf(cached, sizeof(cached), "isa=%s,store=cached,lines=4096", vecring_isa_names[isa]);
+		snprintf(stream, sizeof(stream), "isa=%s,store=stream,lines=2048",
+			 vecring_isa_names[isa]);
+		snprintf(cached, sizeof(cached), "isa=%s,store=cached,lines=4096",
+			 vecring_isa_names[isa]);
 		link_open(&a, &b);
 		for (size_t i = 0; i < LENGTH(bursts); i++) {
 			exchange(&a, &b, bursts[i], bursts[(i + 1) % LENGTH(bursts)]);
@@ -197,8 +200,10 @@ passes(const struct end *from, const struct end *to, const struct rte_ether_addr
 static void
 addresses_are_filtered_unless_promiscuous(void **state)
 {
-	struct rte_ether_addr own = {{2, 0, 0, 0, 0, 9}}, other = {{2, 0, 0, 0, 0, 8}}, zero = {{0}};
-	struct rte_ether_addr group = {{1, 0, 0x5e, 0, 0, 1}}, all = {{255, 255, 255, 255, 255, 255}};
+	struct rte_ether_addr own = {{2, 0, 0, 0, 0, 9}}, other = {{2, 0, 0, 0, 0, 8}},
+			      zero = {{0}};
+	struct rte_ether_addr group = {{1, 0, 0x5e, 0, 0, 1}},
+			      all = {{255, 255, 255, 255, 255, 255}};
 	struct end a = {0}, b = {.arguments = "mac=02:00:00:00:00:09"};
 
 	link_open(&a, &b);

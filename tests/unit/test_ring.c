@@ -29,7 +29,8 @@ pair_new(uint32_t lines, uint32_t max_len, bool stream, uint32_t start)
 	struct vecring_error error;
 
 	assert_int_equal(
-		close(vecring_memory_create(&pair->memory, lines * VECRING_LINE, 1, -1, &error)), 0);
+		close(vecring_memory_create(&pair->memory, lines * VECRING_LINE, 1, -1, &error)),
+		0);
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair->bell), 0);
 	for (int i = 0; i < 2; i++) {
 		ends[i]->base = pair->memory.base;
@@ -102,13 +103,14 @@ produce(struct pair *pair, uint32_t wanted)
 		uint32_t number = pair->producer.own.frames + writer.frames;
 		uint32_t len = frame_len(pair, number);
 
-		if (wanted - writer.frames >= VECRING_GROUP && write_short_group(pair, &writer, number))
+		if (wanted - writer.frames >= VECRING_GROUP &&
+		    write_short_group(pair, &writer, number))
 			continue;
 		if (!vecring_write_fits(&writer, len))
 			break;
 		make_frame(frame, number, len);
-		vecring_copy_in(vecring_write_frame(&writer, (struct vecring_desc){.len = len}), frame,
-				len, pair->stream);
+		vecring_copy_in(vecring_write_frame(&writer, (struct vecring_desc){.len = len}),
+				frame, len, pair->stream);
 	}
 	vecring_write_end(&writer);
 	return writer.frames;
@@ -147,7 +149,8 @@ consume(struct pair *pair, uint32_t wanted, bool check)
 					       : NULL;
 
 		for (uint32_t i = 0; lines && i < VECRING_GROUP; i++)
-			take_frame(pair, &reader, lines + i * VECRING_LINE, lens[i], number + i, check);
+			take_frame(pair, &reader, lines + i * VECRING_LINE, lens[i], number + i,
+				   check);
 		if (lines)
 			continue;
 		lens[0] = vecring_read_peek(&reader);
@@ -318,7 +321,11 @@ a_scribbling_peer_cannot_lead_the_reader_astray(void **state)
 	assert_true(broken > 100 && frames > 1000);
 }
 
-#define BOTH_STORES(test) {#test " (cached)", test, NULL, NULL, NULL}, {#test " (stream)", test, NULL, NULL, &yes}
+#define BOTH_STORES(test)                                                                          \
+	{#test " (cached)", test, NULL, NULL, NULL},                                               \
+	{                                                                                          \
+#test " (stream)", test, NULL, NULL, &yes                                          \
+	}
 
 int
 run_isa_tests(void)

@@ -18,7 +18,8 @@ run(struct model *model, double cached, double stream, unsigned int preempt_ever
 		assert_false(vecring_tuner_count(&model->tuner, VECRING_TUNER_LAP - 1, 64));
 		assert_true(vecring_tuner_count(&model->tuner, 1, 64));
 		streamed += model->tuner.stream;
-		model->now += (uint64_t)((model->tuner.stream ? stream : cached) * VECRING_TUNER_LAP);
+		model->now +=
+			(uint64_t)((model->tuner.stream ? stream : cached) * VECRING_TUNER_LAP);
 		if (preempt_every && ++model->laps % preempt_every == 0)
 			model->now += 4000000;
 		vecring_tuner_lap(&model->tuner, model->now);

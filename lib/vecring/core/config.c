@@ -267,9 +267,11 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 		.mode = -1,
 	};
 	if (dir && dir[0] != '\0' && set_dir(config, dir))
-		return vecring_fail(error, EINVAL, "VECRING_DIR is too long: use 1023 bytes at most");
+		return vecring_fail(error, EINVAL,
+				    "VECRING_DIR is too long: use 1023 bytes at most");
 	if ((size_t)snprintf(copy, sizeof(copy), "%s", arguments) >= sizeof(copy))
-		return vecring_fail(error, EINVAL, "the arguments are too long: use %d bytes at most",
+		return vecring_fail(error, EINVAL,
+				    "the arguments are too long: use %d bytes at most",
 				    ARGUMENTS_MAX - 1);
 
 	while (rest) {
@@ -293,7 +295,8 @@ vecring_config_expand(char *arguments, size_t size, const char *name, struct vec
 		return vecring_fail(error, EINVAL, "no link is named: use vecring:DOMAIN/LINK");
 	if ((size_t)snprintf(arguments, size, "domain=%.*s,link=%s", domain_len, name,
 			     name + domain_len + 1) >= size)
-		return vecring_fail(error, EINVAL, "the arguments are too long: use %zu bytes at most",
+		return vecring_fail(error, EINVAL,
+				    "the arguments are too long: use %zu bytes at most",
 				    size - sizeof("domain=link="));
 	return 0;
 }

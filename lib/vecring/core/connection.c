@@ -87,7 +87,8 @@ vecring_connection_export(struct vecring_connection *connection, int node,
 	}
 	if (ret == 0)
 		ret = vecring_message_send(connection->socket,
-					   (struct vecring_message){.type = VECRING_MSG_MEMORY}, &fds);
+					   (struct vecring_message){.type = VECRING_MSG_MEMORY},
+					   &fds);
 	for (unsigned int i = VECRING_FD_BELLS; i < fds.count; i++)
 		close(fds.fd[i]);
 	if (ret < 0)
@@ -140,8 +141,8 @@ vecring_connection_import(struct vecring_connection *connection, struct vecring_
 	ret = vecring_memory_import(&peer->control, fds->fd[VECRING_FD_CONTROL],
 				    sizeof(struct vecring_control), 1, error);
 	if (ret == 0 && rings > 0)
-		ret = vecring_memory_import(&peer->lines, fds->fd[VECRING_FD_RINGS], ring_size(peer),
-					    rings, error);
+		ret = vecring_memory_import(&peer->lines, fds->fd[VECRING_FD_RINGS],
+					    ring_size(peer), rings, error);
 	if (ret < 0)
 		return ret;
 
@@ -177,7 +178,8 @@ vecring_connection_rx_backlog(const struct vecring_connection *connection)
 		const struct vecring_ring *ring = &connection->peer.rings[i];
 		struct vecring_cursor tail = vecring_cursor_load(ring->own_signals);
 
-		frames += vecring_cursors_backlog(ring, vecring_cursor_load(ring->peer_signals), tail);
+		frames += vecring_cursors_backlog(ring, vecring_cursor_load(ring->peer_signals),
+						  tail);
 	}
 	return frames;
 }

@@ -68,8 +68,9 @@ vecring_copy_last_line(uint8_t *to, const uint8_t *from, size_t len, bool stream
 	const uint8_t *keep = (const uint8_t *)window + VECRING_LINE - len;
 
 	for (size_t i = 0; i < VECRING_LINE; i += sizeof(vecring_vector))
-		vecring_vector_store(
-			to + i, vecring_vector_load(from + i) & vecring_vector_load(keep + i), stream);
+		vecring_vector_store(to + i,
+				     vecring_vector_load(from + i) & vecring_vector_load(keep + i),
+				     stream);
 }
 
 /* Frame to ring. vecring_padded(len) bytes must be readable at "frame", and len is not 0. */

@@ -113,9 +113,11 @@ vecring_connect(const struct vecring_config *config, struct vecring_error *error
 	if (fd == -ENOENT || fd == -ECONNREFUSED || fd == -EAGAIN)
 		return vecring_fail(error, EAGAIN, "waiting for a master at %s", paths.socket);
 	if (fd < 0)
-		return fail_at(error, -fd, paths.socket, strerror(-fd),
-			       fd == -EACCES ? "give the master an owner=, group= or mode= that admits this user"
-					     : "check dir= and VECRING_DIR");
+		return fail_at(
+			error, -fd, paths.socket, strerror(-fd),
+			fd == -EACCES
+				? "give the master an owner=, group= or mode= that admits this user"
+				: "check dir= and VECRING_DIR");
 	return fd;
 }
 
@@ -189,7 +191,8 @@ set_access(int directory, const char *name, const struct vecring_config *config)
 {
 	bool has_mode = config->mode >= 0;
 
-	if (fchmodat(directory, name, has_mode ? config->mode : SOCKET_MODE, AT_SYMLINK_NOFOLLOW) < 0)
+	if (fchmodat(directory, name, has_mode ? config->mode : SOCKET_MODE, AT_SYMLINK_NOFOLLOW) <
+	    0)
 		return -1;
 	if (has_mode && fchmod(directory, directory_mode(config->mode)) < 0)
 		return -1;

@@ -91,7 +91,8 @@ stop_sending(struct vecring_link *link, bool peer_left)
 	vecring_queues_detach(owner->tx, owner->tx_count);
 	/* A peer that is still there will read these, or count them. */
 	if (peer_left)
-		owner->counters[VECRING_TX_UNREAD] += vecring_connection_tx_backlog(link->connection);
+		owner->counters[VECRING_TX_UNREAD] +=
+			vecring_connection_tx_backlog(link->connection);
 }
 
 static void
@@ -199,7 +200,8 @@ handle_memory(struct vecring_link *link, struct vecring_fds *fds, struct vecring
 		for (unsigned int i = queue; i < peer->ring_count; i += owner->rx_count) {
 			unsigned int next = i + owner->rx_count;
 
-			peer->rings[i].sibling = &peer->rings[next < peer->ring_count ? next : queue];
+			peer->rings[i].sibling =
+				&peer->rings[next < peer->ring_count ? next : queue];
 		}
 		vecring_queue_attach(owner->rx[queue], &peer->rings[queue]);
 	}
@@ -346,7 +348,8 @@ handle_timeout(struct vecring_link *link)
 		drain(link);
 		break;
 	default:
-		fail(link, -ETIMEDOUT, "the peer did not finish the handshake in 2 s; trying again");
+		fail(link, -ETIMEDOUT,
+		     "the peer did not finish the handshake in 2 s; trying again");
 	}
 }
 
@@ -378,9 +381,10 @@ vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner
 	int ret;
 
 	if (config->lines * owner->tx_count > VECRING_MAX_TOTAL_LINES)
-		return vecring_fail(error, EINVAL,
-				    "%u rings of %u lines pass the limit of %u in all: lower lines=",
-				    owner->tx_count, config->lines, VECRING_MAX_TOTAL_LINES);
+		return vecring_fail(
+			error, EINVAL,
+			"%u rings of %u lines pass the limit of %u in all: lower lines=",
+			owner->tx_count, config->lines, VECRING_MAX_TOTAL_LINES);
 	link = malloc(sizeof(*link));
 	if (!link)
 		return vecring_fail(error, ENOMEM, "out of memory");

@@ -45,7 +45,8 @@ struct vecring_link_owner {
 	struct vecring_queue *rx[VECRING_MAX_QUEUES], *tx[VECRING_MAX_QUEUES];
 
 	void (*changed)(struct vecring_link_owner *owner, bool up);
-	void (*log)(struct vecring_link_owner *owner, enum vecring_log_level level, const char *text);
+	void (*log)(struct vecring_link_owner *owner, enum vecring_log_level level,
+		    const char *text);
 
 	_Atomic uint64_t counters[VECRING_LINK_COUNTERS];
 };
@@ -53,7 +54,7 @@ struct vecring_link_owner {
 struct vecring_link;
 
 /* A master claims its socket here. No peer is needed. Returns 0 or a negative errno. */
-int vecring_link_open(struct vecring_link **link, struct vecring_link_owner *owner,
+int vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner,
 		      struct vecring_error *error);
 
 int vecring_link_fd(const struct vecring_link *link);

@@ -119,11 +119,13 @@ vecring_memory_import(struct vecring_memory *memory, int fd, size_t block_size, 
 	if (seals < 0 || (seals & SEALS) != SEALS)
 		return vecring_fail(error, EPROTO, "the peer's memory is not sealed");
 	if (fstat(fd, &file) < 0 || (size_t)file.st_size != block_size * blocks)
-		return vecring_fail(error, EPROTO, "the peer's memory is not the %zu bytes it announced",
+		return vecring_fail(error, EPROTO,
+				    "the peer's memory is not the %zu bytes it announced",
 				    block_size * blocks);
 	ret = map_blocks(memory, fd, block_size, blocks, false, -1);
 	if (ret < 0)
-		return vecring_fail(error, -ret, "cannot map the peer's memory: %s", strerror(-ret));
+		return vecring_fail(error, -ret, "cannot map the peer's memory: %s",
+				    strerror(-ret));
 	memory->huge = fstatfs(fd, &file_system) == 0 && file_system.f_type == HUGETLBFS_MAGIC;
 	return 0;
 }

@@ -71,8 +71,9 @@ vecring_message_receive(int socket, struct vecring_message *message, struct vecr
 	if (len == 0)
 		ret = -ECONNRESET;
 	else if (header.msg_flags & MSG_CTRUNC)
-		ret = vecring_fail(error, EPROTO,
-				   "the peer sent more descriptors than the protocol or ulimit -n allows");
+		ret = vecring_fail(
+			error, EPROTO,
+			"the peer sent more descriptors than the protocol or ulimit -n allows");
 	else
 		ret = vecring_message_check(message, len, error);
 	if (ret < 0)

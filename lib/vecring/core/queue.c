@@ -9,8 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define FOREACH_RING(ring, first) \
-	for (struct vecring_ring *ring = (first); ring; ring = ring->sibling == (first) ? NULL : ring->sibling)
+#define FOREACH_RING(ring, first)                                                                  \
+	for (struct vecring_ring *ring = (first); ring;                                            \
+	     ring = ring->sibling == (first) ? NULL : ring->sibling)
 
 static int
 watch(const struct vecring_queue *queue, int fd)

@@ -17,7 +17,7 @@ struct vecring_queue {
 	_Atomic(struct vecring_ring *) ring;
 	_Atomic bool busy;
 	bool must_fence; /* the kernel has no membarrier() */
-	int poll_fd;     /* readable on a wake-up; the same across connections; -1 if it never sleeps */
+	int poll_fd; /* readable on a wake-up; the same across connections; -1 if it never sleeps */
 	int kick_fd;
 };
 
@@ -60,7 +60,7 @@ void vecring_queue_kick(const struct vecring_queue *queue);
 uint32_t vecring_queue_backlog(struct vecring_queue *queue);
 
 /* Control path: hand over a circle of rings, and wake the queue's thread. */
-void vecring_queue_attach(struct vecring_queue *queue, struct vecring_ring *ring);
+void vecring_queue_attach(struct vecring_queue *queue, struct vecring_ring *first);
 
 /* Control path: on return no thread is in, or can enter, the rings of these queues. */
 void vecring_queues_detach(struct vecring_queue *const queues[], unsigned int count);

@@ -143,7 +143,8 @@ vecring_read_end(struct vecring_reader *reader)
 		return;
 	ring->held_count = reader->left;
 	if (reader->left != 0)
-		memmove(ring->held, reader->desc + reader->left - VECRING_GROUP, sizeof(ring->held));
+		memmove(ring->held, reader->desc + reader->left - VECRING_GROUP,
+			sizeof(ring->held));
 	ring->own.lines += (size_t)(reader->next - reader->start) / VECRING_LINE;
 	ring->own.frames += reader->frames;
 	vecring_ring_publish(ring);

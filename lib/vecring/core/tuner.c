@@ -21,8 +21,8 @@ vecring_tuner_lap(struct vecring_tuner *tuner, uint64_t now)
 {
 	uint64_t elapsed = now - tuner->lap_start;
 
-	tuner->costs[tuner->laps++ % 2] = elapsed / tuner->lines * 1000 +
-					  elapsed % tuner->lines * 1000 / tuner->lines;
+	tuner->costs[tuner->laps++ % 2] =
+		elapsed / tuner->lines * 1000 + elapsed % tuner->lines * 1000 / tuner->lines;
 	tuner->lap_start = now;
 	tuner->lines = 0;
 	if (tuner->laps < TRIAL_LAPS)

@@ -209,7 +209,8 @@ create_port(struct rte_vdev_device *vdev, const struct vecring_config *config)
 		memcpy(data->mac_addrs, config->mac, sizeof(config->mac));
 	else
 		rte_eth_random_addr(data->mac_addrs->addr_bytes);
-	data->promiscuous = port->promiscuous = true;
+	port->promiscuous = true;
+	data->promiscuous = 1;
 	data->numa_node = config->node;
 	data->dev_flags |= RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
 	dev->dev_ops = &vecring_ops;

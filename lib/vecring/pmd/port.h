@@ -93,9 +93,9 @@ vecring_port(const struct rte_eth_dev *dev)
 extern const struct eth_dev_ops vecring_ops;
 
 /* rx.c and tx.c, once for each instruction set. */
-uint16_t vecring_rx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t count);
-uint16_t vecring_rx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
-uint16_t vecring_rx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+uint16_t vecring_rx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);
+uint16_t vecring_rx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);
+uint16_t vecring_rx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);
 uint16_t vecring_tx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
@@ -119,7 +119,8 @@ int vecring_mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *address);
 int vecring_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *address, uint32_t index,
 		    uint32_t pool);
 void vecring_mac_remove(struct rte_eth_dev *dev, uint32_t index);
-int vecring_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *addresses, uint32_t count);
+int vecring_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *addresses,
+			  uint32_t count);
 
 /* stats.c */
 #if RTE_VERSION >= RTE_VERSION_NUM(25, 11, 0, 0)

@@ -61,8 +61,8 @@ vecring_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 	stats->ipackets = total(port, RX_QUEUES, VECRING_PACKETS);
 	stats->ibytes = total(port, RX_QUEUES, VECRING_BYTES);
 	stats->imissed = total(port, LINK, VECRING_RX_ABANDONED);
-	stats->ierrors =
-		total(port, RX_QUEUES, VECRING_OVERSIZE) + total(port, RX_QUEUES, VECRING_MALFORMED);
+	stats->ierrors = total(port, RX_QUEUES, VECRING_OVERSIZE) +
+			 total(port, RX_QUEUES, VECRING_MALFORMED);
 	stats->rx_nombuf = total(port, RX_QUEUES, VECRING_NO_MBUF);
 	stats->opackets = total(port, TX_QUEUES, VECRING_PACKETS);
 	stats->obytes = total(port, TX_QUEUES, VECRING_BYTES);

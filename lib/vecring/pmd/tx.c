@@ -148,7 +148,8 @@ VECRING_ISA_NAME(vecring_tx)(void *queue, struct rte_mbuf **mbufs, uint16_t coun
 		else
 			taken = send_burst(txq, ring, mbufs, count, false);
 		if (txq->store == VECRING_STORE_AUTO &&
-		    unlikely(vecring_tuner_count(&txq->tuner, ring->own.lines - start, ring->lines)))
+		    unlikely(
+			    vecring_tuner_count(&txq->tuner, ring->own.lines - start, ring->lines)))
 			vecring_tuner_lap(&txq->tuner, vecring_now());
 	}
 	vecring_queue_leave(&txq->queue);
