@@ -48,9 +48,11 @@ dpdk_driver = declare_dependency(
 
 lib_include = include_directories('lib')
 
+subdir('lib/packet')
 subdir('lib/vecring')
 subdir('lib/filter')
 subdir('lib/runtime')
 subdir('apps')
+subdir('examples')
 subdir('bench')
 subdir('tests')

@@ -9,7 +9,7 @@ source scripts/packages.sh
 install_packages clang-format clang-tidy flake8 mypy shellcheck
 
 sources() {
-	find apps bench lib scripts tests -name "$1" -print0
+	find apps bench examples lib scripts tests -name "$1" -print0
 }
 
 echo "clang-format"

@@ -9,8 +9,6 @@
 
 #include "vecring/core/config.h"
 
-#define VECRING_PREFIX "vecring:"
-
 static bool
 starts_with(const char *text, const char *prefix)
 {
@@ -25,8 +23,8 @@ check_vecring(struct vn_port_spec *spec, struct vn_value *value)
 
 	spec->kind = VN_PORT_VECRING;
 	if (strncasecmp(value->text, VECRING_PREFIX, strlen(VECRING_PREFIX)) == 0 &&
-	    vecring_config_expand(spec->arguments, sizeof(spec->arguments),
-				  value->text + strlen(VECRING_PREFIX), &error) < 0)
+	    vecring_config_expand(spec->arguments, sizeof(spec->arguments), value->text, &error) <
+		    0)
 		return vn_reject(value, "%s", error.text);
 	if (vecring_config_parse(&config, spec->arguments, &error) < 0)
 		return vn_reject(value, "%s", error.text);

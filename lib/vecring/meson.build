@@ -26,12 +26,26 @@ vecring_core = declare_dependency(
 )
 
 bursts = []
+senders = []
 foreach isa, flags : vecring_isas
 	bursts += static_library('vecring-burst-' + isa, 'pmd/rx.c', 'pmd/tx.c',
 		c_args: flags,
 		dependencies: [dpdk_driver, vecring_core],
 	)
+	senders += static_library('vecring-send-' + isa, 'api/send.c',
+		c_args: flags,
+		dependencies: vecring_core,
+	)
 endforeach
+
+libvecring = declare_dependency(
+	include_directories: 'api',
+	link_with: shared_library('vecring', 'api/frames.c', 'api/open.c',
+		link_with: senders,
+		dependencies: [threads, vecring_core],
+		soversion: 0,
+	),
+)
 
 vecring_pmd = declare_dependency(
 	include_directories: lib_include,
@@ -39,8 +53,9 @@ vecring_pmd = declare_dependency(
 		'pmd/ethdev.c',
 		'pmd/events.c',
 		'pmd/filter.c',
+		'pmd/offload.c',
 		'pmd/stats.c',
 		link_with: bursts,
-		dependencies: [dpdk_driver, vecring_core],
+		dependencies: [dpdk_driver, packet, vecring_core],
 	),
 )

@@ -94,12 +94,15 @@ a_port_name_expands_to_arguments(void **state)
 {
 	char arguments[32];
 
-	assert_int_equal(vecring_config_expand(arguments, sizeof(arguments), "d/l,master", &error),
-			 0);
+	assert_int_equal(
+		vecring_config_expand(arguments, sizeof(arguments), "vecring:d/l,master", &error),
+		0);
 	assert_string_equal(arguments, "domain=d,link=l,master");
-	assert_int_equal(vecring_config_expand(arguments, sizeof(arguments), "d,dir=/x", &error),
+	assert_int_equal(
+		vecring_config_expand(arguments, sizeof(arguments), "vecring:d,dir=/x", &error),
+		-EINVAL);
+	assert_int_equal(vecring_config_expand(arguments, 22, "vecring:d/l,master", &error),
 			 -EINVAL);
-	assert_int_equal(vecring_config_expand(arguments, 22, "d/l,master", &error), -EINVAL);
 }
 
 int

@@ -15,8 +15,7 @@ run(struct model *model, double cached, double stream, unsigned int preempt_ever
 	unsigned int streamed = 0;
 
 	for (int lap = 0; lap < 2000; lap++) {
-		assert_false(vecring_tuner_count(&model->tuner, VECRING_TUNER_LAP - 1, 64));
-		assert_true(vecring_tuner_count(&model->tuner, 1, 64));
+		model->tuner.lines = VECRING_TUNER_LAP;
 		streamed += model->tuner.stream;
 		model->now +=
 			(uint64_t)((model->tuner.stream ? stream : cached) * VECRING_TUNER_LAP);

@@ -11,7 +11,6 @@
 
 #include "wire.h"
 
-#define ARGUMENTS_MAX 2048
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 const char *const vecring_store_names[VECRING_STORE_COUNT] = {"auto", "stream", "cached"};
@@ -256,7 +255,7 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 		     struct vecring_error *error)
 {
 	const char *dir = getenv("VECRING_DIR");
-	char copy[ARGUMENTS_MAX], *rest = copy;
+	char copy[VECRING_ARGUMENTS_MAX], *rest = copy;
 
 	*config = (struct vecring_config){
 		.dir = VECRING_DEFAULT_DIR,
@@ -272,7 +271,7 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 	if ((size_t)snprintf(copy, sizeof(copy), "%s", arguments) >= sizeof(copy))
 		return vecring_fail(error, EINVAL,
 				    "the arguments are too long: use %d bytes at most",
-				    ARGUMENTS_MAX - 1);
+				    VECRING_ARGUMENTS_MAX - 1);
 
 	while (rest) {
 		int ret = apply(config, strsep(&rest, ","), error);
@@ -289,8 +288,13 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 int
 vecring_config_expand(char *arguments, size_t size, const char *name, struct vecring_error *error)
 {
-	int domain_len = (int)strcspn(name, "/,");
+	int domain_len;
 
+	if (strncasecmp(name, VECRING_PREFIX, strlen(VECRING_PREFIX)) != 0)
+		return vecring_fail(error, EINVAL, "bad name '%.200s': use vecring:DOMAIN/LINK",
+				    name);
+	name += strlen(VECRING_PREFIX);
+	domain_len = (int)strcspn(name, "/,");
 	if (name[domain_len] != '/')
 		return vecring_fail(error, EINVAL, "no link is named: use vecring:DOMAIN/LINK");
 	if ((size_t)snprintf(arguments, size, "domain=%.*s,link=%s", domain_len, name,

@@ -11,6 +11,8 @@
 #include "error.h"
 #include "isa.h"
 
+#define VECRING_PREFIX "vecring:"
+#define VECRING_ARGUMENTS_MAX 2048
 #define VECRING_NAME_MAX 63
 #define VECRING_DEFAULT_DIR "/run/vecring"
 #define VECRING_DEFAULT_LINES 32768
@@ -45,7 +47,7 @@ struct vecring_config {
 int vecring_config_parse(struct vecring_config *config, const char *arguments,
 			 struct vecring_error *error);
 
-/* Turn "DOMAIN/LINK[,key[=value]]..." into the form above. Returns 0 or -EINVAL. */
+/* Turn "vecring:DOMAIN/LINK[,key[=value]]..." into the form above. Returns 0 or -EINVAL. */
 int vecring_config_expand(char *arguments, size_t size, const char *name,
 			  struct vecring_error *error);
 

@@ -35,11 +35,14 @@ add_ring(const struct vecring_connection *connection, struct vecring_side *produ
 	unsigned int index = producer->ring_count++;
 	struct vecring_ring *ring = &producer->rings[index];
 	uint32_t fits = ring_size(producer) - VECRING_LINE;
-	uint32_t agreed = connection->peer.hello.max_frame;
+	const struct vecring_side *consumer =
+		producer == &connection->own ? &connection->peer : &connection->own;
+	uint32_t agreed = consumer->hello.max_frame;
 
 	ring->base = vecring_memory_block(&producer->lines, index);
 	ring->lines = producer->hello.lines;
 	ring->max_frame = fits < agreed ? fits : agreed;
+	ring->features = consumer->hello.features;
 	ring->peer_sleeps = connection->peer.hello.flags & VECRING_HELLO_SLEEPS;
 	ring->bell = bell;
 	ring->socket = connection->socket;

@@ -93,6 +93,15 @@ vecring_queue_backlog(struct vecring_queue *queue)
 }
 
 void
+vecring_queue_arm_rx(struct vecring_queue *queue)
+{
+	vecring_queue_arm(queue);
+	/* An empty burst may have dropped all that it read, so it does not prove an empty ring. */
+	if (vecring_queue_backlog(queue) > 0)
+		vecring_queue_kick(queue);
+}
+
+void
 vecring_queue_attach(struct vecring_queue *queue, struct vecring_ring *first)
 {
 	first->turn = first;
@@ -113,6 +122,8 @@ detach(struct vecring_queue *queue)
 	FOREACH_RING (ring, first)
 		if (queue->poll_fd >= 0)
 			epoll_ctl(queue->poll_fd, EPOLL_CTL_DEL, ring->bell, NULL);
+	if (first)
+		vecring_queue_kick(queue);
 }
 
 void
@@ -122,8 +133,9 @@ vecring_queues_detach(struct vecring_queue *const queues[], unsigned int count)
 		detach(queues[i]);
 	syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
 
-	for (unsigned int i = 0; i < count; i++)
+	/* A burst is over at once, but frames that are read in place can be held for long. */
+	for (unsigned int i = 0, pause = 10; i < count; i++)
 		/* Pairs with the release in vecring_queue_leave(). */
 		while (atomic_load_explicit(&queues[i]->busy, memory_order_acquire))
-			usleep(20);
+			usleep(pause < 10000 ? pause *= 2 : pause);
 }

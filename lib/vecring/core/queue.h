@@ -21,6 +21,14 @@ struct vecring_queue {
 	int kick_fd;
 };
 
+/* For a counter that one thread adds to and any may read: no locked instruction is needed. */
+static inline void
+vecring_add(_Atomic uint64_t *counter, uint64_t amount)
+{
+	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+			      memory_order_relaxed);
+}
+
 /* Returns 0 or a negative errno. */
 int vecring_queue_init(struct vecring_queue *queue, bool sleeps);
 void vecring_queue_fini(struct vecring_queue *queue);
@@ -49,9 +57,12 @@ vecring_queue_leave(struct vecring_queue *queue)
 
 /*
  * Data path: have poll_fd become readable once, at the next frame (receive), when half the ring
- * is free (transmit), or when a peer arrives. Try the queue once more before sleeping.
+ * is free (transmit), or when a peer comes or goes. Try the queue once more before sleeping.
  */
 void vecring_queue_arm(struct vecring_queue *queue);
+
+/* The same for a receive queue, which also stays readable if frames wait already. */
+void vecring_queue_arm_rx(struct vecring_queue *queue);
 
 /* Make poll_fd readable. */
 void vecring_queue_kick(const struct vecring_queue *queue);

@@ -18,6 +18,8 @@
 /* How far ahead of its loads the consumer fetches lines. */
 #define VECRING_READ_AHEAD (32 * VECRING_LINE)
 
+typedef uint32_t __attribute__((may_alias)) vecring_word;
+
 struct vecring_reader {
 	struct vecring_ring *ring;
 	const uint8_t *start, *next, *end;
@@ -100,6 +102,22 @@ vecring_read_peek(struct vecring_reader *reader)
 	return len;
 }
 
+/* The peeked frame's descriptor, less its length and any flags that this side has not agreed to. */
+static VECRING_INLINE struct vecring_desc
+vecring_read_details(const struct vecring_reader *reader)
+{
+	const uint64_t features = reader->ring->features;
+	struct vecring_desc desc = {0};
+
+	if (vecring_likely(features == 0))
+		return desc;
+	desc = *(const volatile struct vecring_desc *)reader->desc;
+	desc.len = 0;
+	desc.flags &= (features & VECRING_FEATURE_CSUM ? VECRING_DESC_CSUM : 0) |
+		      (features & VECRING_FEATURE_TSO ? VECRING_DESC_TSO : 0);
+	return desc;
+}
+
 static VECRING_INLINE void
 vecring_read_advance(struct vecring_reader *reader, uint32_t len)
 {
@@ -110,7 +128,7 @@ vecring_read_advance(struct vecring_reader *reader, uint32_t len)
 }
 
 /*
- * Take a whole group at once if it is next and its frames have from min_len to 64 bytes.
+ * Take a whole group at once if it is next and its frames are plain, with from min_len to 64 bytes.
  * Returns the first frame's line, which the others follow, or NULL.
  */
 static VECRING_INLINE const uint8_t *
@@ -124,7 +142,8 @@ vecring_read_short_group(struct vecring_reader *reader, uint32_t lens[VECRING_GR
 		return NULL;
 #pragma GCC unroll 4
 	for (unsigned int i = 0; i < VECRING_GROUP; i++) {
-		lens[i] = vecring_desc_len((const struct vecring_desc *)header + i);
+		/* Read with its flags, a length is out of range unless the frame is plain. */
+		lens[i] = *(const volatile vecring_word *)((const struct vecring_desc *)header + i);
 		if (lens[i] - min_len > VECRING_LINE - min_len)
 			return NULL;
 	}

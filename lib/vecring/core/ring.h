@@ -25,6 +25,7 @@ struct vecring_ring {
 	alignas(128) uint8_t *base;
 	uint32_t lines;
 	uint32_t max_frame;
+	uint64_t features; /* that the consumer accepts */
 	struct vecring_cursor own;
 	struct vecring_cursor peer; /* as last read */
 	struct vecring_signals *own_signals;

@@ -14,8 +14,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "clock.h"
+#include "config.h"
+
 struct vecring_tuner {
 	bool stream; /* the answer */
+	bool fixed;
 	bool on_trial;
 	uint32_t lines; /* written in this lap */
 	uint32_t laps;  /* since the kind of store last changed, or a trial ended */
@@ -30,12 +34,20 @@ struct vecring_tuner {
 /* Account for a finished lap. "now" is in nanoseconds. */
 void vecring_tuner_lap(struct vecring_tuner *tuner, uint64_t now);
 
-/* Count the lines of a burst, and say whether they finish a lap. */
-static inline bool
-vecring_tuner_count(struct vecring_tuner *tuner, uint32_t lines, uint32_t ring_lines)
+static inline struct vecring_tuner
+vecring_tuner_make(enum vecring_store store)
+{
+	return (struct vecring_tuner){.stream = store == VECRING_STORE_STREAM,
+				      .fixed = store != VECRING_STORE_AUTO};
+}
+
+/* Count the lines of a burst. */
+static inline void
+vecring_tuner_add(struct vecring_tuner *tuner, uint32_t lines, uint32_t ring_lines)
 {
 	tuner->lines += lines;
-	return tuner->lines >= VECRING_TUNER_LAP && tuner->lines >= ring_lines;
+	if (!tuner->fixed && tuner->lines >= VECRING_TUNER_LAP && tuner->lines >= ring_lines)
+		vecring_tuner_lap(tuner, vecring_now());
 }
 
 #endif

@@ -24,7 +24,7 @@
 #define VECRING_MAX_LINES (1U << 20)
 #define VECRING_MAX_TOTAL_LINES (1U << 22) /* in all the rings of one side */
 
-/* A feature is in force when both ends offer it. */
+/* A side lists the features that it can receive, and the other may then use them. */
 #define VECRING_FEATURE_CSUM (1ULL << 0)
 #define VECRING_FEATURE_TSO (1ULL << 1)
 #define VECRING_FEATURE_ORIGIN (1ULL << 2)

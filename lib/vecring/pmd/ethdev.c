@@ -28,8 +28,12 @@ get_info(struct rte_eth_dev *dev __rte_unused, struct rte_eth_dev_info *info)
 	/* As ethdev expects, this counts an FCS, although none crosses the link. */
 	info->max_rx_pktlen = VECRING_MAX_FRAME + RTE_ETHER_CRC_LEN;
 	info->max_mtu = MAX_MTU;
-	info->rx_offload_capa = RTE_ETH_RX_OFFLOAD_SCATTER;
-	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+	info->rx_offload_capa = RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_CHECKSUM |
+				RTE_ETH_RX_OFFLOAD_TCP_LRO;
+	info->max_lro_pkt_size = info->max_rx_pktlen;
+	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM |
+				RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM |
+				RTE_ETH_TX_OFFLOAD_TCP_TSO;
 	return 0;
 }
 
@@ -71,10 +75,24 @@ setup_tx_queue(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors __rte_
 	struct vecring_txq *txq = &port->txq[id];
 
 	txq->port = port;
-	txq->store = port->config.store;
-	txq->tuner = (struct vecring_tuner){.stream = txq->store == VECRING_STORE_STREAM};
+	txq->tuner = vecring_tuner_make(port->config.store);
 	dev->data->tx_queues[id] = txq;
 	return 0;
+}
+
+void
+vecring_warn_if_remote(struct vecring_port *port)
+{
+	int memory = port->config.node, lcore = (int)rte_socket_id();
+
+	if (memory < 0 || lcore == SOCKET_ID_ANY || lcore == memory ||
+	    atomic_exchange(&port->node_warned, true))
+		return;
+	rte_log(RTE_LOG_WARNING, vecring_logtype,
+		"vecring:%s/%s: its memory is on NUMA node %d but lcore %u is on node %d, which is "
+		"slower: use socket=%d, or an lcore of node %d\n",
+		port->config.domain, port->config.link, memory, rte_lcore_id(), lcore, lcore,
+		memory);
 }
 
 static int

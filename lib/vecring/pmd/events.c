@@ -4,7 +4,7 @@
 #include <rte_alarm.h>
 #include <rte_interrupts.h>
 
-#include "port.h"
+#include "offload.h"
 #include "rte_pmd_vecring.h"
 
 static void
@@ -123,6 +123,7 @@ vecring_events_start(struct rte_eth_dev *dev)
 	int ret = 0;
 
 	owner->config = &port->config;
+	owner->features = vecring_rx_features(&dev->data->dev_conf);
 	owner->sleeps = dev->data->dev_conf.intr_conf.rxq;
 	owner->changed = link_changed;
 	owner->log = link_log;
@@ -175,10 +176,7 @@ vecring_rx_intr_enable(struct rte_eth_dev *dev, uint16_t queue_id)
 
 	if (!owner->sleeps || queue_id >= owner->rx_count)
 		return -EINVAL;
-	vecring_queue_arm(owner->rx[queue_id]);
-	/* An empty burst may have dropped all that it read, so it does not prove an empty ring. */
-	if (vecring_queue_backlog(owner->rx[queue_id]) > 0)
-		vecring_queue_kick(owner->rx[queue_id]);
+	vecring_queue_arm_rx(owner->rx[queue_id]);
 	return 0;
 }
 

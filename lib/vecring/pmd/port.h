@@ -25,9 +25,10 @@ enum vecring_queue_counter {
 	VECRING_BYTES,
 	VECRING_OVERSIZE,
 	VECRING_MALFORMED,
-	VECRING_FILTERED, /* receive only */
-	VECRING_NO_MBUF,  /* receive only; the frames wait, so these are not drops */
-	VECRING_STREAMED, /* transmit only; frames written with non-temporal stores */
+	VECRING_FILTERED,  /* receive only */
+	VECRING_NO_MBUF,   /* receive only; the frames wait, so these are not drops */
+	VECRING_STREAMED,  /* transmit only; frames written with non-temporal stores */
+	VECRING_OFFLOADED, /* transmit only; frames left for the peer to finish */
 	VECRING_QUEUE_COUNTERS,
 };
 
@@ -40,10 +41,7 @@ struct vecring_counters {
 static inline void
 vecring_count(struct vecring_counters *counters, enum vecring_queue_counter which, uint64_t amount)
 {
-	_Atomic uint64_t *value = &counters->value[which];
-
-	atomic_store_explicit(value, atomic_load_explicit(value, memory_order_relaxed) + amount,
-			      memory_order_relaxed);
+	vecring_add(&counters->value[which], amount);
 }
 
 struct vecring_rxq {
@@ -53,14 +51,15 @@ struct vecring_rxq {
 	uint64_t rearm; /* rte_mbuf.rearm_data of a fresh mbuf */
 	uint32_t room;  /* bytes of a frame that one mbuf takes */
 	_Atomic uint32_t max_len;
+	bool node_checked;
 	struct vecring_counters counters;
 };
 
 struct vecring_txq {
 	alignas(128) struct vecring_queue queue;
 	struct vecring_port *port;
-	enum vecring_store store;
 	struct vecring_tuner tuner;
+	bool node_checked;
 	struct vecring_counters counters;
 };
 
@@ -77,6 +76,7 @@ struct vecring_port {
 	_Atomic uint32_t multicast_count;
 
 	struct rte_eth_dev *dev;
+	_Atomic bool node_warned;
 	struct vecring_config config;
 	struct vecring_link_owner owner;
 	uint64_t link_counter_base[VECRING_LINK_COUNTERS];
@@ -99,6 +99,19 @@ uint16_t vecring_rx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t wanted
 uint16_t vecring_tx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+
+/* ethdev.c */
+__attribute__((cold)) void vecring_warn_if_remote(struct vecring_port *port);
+
+/* Only a queue's first frames tell which lcore it has. */
+static inline void
+vecring_check_node(struct vecring_port *port, bool *checked)
+{
+	if (unlikely(!*checked)) {
+		*checked = true;
+		vecring_warn_if_remote(port);
+	}
+}
 
 /* events.c */
 int vecring_events_start(struct rte_eth_dev *dev);

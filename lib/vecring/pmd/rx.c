@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Receive: the ring into mbufs. Built once for each instruction set. */
-#include "port.h"
+#include "offload.h"
 
 #include "vecring/core/reader.h"
 
@@ -26,6 +26,15 @@ fill(struct rte_mbuf *mbuf, __m128i rearm, uint32_t len)
 	return data;
 }
 
+/* Make an mbuf raw again. */
+static void
+unchain(struct rte_mbuf *head)
+{
+	rte_pktmbuf_free(head->next);
+	head->next = NULL;
+	head->nb_segs = 1;
+}
+
 /* A frame longer than one mbuf. Returns false, with "head" still raw, if the pool runs dry. */
 static __rte_noinline bool
 scatter(struct vecring_rxq *rxq, struct rte_mbuf *head, const uint8_t *frame, uint32_t len)
@@ -41,9 +50,7 @@ scatter(struct vecring_rxq *rxq, struct rte_mbuf *head, const uint8_t *frame, ui
 		last->next = rte_mbuf_raw_alloc(rxq->pool);
 		last = last->next;
 		if (!last) {
-			rte_pktmbuf_free(head->next);
-			head->next = NULL;
-			head->nb_segs = 1;
+			unchain(head);
 			return false;
 		}
 		memcpy(fill(last, rearm, part), frame + done, part);
@@ -101,9 +108,15 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 
 		if (unlikely(len == 0))
 			break;
-		if (unlikely(len > max_len || len < RTE_ETHER_HDR_LEN)) {
+
+		const struct vecring_desc desc = vecring_read_details(&reader);
+		/* It is a large frame's segments that must fit the MTU. */
+		const uint32_t wire_len =
+			desc.flags & VECRING_DESC_TSO ? desc.header_len + desc.segment_size : len;
+
+		if (unlikely(wire_len > max_len || len < RTE_ETHER_HDR_LEN)) {
 			vecring_count(&rxq->counters,
-				      len > max_len ? VECRING_OVERSIZE : VECRING_MALFORMED, 1);
+				      wire_len > max_len ? VECRING_OVERSIZE : VECRING_MALFORMED, 1);
 			vecring_read_advance(&reader, len);
 			continue;
 		}
@@ -120,6 +133,11 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 			continue;
 		}
 		vecring_read_advance(&reader, len);
+		if (unlikely(desc.flags) && !vecring_rx_describe(mbufs[filled], desc)) {
+			vecring_count(&rxq->counters, VECRING_MALFORMED, 1);
+			unchain(mbufs[filled]);
+			continue;
+		}
 		bytes += len;
 		filled++;
 	}
@@ -152,6 +170,7 @@ VECRING_ISA_NAME(vecring_rx)(void *queue, struct rte_mbuf **mbufs, uint16_t want
 	if (count == 0)
 		return 0;
 
+	vecring_check_node(rxq->port, &rxq->node_checked);
 	if (!atomic_load_explicit(&rxq->port->promiscuous, memory_order_relaxed))
 		count = vecring_filter(rxq, mbufs, count, &bytes);
 	vecring_count(&rxq->counters, VECRING_PACKETS, count);

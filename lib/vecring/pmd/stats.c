@@ -20,6 +20,7 @@ static const struct {
 	{"tx_malformed_drops", TX_QUEUES, VECRING_MALFORMED},
 	{"tx_unread_drops", LINK, VECRING_TX_UNREAD},
 	{"tx_streamed_packets", TX_QUEUES, VECRING_STREAMED},
+	{"tx_offloaded_packets", TX_QUEUES, VECRING_OFFLOADED},
 	{"link_connections", LINK, VECRING_CONNECTIONS},
 	{"link_peers_refused", LINK, VECRING_PEERS_REFUSED},
 	{"link_protocol_errors", LINK, VECRING_PROTOCOL_ERRORS},

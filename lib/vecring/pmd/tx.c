@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Transmit: mbufs into the ring. Built once for each instruction set. */
-#include "port.h"
+#include "offload.h"
 
-#include "vecring/core/clock.h"
 #include "vecring/core/writer.h"
 
-/* Whether an mbuf is one piece with "bytes" readable, so that it can be copied in whole lines. */
+/* Whether an mbuf goes as it is, in whole lines: one piece, with "bytes" readable. */
 static VECRING_INLINE bool
 is_flat(const struct rte_mbuf *mbuf, size_t bytes)
 {
-	return mbuf->nb_segs == 1 && mbuf->data_off + bytes <= mbuf->buf_len;
+	return mbuf->nb_segs == 1 && !(mbuf->ol_flags & VECRING_TX_OFFLOAD_FLAGS) &&
+	       mbuf->data_off + bytes <= mbuf->buf_len;
 }
 
 /* Whether an mbuf can go straight back into "pool". */
@@ -18,27 +18,6 @@ static VECRING_INLINE bool
 is_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
 {
 	return mbuf->pool == pool && rte_mbuf_refcnt_read(mbuf) == 1 && RTE_MBUF_DIRECT(mbuf);
-}
-
-static bool
-segments_add_up(const struct rte_mbuf *mbuf)
-{
-	uint32_t len = 0;
-
-	for (const struct rte_mbuf *segment = mbuf; segment; segment = segment->next)
-		len += segment->data_len;
-	return len == mbuf->pkt_len;
-}
-
-/* Segments start anywhere in a line, which rules out non-temporal stores. */
-static __rte_noinline void
-gather(uint8_t *lines, const struct rte_mbuf *mbuf)
-{
-	size_t padding = vecring_padded(mbuf->pkt_len) - mbuf->pkt_len;
-
-	for (; mbuf; mbuf = mbuf->next)
-		lines = mempcpy(lines, rte_pktmbuf_mtod(mbuf, const void *), mbuf->data_len);
-	memset(lines, 0, padding);
 }
 
 struct burst {
@@ -70,31 +49,62 @@ send_short_group(struct burst *burst, struct rte_mbuf *const mbufs[VECRING_GROUP
 	return true;
 }
 
-/* Returns false if the ring is full. A frame that could never be sent is taken and counted. */
+/* A chain, an offload or a bad mbuf. One that could never be sent is taken and counted. */
+static __rte_noinline bool
+send_with_care(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mbuf)
+{
+	struct vecring_writer *writer = &burst->writer;
+	struct vecring_tx_plan plan;
+	enum vecring_queue_counter verdict = vecring_tx_plan(&plan, mbuf, writer->ring);
+	/* All of an mbuf's frames go in at once. This may count one header line too many. */
+	size_t bytes =
+		(plan.frames - 1) * vecring_padded(plan.desc.len) + vecring_padded(plan.last_len) +
+		(size_t)RTE_ALIGN_CEIL(plan.frames, VECRING_GROUP) / VECRING_GROUP * VECRING_LINE;
+
+	if (verdict == VECRING_PACKETS && bytes > (size_t)writer->ring->lines * VECRING_LINE)
+		verdict = VECRING_OVERSIZE;
+	if (verdict != VECRING_PACKETS) {
+		vecring_count(&txq->counters, verdict, 1);
+		return true;
+	}
+	if (!vecring_write_has_room(writer, bytes))
+		return false;
+	for (uint32_t i = 0; i < plan.frames; i++) {
+		if (i == plan.frames - 1)
+			plan.desc.len = plan.last_len;
+		vecring_tx_build(&plan, mbuf, i, vecring_write_frame(writer, plan.desc),
+				 plan.desc.len);
+		burst->bytes += plan.desc.len;
+	}
+	if (plan.desc.flags)
+		vecring_count(&txq->counters, VECRING_OFFLOADED, 1);
+	return true;
+}
+
+/* Returns false if the ring is full. */
 static VECRING_INLINE bool
 send_one(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mbuf)
 {
 	struct vecring_writer *writer = &burst->writer;
-	uint32_t len = mbuf->nb_segs == 1 ? mbuf->data_len : mbuf->pkt_len;
-	bool flat = is_flat(mbuf, vecring_padded(len));
+	const bool stream = writer->stream;
+	const uint32_t len = mbuf->data_len;
 
-	if (unlikely(len > writer->ring->max_frame)) {
-		vecring_count(&txq->counters, VECRING_OVERSIZE, 1);
-	} else if (unlikely(len == 0 || (!flat && !segments_add_up(mbuf)))) {
-		vecring_count(&txq->counters, VECRING_MALFORMED, 1);
-	} else if (likely(vecring_write_fits(writer, len))) {
-		uint8_t *lines = vecring_write_frame(writer, (struct vecring_desc){.len = len});
+	if (unlikely(len - 1 >= writer->ring->max_frame || !is_flat(mbuf, vecring_padded(len)))) {
+		/* Handing out a copy lets the real one stay in registers. */
+		struct burst copy = *burst;
+		bool taken = send_with_care(txq, &copy, mbuf);
 
-		if (likely(flat))
-			vecring_copy_in(lines, rte_pktmbuf_mtod(mbuf, const uint8_t *), len,
-					writer->stream);
-		else
-			gather(lines, mbuf);
-		burst->bytes += len;
-	} else {
-		return false;
+		*burst = copy;
+		writer->stream = stream;
+		burst->all_plain = false;
+		return taken;
 	}
-	burst->all_plain &= flat && is_plain(mbuf, burst->pool);
+	if (unlikely(!vecring_write_fits(writer, len)))
+		return false;
+	vecring_copy_in(vecring_write_frame(writer, (struct vecring_desc){.len = len}),
+			rte_pktmbuf_mtod(mbuf, const uint8_t *), len, stream);
+	burst->bytes += len;
+	burst->all_plain &= is_plain(mbuf, burst->pool);
 	return true;
 }
 
@@ -147,10 +157,8 @@ VECRING_ISA_NAME(vecring_tx)(void *queue, struct rte_mbuf **mbufs, uint16_t coun
 			taken = send_burst(txq, ring, mbufs, count, true);
 		else
 			taken = send_burst(txq, ring, mbufs, count, false);
-		if (txq->store == VECRING_STORE_AUTO &&
-		    unlikely(
-			    vecring_tuner_count(&txq->tuner, ring->own.lines - start, ring->lines)))
-			vecring_tuner_lap(&txq->tuner, vecring_now());
+		vecring_tuner_add(&txq->tuner, ring->own.lines - start, ring->lines);
+		vecring_check_node(txq->port, &txq->node_checked);
 	}
 	vecring_queue_leave(&txq->queue);
 	return taken;

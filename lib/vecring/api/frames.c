@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Sending and receiving, and keeping the descriptors true to what vecring_fd() promises. */
+#include "handle.h"
+
+static bool
+sleeps(const struct vecring_way *way)
+{
+	return atomic_load_explicit(&way->sleeps, memory_order_relaxed);
+}
+
+unsigned int
+vecring_send(struct vecring *link, const struct vecring_frame *frames, unsigned int count)
+{
+	unsigned int taken = link->send(link, frames, count);
+
+	if (vecring_likely(taken == count) || !sleeps(&link->tx))
+		return taken;
+	vecring_queue_arm(&link->tx.queue);
+	taken += link->send(link, frames + taken, count - taken);
+	if (taken == count)
+		vecring_queue_kick(&link->tx.queue);
+	return taken;
+}
+
+void
+vecring_release(struct vecring *link)
+{
+	if (!link->reader.ring)
+		return;
+	vecring_read_end(&link->reader);
+	link->reader.ring = NULL;
+	vecring_queue_leave(&link->rx.queue);
+}
+
+static unsigned int
+read_ring(struct vecring *link, struct vecring_ring *ring, struct vecring_frame *frames,
+	  unsigned int max)
+{
+	uint32_t ready = vecring_read_ready(ring, max);
+	struct vecring_reader reader;
+	unsigned int count = 0;
+
+	if (ready == 0)
+		return 0;
+	vecring_read_begin(&reader, ring);
+	while (reader.frames < ready) {
+		uint32_t len = vecring_read_peek(&reader);
+
+		if (vecring_unlikely(len == 0))
+			break;
+		if (vecring_likely(len >= VECRING_MIN_FRAME))
+			frames[count++] = (struct vecring_frame){reader.next, len};
+		vecring_read_advance(&reader, len);
+	}
+	vecring_add(&link->rx.frames, count);
+	vecring_add(&link->rx.bad_lengths, reader.frames - count);
+	if (count > 0)
+		link->reader = reader;
+	else
+		vecring_read_end(&reader);
+	return count;
+}
+
+/* The queue stays entered while the application holds frames, which keeps their memory mapped. */
+static unsigned int
+receive(struct vecring *link, struct vecring_frame *frames, unsigned int max)
+{
+	struct vecring_ring *first = vecring_queue_enter(&link->rx.queue);
+	const struct vecring_ring *start = first ? first->turn : NULL;
+	unsigned int count = 0;
+
+	while (first && count == 0) {
+		count = read_ring(link, first->turn, frames, max);
+		first->turn = first->turn->sibling;
+		if (first->turn == start)
+			break;
+	}
+	if (count == 0)
+		vecring_queue_leave(&link->rx.queue);
+	return count;
+}
+
+unsigned int
+vecring_receive(struct vecring *link, struct vecring_frame *frames, unsigned int max)
+{
+	unsigned int count;
+
+	vecring_release(link);
+	count = receive(link, frames, max);
+	if (count == 0 && sleeps(&link->rx))
+		vecring_queue_arm_rx(&link->rx.queue);
+	return count;
+}
+
+int
+vecring_fd(struct vecring *link, enum vecring_direction direction)
+{
+	struct vecring_way *way = direction == VECRING_SEND ? &link->tx : &link->rx;
+
+	if (!atomic_exchange(&way->sleeps, true))
+		vecring_queue_kick(&way->queue);
+	return way->queue.poll_fd;
+}
+
+uint64_t
+vecring_counter(const struct vecring *link, enum vecring_counter counter)
+{
+	switch (counter) {
+	case VECRING_RECEIVED:
+		return link->rx.frames;
+	case VECRING_RECEIVE_BAD_LENGTH:
+		return link->rx.bad_lengths;
+	case VECRING_RECEIVE_ABANDONED:
+		return link->owner.counters[VECRING_RX_ABANDONED];
+	case VECRING_SENT:
+		return link->tx.frames;
+	case VECRING_SEND_BAD_LENGTH:
+		return link->tx.bad_lengths;
+	case VECRING_SEND_UNREAD:
+		return link->owner.counters[VECRING_TX_UNREAD];
+	}
+	return 0;
+}

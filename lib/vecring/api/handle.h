@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What a struct vecring is. */
+#ifndef VECRING_HANDLE_H
+#define VECRING_HANDLE_H
+
+#include <pthread.h>
+
+#include "vecring.h"
+#include "vecring/core/link.h"
+#include "vecring/core/reader.h"
+#include "vecring/core/tuner.h"
+
+#define VECRING_MIN_FRAME 14
+
+/* One direction, which one thread uses. */
+struct vecring_way {
+	alignas(128) struct vecring_queue queue;
+	_Atomic bool sleeps; /* the application has asked for the descriptor */
+	_Atomic uint64_t frames, bad_lengths;
+};
+
+struct vecring {
+	struct vecring_way rx;
+	struct vecring_reader reader; /* its ring is set while the application holds frames */
+
+	struct vecring_way tx;
+	struct vecring_tuner tuner;
+	unsigned int (*send)(struct vecring *link, const struct vecring_frame *frames,
+			     unsigned int count);
+
+	alignas(128) struct vecring_config config;
+	struct vecring_link_owner owner;
+	struct vecring_link *control;
+	pthread_t thread;
+	int quit_fd;
+	_Atomic bool up;
+	pthread_mutex_t status_lock;
+	struct vecring_error status;
+};
+
+/* send.c, once for each instruction set. */
+unsigned int vecring_send_sse(struct vecring *link, const struct vecring_frame *frames,
+			      unsigned int count);
+unsigned int vecring_send_avx2(struct vecring *link, const struct vecring_frame *frames,
+			       unsigned int count);
+unsigned int vecring_send_avx512(struct vecring *link, const struct vecring_frame *frames,
+				 unsigned int count);
+
+#endif
