@@ -81,7 +81,7 @@ flush(struct recorder *recorder, struct writer *writer)
 
 /* Returns false if it needs a new chunk and the writer has them all. */
 static bool
-store(const struct record_task *self, const struct rte_mbuf *mbuf)
+store(const struct record_task *self, const struct rte_mbuf *mbuf, int64_t *bytes)
 {
 	struct recorder *recorder = self->recorder;
 	struct writer *writer = &self->capture->writer;
@@ -102,8 +102,12 @@ store(const struct record_task *self, const struct rte_mbuf *mbuf)
 			return false;
 		recorder->flush_at = vn_now() + FLUSH_DELAY;
 	}
-	chunk->len = format_record(chunk->data + chunk->len, writer->format, &record, &frame) -
-		     chunk->data;
+
+	uint8_t *start = chunk->data + chunk->len;
+	ptrdiff_t size = format_record(start, writer->format, &record, &frame) - start;
+
+	*bytes += size;
+	chunk->len += size;
 	chunk->records++;
 
 	/* This copies only a chain, and otherwise points at the mbuf's own data. */
@@ -116,17 +120,24 @@ store(const struct record_task *self, const struct rte_mbuf *mbuf)
 
 /* While the writer is behind, the port stays unread: a vecring sender waits, and a NIC counts. */
 static enum vn_task_state
+wait_for_writer(struct record_task *self)
+{
+	self->task.wake_at = vn_now() + WRITER_WAIT;
+	return VN_WAIT_TIME;
+}
+
+static enum vn_task_state
 store_burst(struct record_task *self)
 {
 	enum vn_task_state state = VN_BUSY;
+	int64_t bytes = 0;
 
-	while (self->next < self->count && store(self, self->mbufs[self->next]))
+	while (self->next < self->count && store(self, self->mbufs[self->next], &bytes))
 		self->next++;
+	self->capture->writer.backlog += bytes;
 	if (unlikely(self->next < self->count)) {
-		if (!self->task.rt->hurrying) {
-			self->task.wake_at = vn_now() + WRITER_WAIT;
-			return VN_WAIT_TIME;
-		}
+		if (!self->task.rt->hurrying)
+			return wait_for_writer(self);
 		vn_count(&self->recorder->dropped, self->count - self->next);
 		state = VN_DONE;
 	}
@@ -157,7 +168,13 @@ next_burst(struct record_task *self)
 {
 	const struct capture *capture = self->capture;
 	uint64_t wanted = self->task.rt->settings.burst;
+	int64_t room = BACKLOG_LIMIT - capture->writer.backlog;
 
+	if (unlikely(room < CHUNK_SIZE) && !capture->writer.failed && !self->task.rt->hurrying) {
+		if (room <= 0)
+			return wait_for_writer(self);
+		wanted = 1;
+	}
 	if (capture->count) {
 		uint64_t claimed = atomic_load_explicit(&capture->claimed, memory_order_relaxed);
 

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "writer.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define PIPE_PIECE (8 << 10)
 
 struct chunk *
 writer_take(struct writer *writer)
@@ -48,11 +51,28 @@ write_block(struct writer *writer, const void *data, size_t len)
 		fail(writer, done);
 }
 
+static size_t
+write_pieces(struct writer *writer, const struct chunk *chunk)
+{
+	size_t done = 0;
+
+	while (done < chunk->len) {
+		size_t piece = RTE_MIN(chunk->len - done, writer->piece);
+		size_t written = vn_output_write(&writer->output, chunk->data + done, piece);
+
+		writer->backlog -= (int64_t)written;
+		done += written;
+		if (written < piece)
+			break;
+	}
+	return done;
+}
+
 /* Returns how many of its records reached the file whole. */
 static uint32_t
 write_chunk(struct writer *writer, const struct chunk *chunk)
 {
-	size_t done = vn_output_write(&writer->output, chunk->data, chunk->len), whole = 0;
+	size_t done = write_pieces(writer, chunk), whole = 0;
 	uint32_t records = 0;
 
 	if (done == chunk->len)
@@ -90,6 +110,7 @@ run(void *context)
 int
 writer_start(struct writer *writer, struct vn_runtime *rt, const void *header, size_t len)
 {
+	struct stat file;
 	int ret;
 
 	writer->rt = rt;
@@ -108,6 +129,10 @@ writer_start(struct writer *writer, struct vn_runtime *rt, const void *header, s
 	ret = vn_output_open(&writer->output);
 	if (ret < 0)
 		return ret;
+	writer->piece = CHUNK_SIZE;
+	if (fstat(writer->output.fd, &file) == 0 &&
+	    (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
+		writer->piece = PIPE_PIECE;
 	write_block(writer, header, len);
 	if (writer->failed)
 		return -EIO;

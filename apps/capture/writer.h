@@ -13,7 +13,13 @@
 #include "runtime/runtime.h"
 
 #define CHUNK_SIZE (MAX_SNAP_LENGTH + FORMAT_RECORD_OVERHEAD)
-#define CHUNK_COUNT 128
+#define CHUNK_COUNT 144
+
+/*
+ * Chunks come back whole, which on a slow pipe is so seldom that a sender would take us for dead.
+ * So workers stop short of the last chunks, and then take frames as bytes go out.
+ */
+#define BACKLOG_LIMIT (32 << 20)
 
 struct chunk {
 	size_t len;
@@ -31,7 +37,9 @@ struct writer {
 	sem_t queued;
 	pthread_t thread;
 
-	bool failed;
+	size_t piece;            /* written at a time */
+	_Atomic int64_t backlog; /* bytes stored and not yet written */
+	_Atomic bool failed;
 	_Atomic uint64_t written, dropped; /* records */
 };
 

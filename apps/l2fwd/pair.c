@@ -28,8 +28,8 @@ receive(struct pair_task *pair)
 	struct rte_mbuf **mbufs = pair->outbox.mbufs;
 	uint16_t count = vn_receive(rxq, mbufs, pair->burst);
 
-	if (unlikely(rxq->max_frame > txq->max_frame))
-		count = vn_drop_oversize(txq, VN_TX_OVERSIZE, mbufs, count, txq->max_frame);
+	if (unlikely(rxq->max_frame > txq->max_untagged))
+		count = vn_drop_oversize(txq, VN_TX_OVERSIZE, mbufs, count);
 	for (uint16_t i = 0; pair->update_macs && i < count; i++)
 		memcpy(rte_pktmbuf_mtod(mbufs[i], void *), pair->macs, sizeof(pair->macs));
 	vn_outbox_filled(&pair->outbox, count);

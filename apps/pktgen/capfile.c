@@ -113,7 +113,7 @@ capfile_rewind(struct capfile *file)
 {
 	if (file->base > 0) {
 		if (gzrewind(file->stream) < 0)
-			return capfile_fail(file, "a pipe of over 4 MiB cannot be read twice");
+			return capfile_fail(file, "cannot seek to its start");
 		file->base = file->end = 0;
 		file->at_end = false;
 	}

@@ -57,7 +57,7 @@ capfile_next(struct capfile *file, struct capfile_record *record)
 	return file->next(file, record);
 }
 
-/* Returns 0, or -1 for a pipe that no longer holds its start. */
+/* Returns 0 or -1. */
 int capfile_rewind(struct capfile *file);
 
 void capfile_close(struct capfile *file);

@@ -32,7 +32,7 @@ static const struct vn_option options[] = {
 	 vn_parse_mac, FIELD(source), 0, 0},
 	{"dst-mac", 0, "MAC", "default: 02:00:00:00:00:00",
 	 vn_parse_mac, FIELD(destination), 0, 0},
-	{"pcap", 0, "FILE", "send the frames of a pcap or pcapng file; - is stdin",
+	{"pcap", 0, "FILE", "send the frames of a pcap or pcapng file",
 	 vn_parse_text, FIELD(pcap), 0, 0},
 	{"speed", 0, "X|max", "replay this many times faster than recorded (default: 1)",
 	 parse_speed, FIELD(speed), 0, 0},

@@ -2,23 +2,23 @@
 
 /* Which frames of a capture go out, and when they were recorded. */
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "pktgen.h"
 
-/* A pcapng file may start with other links' frames. Look no further than a pipe can be rewound. */
+/* A pcapng file may start with other links' frames. */
 static int
 find_ethernet(struct capfile *file, const char *path)
 {
 	struct capfile_record record = {.link_type = CAPFILE_ETHERNET};
 	int ret;
 
-	while ((ret = capfile_next(file, &record)) > 0)
-		if (record.link_type == CAPFILE_ETHERNET ||
-		    (file->interface_count > 1 && capfile_offset(file) > CAPFILE_BUFFER / 2))
+	while ((ret = capfile_next(file, &record)) > 0) {
+		if (record.link_type == CAPFILE_ETHERNET)
 			return 0;
-		else if (capfile_offset(file) > CAPFILE_BUFFER / 2)
-			break;
+		if (file->interface_count == 0)
+			break; /* a pcap file has one link type */
+	}
 	if (record.link_type != CAPFILE_ETHERNET)
 		return vn_bad_input(
 			"--pcap '%s': its link type is %u, and only Ethernet (1) can be "
@@ -33,19 +33,23 @@ find_ethernet(struct capfile *file, const char *path)
 int
 replay_open(struct replay *replay, const char *path, uint64_t loops)
 {
-	int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct capfile *file = &replay->file;
+	struct stat status;
 	int ret;
 
-	if (fd < 0)
+	if (fd < 0 || fstat(fd, &status) < 0)
 		return vn_bad_input("--pcap '%s': %m; check the path", path);
+	/* A worker must never wait, as it would for a quiet pipe. */
+	if (!S_ISREG(status.st_mode))
+		return vn_bad_input("--pcap '%s' is not a regular file: save the capture to one",
+				    path);
 	replay->loops_left = loops;
 	if (capfile_open(file, fd) < 0)
 		return vn_bad_input("--pcap '%s': %s; name a capture file", path, file->problem);
 	ret = find_ethernet(file, path);
 	if (ret == 0 && capfile_rewind(file) < 0)
-		return vn_bad_input("--pcap '%s': %s; save it to a file first", path,
-				    file->problem);
+		return vn_bad_input("--pcap '%s': %s", path, file->problem);
 	return ret < 0 ? ret : vn_output_protect("--pcap", path);
 }
 
@@ -68,7 +72,7 @@ judge(const struct capfile_record *record, const struct vn_queue *txq)
 		return VN_REPLAY_LINK_TYPE;
 	if (record->stored_len < record->len || record->stored_len < RTE_ETHER_HDR_LEN)
 		return VN_REPLAY_TRUNCATED;
-	return record->stored_len > txq->max_frame ? VN_REPLAY_OVERSIZE : VN_TX_PACKETS;
+	return vn_fits(txq, record->data, record->stored_len) ? VN_TX_PACKETS : VN_REPLAY_OVERSIZE;
 }
 
 bool
@@ -118,16 +122,16 @@ replay_close(struct replay *replay, const char *path, const struct vn_port *port
 		vn_log("%s: at byte %" PRIu64 ", %s; the rest was skipped", path,
 		       replay->problem_offset, replay->problem);
 	if (oversize)
-		vn_log("%s: skipped %" PRIu64 " frames of over %u bytes; raise --mtu to send them",
-		       path, oversize, port->max_frame);
+		vn_log("%s: skipped %" PRIu64
+		       " frames over the MTU of %u; raise --mtu to send them",
+		       path, oversize, port->mtu);
 	if (truncated)
 		vn_log("%s: skipped %" PRIu64 " frames that were not captured whole", path,
 		       truncated);
 	if (foreign)
 		vn_log("%s: skipped %" PRIu64 " frames that are not Ethernet", path, foreign);
 	if (replay->cannot_loop)
-		return vn_failure("%s: %s; save it to a file to use --loop", path,
-				  replay->file.problem);
+		return vn_failure("%s: cannot read it again: %s", path, replay->file.problem);
 	if (oversize + truncated + foreign > 0 && vn_port_counter(port, VN_TX_PACKETS) == 0)
 		return vn_failure("%s: nothing was sent", path);
 	return 0;

@@ -28,6 +28,7 @@ struct known {
 
 struct parser {
 	const struct vn_app *app;
+	bool operand_given; /* in its form as an option */
 	unsigned int count;
 	struct known known[MAX_OPTIONS];
 	struct option longs[MAX_OPTIONS + 1];
@@ -97,7 +98,7 @@ identify(const struct parser *parser, int key, char **argv, char *word, size_t s
 
 /* Apply the options that decide what else is read, or all the others. */
 static int
-apply_options(const struct parser *parser, int argc, char **argv, bool early)
+apply_options(struct parser *parser, int argc, char **argv, bool early)
 {
 	int key, ret = 0;
 
@@ -117,6 +118,8 @@ apply_options(const struct parser *parser, int argc, char **argv, bool early)
 					    option->placeholder);
 		if (key == '?')
 			return vn_bad_input("%s takes no value: use it alone", word);
+		parser->operand_given |=
+			parser->app->operand && strcmp(option->name, parser->app->operand) == 0;
 		if (vn_option_is_early(option) == early)
 			ret = vn_option_set(option, known->fields,
 					    option->placeholder ? optarg : "true", word);
@@ -125,8 +128,9 @@ apply_options(const struct parser *parser, int argc, char **argv, bool early)
 }
 
 static int
-apply_operands(const struct vn_app *app, int count, char **words)
+apply_operands(const struct parser *parser, int count, char **words)
 {
+	const struct vn_app *app = parser->app;
 	char text[65536];
 	size_t len = 0;
 
@@ -134,6 +138,9 @@ apply_operands(const struct vn_app *app, int count, char **words)
 		return 0;
 	if (!app->operand)
 		return vn_bad_input("unexpected argument '%s': --help lists the options", words[0]);
+	if (parser->operand_given)
+		return vn_bad_input("--%s is given, and so is '%s': keep one", app->operand,
+				    words[0]);
 	for (int i = 0; i < count && len < sizeof(text); i++)
 		len += snprintf(text + len, sizeof(text) - len, i ? " %s" : "%s", words[i]);
 	if (len >= sizeof(text))
@@ -181,7 +188,7 @@ vn_settings_read(struct vn_settings *settings, const struct vn_app *app, int arg
 	if (ret == 0)
 		ret = apply_options(&parser, argc, argv, false);
 	if (ret == 0)
-		ret = apply_operands(app, argc - optind, argv + optind);
+		ret = apply_operands(&parser, argc - optind, argv + optind);
 	return ret;
 }
 

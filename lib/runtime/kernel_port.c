@@ -107,6 +107,16 @@ vn_kernel_port_adopt(struct vn_port *port, bool promiscuous)
 	return 0;
 }
 
+bool
+vn_kernel_port_has_carrier(const struct vn_port *port)
+{
+	struct ifreq request = {0};
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", port->name);
+	return ioctl(port->rxq[0].fd, SIOCGIFFLAGS, &request) == 0 &&
+	       (request.ifr_flags & IFF_RUNNING);
+}
+
 uint64_t
 vn_kernel_port_new_drops(const struct vn_port *port)
 {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "log.h"
 
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,8 +11,25 @@
 
 #include <rte_log.h>
 
+#define PATIENCE_MS 1000
+
 static const char *program_name;
 static unsigned int lines_shown; /* guarded by stderr's own lock */
+
+/* Lock stderr, unless nobody reads it: a full pipe must not keep us from signals and timers. */
+static bool
+begin(void)
+{
+	static bool stuck;
+
+	flockfile(stderr);
+	stuck = poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1,
+		     stuck ? 0 : PATIENCE_MS) == 0;
+	if (!stuck)
+		return true;
+	funlockfile(stderr);
+	return false;
+}
 
 static void
 erase(void)
@@ -24,7 +42,8 @@ erase(void)
 static ssize_t
 write_dpdk_log(void *cookie __rte_unused, const char *text, size_t len)
 {
-	flockfile(stderr);
+	if (!begin())
+		return (ssize_t)len;
 	erase();
 	fwrite(text, 1, len, stderr);
 	fflush(stderr);
@@ -56,7 +75,8 @@ vn_log(const char *format, ...)
 		if ((unsigned char)*at < ' ')
 			*at = '?';
 
-	flockfile(stderr);
+	if (!begin())
+		return;
 	erase();
 	fprintf(stderr, "%s: %s\n", program_name, line);
 	funlockfile(stderr);
@@ -76,7 +96,8 @@ vn_log_columns(void)
 void
 vn_log_redraw(const char *lines)
 {
-	flockfile(stderr);
+	if (!begin())
+		return;
 	erase();
 	fputs(lines, stderr);
 	for (const char *at = lines; *at != '\0'; at++)

@@ -23,6 +23,7 @@ runtime = declare_dependency(
 		'log.c',
 		'option.c',
 		'output.c',
+		'pcap_port.c',
 		'pool.c',
 		'port_find.c',
 		'port_setup.c',

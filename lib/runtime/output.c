@@ -12,14 +12,15 @@
 
 #include "log.h"
 
-#define MAX_FILES 8
+#define MAX_FILES 256
 
 /* A file by its inode, or one to be made by its directory's inode and its name. */
 struct claim {
 	const char *option;
 	dev_t device;
 	ino_t inode;
-	const char *name;
+	char name[NAME_MAX + 1];
+	bool writes;
 };
 
 static struct claim claims[MAX_FILES];
@@ -30,26 +31,29 @@ static const char *stdout_option;
 void
 vn_output_init(void)
 {
+	real_stdout = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	/* A closed standard descriptor would be handed out again, and our log written into it. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDWR);
-	real_stdout = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
 static int
-claim(const char *option, const char *path, const struct stat *file, const char *name)
+claim(const char *option, const char *path, const struct stat *file, const char *name, bool writes)
 {
 	if (S_ISCHR(file->st_mode))
 		return 0;
 	for (unsigned int i = 0; i < claim_count; i++)
 		if (claims[i].device == file->st_dev && claims[i].inode == file->st_ino &&
-		    strcmp(claims[i].name, name) == 0)
+		    strcmp(claims[i].name, name) == 0 && (writes || claims[i].writes))
 			return vn_bad_input("%s and %s both name '%s': give each its own file",
 					    claims[i].option, option, path);
-	if (claim_count < MAX_FILES)
-		claims[claim_count++] = (struct claim){option, file->st_dev, file->st_ino, name};
+	if (claim_count < MAX_FILES) {
+		claims[claim_count] =
+			(struct claim){option, file->st_dev, file->st_ino, "", writes};
+		snprintf(claims[claim_count++].name, NAME_MAX + 1, "%s", name);
+	}
 	return 0;
 }
 
@@ -58,7 +62,7 @@ vn_output_protect(const char *option, const char *path)
 {
 	struct stat file;
 
-	return stat(path, &file) == 0 ? claim(option, path, &file, "") : 0;
+	return stat(path, &file) == 0 ? claim(option, path, &file, "", false) : 0;
 }
 
 static bool
@@ -67,6 +71,12 @@ is_stdout(const char *path)
 	/* Descriptor 1 is no longer the real one, so its other names need the same care. */
 	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
 	       strcmp(path, "/dev/fd/1") == 0 || strcmp(path, "/proc/self/fd/1") == 0;
+}
+
+static bool
+is_stderr(const char *path)
+{
+	return strcmp(path, "/dev/stderr") == 0 || strcmp(path, "/dev/fd/2") == 0;
 }
 
 static int
@@ -84,7 +94,16 @@ check_new_file(const char *option, const char *path)
 		return vn_bad_input("%s '%s': cannot create a file in %s: %m; "
 				    "name a directory that exists and is writable",
 				    option, path, directory);
-	return claim(option, path, &file, slash ? slash + 1 : path);
+	return claim(option, path, &file, slash ? slash + 1 : path, true);
+}
+
+int
+vn_output_reserve(const char *option, const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) == 0 ? claim(option, path, &file, "", true)
+				      : check_new_file(option, path);
 }
 
 int
@@ -98,7 +117,11 @@ vn_output_check(struct vn_output *output, const char *option, const char *path)
 			return vn_bad_input("%s and %s both write to stdout: give one a file",
 					    stdout_option, option);
 		stdout_option = option;
+		if (real_stdout < 0)
+			return vn_bad_input("%s '%s': stdout is closed; name a file", option, path);
 		output->fd = real_stdout;
+	} else if (is_stderr(path)) {
+		output->fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	} else {
 		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	}
@@ -106,15 +129,15 @@ vn_output_check(struct vn_output *output, const char *option, const char *path)
 		return check_new_file(option, path);
 	if (output->fd < 0 || fstat(output->fd, &file) < 0)
 		return vn_bad_input("%s '%s': %m; name a file that can be written", option, path);
-	return claim(option, path, &file, "");
+	return claim(option, path, &file, "", true);
 }
 
 int
 vn_output_open(struct vn_output *output)
 {
-	/* The shell has settled whether stdout is emptied. EINVAL is a pipe or a device. */
-	if (output->fd >= 0 &&
-	    (is_stdout(output->path) || ftruncate(output->fd, 0) == 0 || errno == EINVAL))
+	/* The shell has settled whether its own files are emptied. EINVAL is a pipe or a device. */
+	if (output->fd >= 0 && (is_stdout(output->path) || is_stderr(output->path) ||
+				ftruncate(output->fd, 0) == 0 || errno == EINVAL))
 		return 0;
 	if (output->fd < 0) {
 		output->fd = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

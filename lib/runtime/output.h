@@ -20,6 +20,9 @@ void vn_output_init(void);
 /* Note a file that the program reads, so that no output can be the same one. */
 int vn_output_protect(const char *option, const char *path);
 
+/* Note a file that a driver will write. */
+int vn_output_reserve(const char *option, const char *path);
+
 /* Check that the path can be written and is not in use by another option. Waits for a FIFO. */
 int vn_output_check(struct vn_output *output, const char *option, const char *path);
 

@@ -27,6 +27,7 @@ struct vn_port {
 	struct rte_ether_addr mac;
 	struct rte_mempool *pool;
 	struct rte_eth_conf conf;
+	const struct vn_port_spec *rehearsing; /* what it is to be, once the input is known good */
 	bool started, made_promiscuous;
 
 	/* Kept up to date by the control thread. */
@@ -64,10 +65,17 @@ uint64_t vn_port_counter(const struct vn_port *port, enum vn_counter counter);
 /* pool.c: give each port a pool on its node. */
 int vn_pools_create(struct vn_runtime *rt);
 
+/* pcap_port.c. A port of -i writes to /dev/null from "rehearse" until "commit". */
+int vn_pcap_ports_check(const struct vn_settings *settings);
+void vn_pcap_port_rehearse(struct vn_port *port, const struct vn_port_spec *spec, char *arguments,
+			   size_t size);
+int vn_pcap_port_commit(struct vn_port *port);
+
 /* kernel_port.c */
 int vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *settings,
 			     const char *extra, char *arguments, size_t size);
 int vn_kernel_port_adopt(struct vn_port *port, bool promiscuous);
+bool vn_kernel_port_has_carrier(const struct vn_port *port);
 uint64_t vn_kernel_port_new_drops(const struct vn_port *port);
 
 #endif

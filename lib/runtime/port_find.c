@@ -103,6 +103,8 @@ add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
 	snprintf(port->name, sizeof(port->name), "%s", spec->name);
 	snprintf(device, sizeof(device), "%s", spec->name);
 	snprintf(arguments, sizeof(arguments), "%s", spec->arguments);
+	if (spec->kind == VN_PORT_VIRTUAL)
+		vn_pcap_port_rehearse(port, spec, arguments, sizeof(arguments));
 	if (spec->kind == VN_PORT_VECRING)
 		snprintf(device, sizeof(device), "net_vecring_port%u", port->number);
 	if (spec->kind == VN_PORT_KERNEL) {

@@ -11,6 +11,7 @@
 
 #define SMALL_ROOM 2048U
 #define LARGE_ROOM 16384U
+#define DRAIN_MS (2 * 3600 * 1000) /* past the longest push-back */
 #define RSS_FIELDS (RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP)
 
 static uint32_t
@@ -51,7 +52,7 @@ plan_frames(const struct vn_runtime *rt, struct vn_port *port, const struct rte_
 		port->conf.txmode.offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 	}
 	if (takes_all)
-		port->max_frame = UINT32_MAX;
+		port->max_frame = UINT16_MAX;
 	return 0;
 }
 
@@ -88,10 +89,16 @@ vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 			.id = i,
 			.step = port->kind == VN_PORT_VECRING ? 1 : 4,
 			.max_frame = port->max_frame,
+			.max_untagged = port->max_frame,
 			.stopping = &rt->stopping,
 			.port = port,
 			.fd = -1,
 		};
+	/* The kernel drops anything longer than this, and counts nothing. */
+	for (unsigned int i = 0; port->kind == VN_PORT_KERNEL && i < port->queues; i++) {
+		port->txq[i].max_untagged = port->mtu + RTE_ETHER_HDR_LEN;
+		port->txq[i].max_frame = port->txq[i].max_untagged + RTE_VLAN_HLEN;
+	}
 	return ret;
 }
 
@@ -125,6 +132,8 @@ configure_and_start(const struct vn_runtime *rt, struct vn_port *port)
 		rt->app->receive_only && port->kind == VN_PORT_VECRING ? 0 : port->queues;
 	int ret = rte_eth_dev_configure(port->id, port->queues, tx_queues, &port->conf);
 
+	/* These programs read whenever they can, so a pause is on purpose. */
+	rte_pmd_vecring_set_drain_time(port->id, DRAIN_MS);
 	if (ret == 0)
 		ret = set_up_queues(port, tx_queues);
 	return ret == 0 ? rte_eth_dev_start(port->id) : ret;
@@ -167,8 +176,9 @@ vn_port_start(struct vn_runtime *rt, struct vn_port *port)
 		ret = configure_and_start(rt, port);
 	}
 	if (ret < 0) {
-		vn_log("%s: cannot start the port: %s", port->name, rte_strerror(-ret));
-		return ret == -EINVAL ? ret : -EIO;
+		vn_log("%s: cannot start the port: %s%s", port->name, rte_strerror(-ret),
+		       port->kind == VN_PORT_VIRTUAL ? "; check its device arguments" : "");
+		return ret == -EINVAL || port->kind == VN_PORT_VIRTUAL ? -EINVAL : -EIO;
 	}
 	port->started = true;
 	find_wakeups(port);

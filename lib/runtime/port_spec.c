@@ -28,6 +28,7 @@ check_vecring(struct vn_port_spec *spec, struct vn_value *value)
 		return vn_reject(value, "%s", error.text);
 	if (vecring_config_parse(&config, spec->arguments, &error) < 0)
 		return vn_reject(value, "%s", error.text);
+	spec->lines = config.lines;
 	return true;
 }
 

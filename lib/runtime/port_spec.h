@@ -17,6 +17,7 @@ enum vn_port_kind {
 
 struct vn_port_spec {
 	enum vn_port_kind kind;
+	uint32_t lines;       /* of each vecring ring */
 	char name[160];       /* as typed, up to the first comma; a PCI address in full */
 	char arguments[2048]; /* for the driver */
 };

@@ -25,6 +25,8 @@ vn_port_update_link(struct vn_port *port)
 	/* The waiting query can take 9 s on an 82599. */
 	if (rte_eth_link_get_nowait(port->id, &link) < 0)
 		return false;
+	if (port->kind == VN_PORT_KERNEL)
+		link.link_status = vn_kernel_port_has_carrier(port);
 	port->link_mbps = link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed;
 	return atomic_exchange(&port->link_up, link.link_status) != link.link_status;
 }

@@ -28,12 +28,12 @@ vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 
 uint16_t
 vn_drop_oversize(struct vn_queue *queue, enum vn_counter reason, struct rte_mbuf **mbufs,
-		 uint16_t count, uint32_t max_len)
+		 uint16_t count)
 {
 	uint16_t kept = 0;
 
 	for (uint16_t i = 0; i < count; i++) {
-		if (mbufs[i]->pkt_len <= max_len)
+		if (vn_fits(queue, rte_pktmbuf_mtod(mbufs[i], const uint8_t *), mbufs[i]->pkt_len))
 			mbufs[kept++] = mbufs[i];
 		else
 			rte_pktmbuf_free(mbufs[i]);

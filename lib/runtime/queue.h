@@ -18,6 +18,7 @@ struct vn_queue {
 	uint16_t id;
 	uint16_t step; /* a receive burst is a multiple of this */
 	uint32_t max_frame;
+	uint32_t max_untagged; /* less than that where the kernel sends */
 	const _Atomic bool *stopping;
 	struct vn_port *port;
 
@@ -39,9 +40,16 @@ struct vn_queue {
 
 uint16_t vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted);
 
-/* Free the frames longer than max_len, counted in "reason". Returns how many are left. */
+static inline bool
+vn_fits(const struct vn_queue *queue, const uint8_t *frame, uint32_t len)
+{
+	return len <= queue->max_untagged ||
+	       (len <= queue->max_frame && (frame[12] << 8 | frame[13]) == RTE_ETHER_TYPE_VLAN);
+}
+
+/* Free the frames that do not fit, counted in "reason". Returns how many are left. */
 uint16_t vn_drop_oversize(struct vn_queue *queue, enum vn_counter reason, struct rte_mbuf **mbufs,
-			  uint16_t count, uint32_t max_len);
+			  uint16_t count);
 
 static inline uint64_t
 vn_bytes(struct rte_mbuf *const *mbufs, unsigned int count)
@@ -77,7 +85,7 @@ vn_receive(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 	}
 	/* Some virtual devices ignore the MTU, and would hand on chains that no port agreed to. */
 	if (unlikely(longest > rxq->max_frame)) {
-		count = vn_drop_oversize(rxq, VN_RX_OVERSIZE, mbufs, count, rxq->max_frame);
+		count = vn_drop_oversize(rxq, VN_RX_OVERSIZE, mbufs, count);
 		bytes = vn_bytes(mbufs, count);
 	}
 	vn_count(&rxq->counters[VN_RX_PACKETS], count);

@@ -55,6 +55,8 @@ check(struct vn_runtime *rt)
 		ret = call(rt->app->check, rt);
 	if (ret == 0)
 		ret = vn_settings_check(settings);
+	if (ret == 0)
+		ret = vn_pcap_ports_check(settings);
 	if (ret == 0 && settings->json)
 		ret = vn_output_check(&rt->json, "--json", settings->json);
 	return ret;
@@ -71,6 +73,8 @@ start_ports(struct vn_runtime *rt)
 		ret = call(rt->app->plan, rt);
 	if (ret == 0)
 		ret = vn_pools_create(rt);
+	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
+		ret = vn_pcap_port_commit(&rt->ports[i]);
 	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
 		ret = vn_port_start(rt, &rt->ports[i]);
 	return ret;

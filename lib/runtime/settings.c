@@ -9,6 +9,7 @@
 
 #include "clock.h"
 #include "log.h"
+#include "vecring/core/wire.h"
 
 #define FIELD(name) offsetof(struct vn_settings, name)
 
@@ -175,6 +176,12 @@ vn_settings_defaults(struct vn_settings *settings)
 int
 vn_settings_check(const struct vn_settings *settings)
 {
+	for (unsigned int i = 0; i < settings->ports.count; i++)
+		if (settings->ports.spec[i].lines * settings->queues > VECRING_MAX_TOTAL_LINES)
+			return vn_bad_input(
+				"%s: its rings pass the limit of %u lines in all: lower "
+				"lines= or --queues",
+				settings->ports.spec[i].name, VECRING_MAX_TOTAL_LINES);
 	if (settings->mask.given && settings->ports.count > 0)
 		return vn_bad_input("-p and -i cannot be used together: drop -p to use the EAL's "
 				    "ports and those that -i adds");

@@ -48,6 +48,7 @@ def veth(lab, root):
         ip link add left type veth peer name right
         ip link set left up
         ip link set right up
+        until [ "$(ip link | grep -c "state UP")" = 2 ]; do sleep 0.01; done
         echo ready
         exec cat""", stdin=subprocess.PIPE).ready()
     return ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]

@@ -33,7 +33,9 @@ CASES = [
     ("pktgen", f"{GOOD} --dst-mac 02:00", "--dst-mac '02:00': use a MAC address"),
     ("pktgen", f"{GOOD} --pcap absent.pcap", "'absent.pcap': No such file"),
     ("pktgen", f"{GOOD} --pcap precious", "not a pcap or pcapng file"),
-    ("pktgen", f"{GOOD} --pcap .", "Is a directory"),
+    ("pktgen", f"{GOOD} --pcap .", "not a regular file"),
+    ("pktgen", "-i net_pcap0,tx_pcap=precious --size 9000", "above the MTU"),
+    ("pktgen", "-i net_pcap0,tx_pcap=mixed.pcap --pcap mixed.pcap", "both name"),
     ("pktgen", f"{GOOD} --pcap mixed.pcap --speed fast", "--speed 'fast': use max"),
     ("pktgen", f"{GOOD} --pcap mixed.pcap --size 100", "--size has no effect with --pcap"),
     ("pktgen", f"{GOOD} --pcap mixed.pcap --json ./mixed.pcap", "--pcap and --json both name"),
@@ -71,6 +73,9 @@ CASES = [
     ("l2fwd", f"{WITH_EAL} --vdev=net_vecring0,domain=t,link=l,master=true "
               "--vdev=net_vecring1,domain=t,link=.. --", "bad link '..'"),
     ("l2fwd", f"{WITH_EAL} --vdev=net_nonsense0 -- {GOOD}", "net_nonsense0"),
+    ("l2fwd", f"{GOOD} -i vecring:t/m,lines=1048576 --queues 16", "lower lines= or --queues"),
+    ("capture", "-i net_pcap0,rx_pcap=mixed.pcap -w mixed.pcap", "both name"),
+    ("capture", f"{GOOD} -w new --filter udp tcp", "keep one"),
     ("capture", GOOD, "add -w FILE"),
     ("capture", f"{GOOD} -w precious tcp port", "filter 'tcp port': "),
     ("capture", f"{GOOD} -w new -c 0", "-c '0'"),
@@ -87,7 +92,7 @@ def test_bad_input(lab, mixed, app, line, message):
     (lab.path / "precious").write_text("keep me")
     before = {path: path.read_bytes() for path in lab.path.iterdir()}
     words = shlex.split(line)
-    if "--json" not in words and "precious" not in words:
+    if "--json" not in words and "precious" not in line:
         at = words.index("--") + 1 if "--" in words else 0
         words[at:at] = ["--json", "precious"]
     process = lab.launch(app, *words, report=False)

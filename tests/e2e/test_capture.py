@@ -127,6 +127,18 @@ def test_a_stuck_pipe_holds_the_sender_back_and_loses_nothing(lab):
     # The 32 MiB of buffers hold about 21,900 of these.
     wait_for(lambda: capture.port()["rx_packets"] > 21000, "the buffers to fill")
     assert sender.port()["tx_packets"] < 25000
-    assert len(capture.popen.stdout.read()) == 24 + 40000 * 1530
+
+    # It takes more frames as soon as a little has been read, and not a whole buffer later.
+    wait_for(lambda: capture.port()["rx_packets"] > 21930, "the buffers to be full")
+    taken, head = capture.port()["rx_packets"], capture.popen.stdout.read(100000)
+    wait_for(lambda: capture.port()["rx_packets"] >= max(taken, 21990), "more to be taken")
+    assert len(head + capture.popen.stdout.read()) == 24 + 40000 * 1530
     sender.finish()
     assert capture.finish()["capture"]["dropped"] == 0
+
+
+def test_a_frame_past_64_kib_is_counted(lab):
+    write_pcap(lab.path / "in.pcap", [bytes(70000), bytes(9000)])
+    report = lab.run("capture", "-i", "net_pcap0,rx_pcap=in.pcap", "-w", "out.pcap", "-c", 1)
+    assert drops(report["ports"][0]) == {"rx_oversize": 1}
+    assert read_pcap(lab.path / "out.pcap") == [bytes(9000)]

@@ -72,6 +72,16 @@ def test_a_reader_that_pauses_loses_nothing(lab):
     assert [drops(port) for port in l2fwd.stop()["ports"]] == [{}, {}]
 
 
+def test_push_back_outlasts_the_sender(lab):
+    l2fwd = lab.start("l2fwd", *PAIR, "--push-back", 60)
+    lab.run("pktgen", "-i", "vecring:t/in", "--count", 2500)
+    seconds = l2fwd.ask("/vecnet/info")["nanoseconds"] / 1e9
+    wait_for(lambda: l2fwd.ask("/vecnet/info")["nanoseconds"] / 1e9 > seconds + 1,
+             "longer than the driver would wait by default")
+    lab.run("pktgen", "-i", "vecring:t/out", "--rx-only", "--count", 2500)
+    assert [drops(port) for port in l2fwd.stop()["ports"]] == [{}, {}]
+
+
 def test_a_blocked_output_does_not_hold_up_other_pairs(lab):
     l2fwd = lab.start("l2fwd", *PAIR, "-i", "vecring:t/echo,master", "--push-back", 3600)
     lab.start("pktgen", "-i", "vecring:t/in")

@@ -64,16 +64,14 @@ def test_it_waits_for_a_peer_but_not_for_ever(lab):
     assert lab.start("pktgen", "-i", "vecring:t/l").stop(signal.SIGTERM)["seconds"] < 1
 
 
-@pytest.mark.parametrize("kind", ["pcapng", "nsecpcap", "modpcap", "gzip", "stdin"])
+@pytest.mark.parametrize("kind", ["pcapng", "nsecpcap", "modpcap", "gzip"])
 def test_replay_reads_each_kind_of_file(lab, mixed, kind):
     path = lab.path / "converted"
-    if kind in ("gzip", "stdin"):
+    if kind == "gzip":
         path.write_bytes(gzip.compress(mixed.read_bytes()))
     else:
         subprocess.run(["editcap", "-F", kind, mixed, path], check=True)
-    with path.open() as file:
-        lab.run("pktgen", *SINK, "--pcap", "-" if kind == "stdin" else path, "--speed", "max",
-                "--loop", 2, stdin=file)
+    lab.run("pktgen", *SINK, "--pcap", path, "--speed", "max", "--loop", 2)
     assert read_pcap(lab.path / "out.pcap") == read_pcap(mixed) * 2
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from lab import BUILD, CPUS, drops, read_pcap, wait_for
+from make_capture import udp_frames, write_pcap
 
 APPS = {"pktgen": ["--rx-only"], "l2fwd": [], "capture": ["-w", "/dev/null"]}
 
@@ -145,7 +146,6 @@ def test_kernel_interfaces_carry_frames_and_are_left_alone(lab, veth, mixed):
     def settings():
         return subprocess.check_output([*veth, "ip", "-d", "link", "show", "right"], text=True)
 
-    wait_for(lambda: "state UP" in settings(), "the carrier")
     before = settings()
     capture = lab.start("capture", "-i", "right", "-w", "out.pcap", "-c", 1000, prefix=veth)
     assert "promiscuity 1" in settings()
@@ -162,6 +162,24 @@ def test_the_kernel_s_drops_are_counted(lab, veth):
     receiver.send(signal.SIGCONT)
     port, = receiver.stop()["ports"]
     assert port["rx_packets"] < 5000 and drops(port) == {"rx_missed": 5000 - port["rx_packets"]}
+
+
+def test_a_kernel_port_knows_its_limits_and_its_carrier(lab, veth):
+    tagged = bytes(12) + b"\x81\x00\x00\x05\x88\xb5" + bytes(1500)
+    write_pcap(lab.path / "in.pcap", [*udp_frames([1514, 1515]), tagged])
+    report = lab.run("pktgen", "-i", "left", "-i", "right", "--pcap", "in.pcap", prefix=veth)
+    assert drops(report["ports"][0]) == {"replay_oversize": 1}
+    assert report["ports"][1]["rx_bytes"] == 1514 + 1518
+
+    subprocess.run([*veth, "ip", "link", "set", "right", "down"], check=True)
+    wait_for(lambda: b"state UP" not in subprocess.check_output([*veth, "ip", "link"]), "it")
+    lab.launch("pktgen", "-i", "left", "--link-wait", 0.1, prefix=veth).finish(1)
+
+
+def test_an_unread_stderr_does_not_stop_a_program_stopping(lab):
+    process = lab.launch("l2fwd", "-i", "net_null0", "-T", 0.0001, "--duration", 0.5,
+                         stderr=subprocess.PIPE, pipesize=4096)
+    assert process.finish()["seconds"] >= 0.5
 
 
 def test_odd_names_stay_text(lab, veth):

@@ -134,6 +134,16 @@ fail(struct vecring_link *link, int code, const char *text)
 	rest(link, RETRY_INTERVAL);
 }
 
+/* Unless the owner says otherwise, it may be a program that never reads at all. */
+static bool
+may_still_drain(const struct vecring_link *link, uint64_t now)
+{
+	if (link->owner->drain_time)
+		return now - link->drain.started < link->owner->drain_time;
+	return now - link->drain.progressed < DRAIN_PATIENCE &&
+	       now - link->drain.started < DRAIN_LIMIT;
+}
+
 static void
 drain(struct vecring_link *link)
 {
@@ -148,8 +158,7 @@ drain(struct vecring_link *link)
 		link->drain.backlog = backlog;
 		link->drain.progressed = now;
 	}
-	if (backlog > 0 && now - link->drain.progressed < DRAIN_PATIENCE &&
-	    now - link->drain.started < DRAIN_LIMIT) {
+	if (backlog > 0 && may_still_drain(link, now)) {
 		enter(link, DRAINING, DRAIN_INTERVAL);
 		return;
 	}

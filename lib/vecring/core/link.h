@@ -39,8 +39,9 @@ enum vecring_link_counter {
 /* The owner's half of a link. It must outlive the link, and so must all that it points to. */
 struct vecring_link_owner {
 	const struct vecring_config *config;
-	uint64_t features; /* that it can receive */
-	bool sleeps;       /* the queues were set up to sleep */
+	uint64_t features;   /* that it can receive */
+	uint64_t drain_time; /* nanoseconds to wait for a departed peer's frames to be read, or 0 */
+	bool sleeps;         /* the queues were set up to sleep */
 	unsigned int rx_count, tx_count;
 	struct vecring_queue *rx[VECRING_MAX_QUEUES], *tx[VECRING_MAX_QUEUES];
 

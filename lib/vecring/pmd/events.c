@@ -187,14 +187,34 @@ vecring_rx_intr_disable(struct rte_eth_dev *dev __rte_unused, uint16_t queue_id 
 	return 0;
 }
 
+static struct vecring_link_owner *
+find_owner(uint16_t port_id)
+{
+	if (!rte_eth_dev_is_valid_port(port_id) || rte_eth_devices[port_id].dev_ops != &vecring_ops)
+		return NULL;
+	return &vecring_port(&rte_eth_devices[port_id])->owner;
+}
+
+int
+rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds)
+{
+	struct vecring_link_owner *owner = find_owner(port_id);
+
+	if (!owner)
+		return -ENOTSUP;
+	if (rte_eth_devices[port_id].data->dev_started)
+		return -EBUSY;
+	owner->drain_time = milliseconds * VECRING_MS;
+	return 0;
+}
+
 int
 rte_pmd_vecring_tx_fd(uint16_t port_id, uint16_t queue_id)
 {
-	if (!rte_eth_dev_is_valid_port(port_id) || rte_eth_devices[port_id].dev_ops != &vecring_ops)
+	const struct vecring_link_owner *owner = find_owner(port_id);
+
+	if (!owner)
 		return -ENOTSUP;
-
-	const struct vecring_link_owner *owner = &vecring_port(&rte_eth_devices[port_id])->owner;
-
 	return owner->sleeps && queue_id < owner->tx_count ? owner->tx[queue_id]->poll_fd : -EINVAL;
 }
 
@@ -205,6 +225,6 @@ rte_pmd_vecring_tx_arm(uint16_t port_id, uint16_t queue_id)
 
 	if (fd < 0)
 		return fd;
-	vecring_queue_arm(&vecring_port(&rte_eth_devices[port_id])->txq[queue_id].queue);
+	vecring_queue_arm(find_owner(port_id)->tx[queue_id]);
 	return 0;
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * What a vecring port can do that ethdev has no call for: sleeping until there is room to send.
+ * What a vecring port can do that ethdev has no call for.
  *
- * It works like a receive interrupt and needs the same intr_conf.rxq. When a burst is not taken
- * whole, arm the queue, try once more, and then wait for the descriptor to be readable.
+ * Sleeping until there is room to send works like a receive interrupt and needs the same
+ * intr_conf.rxq. When a burst is not taken whole, arm the queue, try once more, and then wait for
+ * the descriptor to be readable.
  */
 #ifndef RTE_PMD_VECRING_H
 #define RTE_PMD_VECRING_H
@@ -29,6 +30,13 @@ int rte_pmd_vecring_tx_fd(uint16_t port_id, uint16_t queue_id);
  * the thread that sends on the queue. Returns 0, or the same errors.
  */
 int rte_pmd_vecring_tx_arm(uint16_t port_id, uint16_t queue_id);
+
+/*
+ * When the peer leaves, wait this long for its last frames to be read, however slowly. It is for a
+ * program that pushes back by leaving a port unread. No new peer connects meanwhile. 0 restores the
+ * default. Call it while the port is stopped. Returns 0, -ENOTSUP or -EBUSY.
+ */
+int rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds);
 
 #pragma GCC visibility pop
 
