@@ -25,6 +25,16 @@ install_packages() {
 	echo "Installing ${missing[*]}" >&2
 	# One unreachable repository fails the update; the install says if it mattered.
 	"${as_root[@]}" apt-get -qq update >&2 || true
+	# LXC's service must not start: it would add a bridge and firewall rules to the machine.
+	local policy=/usr/sbin/policy-rc.d status=0
+	if [[ -e $policy || " ${missing[*]} " != *" lxc "* ]]; then
+		policy=
+	else
+		printf '#!/bin/sh\nexit 101\n' | "${as_root[@]}" install /dev/stdin "$policy"
+	fi
 	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o Dpkg::Use-Pty=0 \
-		-o DPkg::Lock::Timeout=120 install --no-install-recommends "${missing[@]}" >/dev/null
+		-o DPkg::Lock::Timeout=120 install --no-install-recommends "${missing[@]}" >/dev/null ||
+		status=$?
+	[[ -z $policy ]] || "${as_root[@]}" rm "$policy"
+	return $status
 }

@@ -19,7 +19,7 @@ EOF
 }
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
-install_packages dpdk-dev iproute2 libcmocka-dev procps python3-pytest tcpdump tshark
+install_packages dpdk-dev iproute2 libcmocka-dev lxc procps python3-pytest tcpdump tshark
 for kind in release sanitize; do
 	scripts/build.sh "$kind" -Dtests=enabled -Dwerror=true
 done
