@@ -1,2 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 executable('cpu-distance', 'cpu_distance.c', dependencies: threads)
+executable('table-load', 'table_load.c', dependencies: dpdk)
+
+# The driver as it would be with stream loads, to measure what leaving them out costs.
+variants = []
+foreach isa, flags : vecring_isas
+	variants += static_library('stream-loads-' + isa, vecring_burst_sources,
+		c_args: [flags, '-include', meson.current_source_dir() / 'stream_loads.h'],
+		dependencies: [dpdk_driver, vecring_core],
+	)
+endforeach
+shared_library('rte_net_vecring_stream_loads', vecring_pmd_sources,
+	link_with: variants,
+	dependencies: [dpdk_driver, packet, vecring_core],
+)

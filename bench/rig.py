@@ -7,6 +7,7 @@ import os
 import platform
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import time
@@ -40,6 +41,11 @@ def machine() -> dict[str, str]:
             "kernel": platform.release(), "dpdk": dpdk.strip()}
 
 
+def node_of(cpu: int) -> str:
+    nodes = Path(f"/sys/devices/system/cpu/cpu{cpu}").glob("node*")
+    return next(nodes, Path("node0")).name.removeprefix("node")
+
+
 @contextlib.contextmanager
 def hugepages(count: int, scratch: Path) -> Iterator[None]:
     """Have this many 2 MB pages free, and afterwards give back any that were added."""
@@ -70,21 +76,27 @@ def wait_for(condition: Callable[[], object], what: str, seconds: float = 20) ->
 class Process:
     """A DPDK program whose counters are read through its telemetry socket."""
 
-    def __init__(self, command: Sequence[object], directory: Path) -> None:
+    def __init__(self, command: Sequence[object], directory: Path,
+                 container: Path | None = None) -> None:
         directory.mkdir()
         self.log = directory / "log"
         self.telemetry = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         environment = {**os.environ, "RUNTIME_DIRECTORY": str(directory),
-                       "LD_LIBRARY_PATH": str(BUILD / "lib" / "vecring")}
+                       "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/bench"}
+        if container:
+            command, directory = [container / "run", *command], container / "rootfs" / "run"
         with self.log.open("w") as log:
-            # testpmd forwards until its standard input ends.
             self.process = subprocess.Popen([str(word) for word in command], env=environment,
-                                            stdin=subprocess.PIPE, stdout=log, stderr=log)
+                                            stdin=subprocess.PIPE, stdout=log, stderr=log,
+                                            bufsize=0)
         try:
             wait_for(lambda: self._connect(directory), f"{command[0]} to start")
         except BaseException:
             self.close()
             raise
+        # In a container, the program is not the process that we started.
+        credentials = self.telemetry.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        self.pid: int = struct.unpack("3i", credentials)[0]
 
     def _connect(self, directory: Path) -> bool:
         if self.process.poll() is not None:
@@ -94,21 +106,35 @@ class Process:
                     and self.telemetry.recv(1024))
 
     def ask(self, command: str) -> Any:
-        self.telemetry.send(command.encode())
-        reply = self.telemetry.recv(65536)
-        if not reply:
-            raise BenchError(f"{self.process.args!r} ended:\n{self.log.read_text()}")
-        return json.loads(reply)[command.partition(",")[0]]
+        try:
+            self.telemetry.send(command.encode())
+            return json.loads(self.telemetry.recv(65536))[command.partition(",")[0]] or {}
+        except (OSError, ValueError):
+            raise BenchError(f"{self.process.args!r} ended:\n{self.log.read_text()}") from None
+
+    def type(self, line: str) -> None:
+        assert self.process.stdin
+        self.process.stdin.write(line.encode() + b"\n")
 
     def received(self) -> int:
-        return int((self.ask("/ethdev/stats,0") or {}).get("ipackets", 0))
+        return int(self.ask("/ethdev/stats,0").get("ipackets", 0))
+
+    def is_up(self) -> bool:
+        return bool(self.ask("/ethdev/link_status,0").get("status") == "UP")
+
+    def _threads(self, file: str) -> list[str]:
+        return [path.read_text() for path in Path(f"/proc/{self.pid}/task").glob(f"*/{file}")]
+
+    def cpu_seconds(self) -> float:
+        return sum(int(line.split()[0]) for line in self._threads("schedstat")) / 1e9
 
     def pause(self) -> None:
-        self.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        os.kill(self.pid, signal.SIGSTOP)
+        while any(line.rpartition(") ")[2][0] == "R" for line in self._threads("stat")):
+            time.sleep(0.0005)
 
     def resume(self) -> None:
-        self.process.send_signal(signal.SIGCONT)
+        os.kill(self.pid, signal.SIGCONT)
 
     def close(self) -> None:
         self.telemetry.close()

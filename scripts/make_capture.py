@@ -31,6 +31,13 @@ def mixed_frames(count: int) -> list[bytes]:
     return udp_frames(rng.randint(60, rng.choice((68, 1514))) for _ in range(count))
 
 
+def imix_frames(count: int) -> list[bytes]:
+    """Simple IMIX: 64, 594 and 1518 bytes with the FCS, in shares of 7, 4 and 1, shuffled."""
+    lengths = (([60] * 7 + [590] * 4 + [1514]) * (count // 12 + 1))[:count]
+    random.Random(3).shuffle(lengths)
+    return udp_frames(lengths)
+
+
 def write_pcap(path: Path, frames: Sequence[bytes], microseconds: Sequence[int] = ()) -> None:
     with path.open("wb") as file:
         file.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262144, 1))
@@ -42,5 +49,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--count", type=int, default=10000)
+    parser.add_argument("--imix", action="store_true", help="use the three IMIX lengths")
     options = parser.parse_args()
-    write_pcap(options.file, mixed_frames(options.count))
+    write_pcap(options.file, (imix_frames if options.imix else mixed_frames)(options.count))

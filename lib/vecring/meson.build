@@ -25,10 +25,19 @@ vecring_core = declare_dependency(
 	),
 )
 
+vecring_burst_sources = files('pmd/rx.c', 'pmd/tx.c')
+vecring_pmd_sources = files(
+	'pmd/ethdev.c',
+	'pmd/events.c',
+	'pmd/filter.c',
+	'pmd/offload.c',
+	'pmd/stats.c',
+)
+
 bursts = []
 senders = []
 foreach isa, flags : vecring_isas
-	bursts += static_library('vecring-burst-' + isa, 'pmd/rx.c', 'pmd/tx.c',
+	bursts += static_library('vecring-burst-' + isa, vecring_burst_sources,
 		c_args: flags,
 		dependencies: [dpdk_driver, vecring_core],
 	)
@@ -49,12 +58,7 @@ libvecring = declare_dependency(
 
 vecring_pmd = declare_dependency(
 	include_directories: lib_include,
-	link_with: shared_library('rte_net_vecring',
-		'pmd/ethdev.c',
-		'pmd/events.c',
-		'pmd/filter.c',
-		'pmd/offload.c',
-		'pmd/stats.c',
+	link_with: shared_library('rte_net_vecring', vecring_pmd_sources,
 		link_with: bursts,
 		dependencies: [dpdk_driver, packet, vecring_core],
 	),
