@@ -3,6 +3,8 @@
 
 #include "port.h"
 
+#define MAX_EMPTY_BURSTS 1000000
+
 uint16_t
 vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 {
@@ -18,10 +20,12 @@ vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 			exact ? rte_eth_rx_queue_count(rxq->port_id, rxq->id) : VN_RX_DESCRIPTORS;
 	}
 	count = rte_eth_rx_burst(rxq->port_id, rxq->id, mbufs, wanted);
-	/* An empty burst from a ring that is not empty has dropped frames in the driver. */
-	rxq->drain_budget -= count ? count : wanted;
-	if (rxq->drain_budget <= 0 || (count == 0 && !exact) ||
-	    (count == 0 && rte_eth_rx_queue_count(rxq->port_id, rxq->id) == 0))
+	rxq->drain_budget -= count;
+	/* vecring can give nothing while frames wait, and for ever if a peer floods it with bad
+	 * ones. */
+	if (rxq->drain_budget <= 0 ||
+	    (count == 0 && (!exact || rte_eth_rx_queue_count(rxq->port_id, rxq->id) == 0 ||
+			    ++rxq->empty_bursts > MAX_EMPTY_BURSTS)))
 		rxq->state = VN_DRAINED;
 	return count;
 }

@@ -34,6 +34,7 @@ struct vn_queue {
 		VN_DRAINED
 	} state;
 	int64_t drain_budget;
+	uint32_t empty_bursts;
 
 	_Atomic uint64_t counters[VN_COUNTERS];
 };

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # Files that copy frames are built once for each of these; see core/copy.h.
+# DPDK's -march would tune for CPUs on which unaligned wide loads were best split in two.
 # PREFETCHW is a no-op on the x86-64 CPUs that predate it.
 vecring_isas = {
-	'sse': ['-mprfchw'],
-	'avx2': ['-mprfchw', '-mavx2', '-DVECRING_BUILD_AVX2'],
-	'avx512': ['-mprfchw', '-mavx512f', '-DVECRING_BUILD_AVX512'],
+	'sse': ['-mtune=generic', '-mprfchw'],
+	'avx2': ['-mtune=generic', '-mprfchw', '-mavx2', '-DVECRING_BUILD_AVX2'],
+	'avx512': ['-mtune=generic', '-mprfchw', '-mavx512f', '-DVECRING_BUILD_AVX512'],
 }
 
 vecring_core = declare_dependency(

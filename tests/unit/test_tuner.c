@@ -32,8 +32,8 @@ it_follows_whichever_is_faster(void **state)
 	struct model model = {0};
 
 	assert_in_range(run(&model, 10, 18, 0), 0, 5);
-	assert_in_range(run(&model, 25, 18, 0), 90, 100);
-	assert_in_range(run(&model, 10, 18, 0), 0, 10);
+	assert_in_range(run(&model, 25, 18, 0), 95, 100);
+	assert_in_range(run(&model, 10, 18, 0), 0, 15);
 }
 
 static void

@@ -11,11 +11,12 @@
 #define VECRING_READER_H
 
 #include <string.h>
+#include <x86intrin.h>
 
 #include "copy.h"
 #include "ring.h"
 
-/* How far ahead of its loads the consumer fetches lines. */
+/* How far ahead short frames are fetched. For longer ones the CPU's own prefetching does better. */
 #define VECRING_READ_AHEAD (32 * VECRING_LINE)
 
 typedef uint32_t __attribute__((may_alias)) vecring_word;
@@ -28,19 +29,38 @@ struct vecring_reader {
 	uint32_t frames;
 };
 
-/* How many frames wait, up to "wanted". The producer's cursor is read only if that could help. */
+/*
+ * Each look at the producer's cursor takes that line away from it, and its next burst stalls to get
+ * it back. So under a flood the consumer looks only every few microseconds, as a NIC moderates its
+ * write-backs. It tries that now and then in full bursts, and keeps it up while it gathers enough.
+ */
+#define VECRING_HOLD_CYCLES 8192
+#define VECRING_HOLD_YIELD 96 /* frames in one hold: about 30 Mpps */
+
+static VECRING_INLINE bool
+vecring_read_should_hold(uint32_t old_frames, uint32_t new_frames)
+{
+	uint32_t found = new_frames - old_frames;
+
+	return found >= VECRING_HOLD_YIELD || (found >= 16 && (old_frames ^ new_frames) >= 2048);
+}
+
+/* How many frames can be read, up to "wanted". During a hold, more may be waiting. */
 static VECRING_INLINE uint32_t
 vecring_read_ready(struct vecring_ring *ring, uint32_t wanted)
 {
 	uint32_t ready = ring->peer.frames - ring->own.frames;
 
-	if (ready < wanted) {
+	if (ready < wanted &&
+	    (ring->held_since == 0 || __rdtsc() - ring->held_since >= VECRING_HOLD_CYCLES)) {
 		struct vecring_cursor head = vecring_cursor_load(ring->peer_signals);
 
 		if (vecring_unlikely(!vecring_cursors_valid(ring, head, ring->own))) {
 			vecring_ring_break(ring);
 			return 0;
 		}
+		ring->held_since =
+			vecring_read_should_hold(ring->peer.frames, head.frames) ? __rdtsc() : 0;
 		ring->peer = head;
 		ready = head.frames - ring->own.frames;
 	}
@@ -60,8 +80,8 @@ vecring_read_begin(struct vecring_reader *reader, struct vecring_ring *ring)
 		.start = start,
 		.next = start,
 		.end = start + (size_t)(ring->peer.lines - ring->own.lines) * VECRING_LINE,
-		.desc = ring->held + VECRING_GROUP - ring->held_count,
-		.left = ring->held_count,
+		.desc = ring->kept + VECRING_GROUP - ring->kept_count,
+		.left = ring->kept_count,
 	};
 }
 
@@ -69,18 +89,6 @@ static VECRING_INLINE uint32_t
 vecring_desc_len(const struct vecring_desc *desc)
 {
 	return *(const volatile uint16_t *)&desc->len;
-}
-
-/* Pass some lines. Prefetching stops at the cursor: later lines are still the producer's. */
-static VECRING_INLINE void
-vecring_read_lines(struct vecring_reader *reader, size_t bytes)
-{
-	const uint8_t *lines = reader->next;
-
-	reader->next += bytes;
-	if (reader->end - reader->next >= VECRING_READ_AHEAD)
-		for (size_t i = 0; i < bytes; i += VECRING_LINE)
-			__builtin_prefetch(lines + VECRING_READ_AHEAD + i);
 }
 
 /* The length of the next frame, which lies at reader->next. 0 means that the peer is broken. */
@@ -92,7 +100,7 @@ vecring_read_peek(struct vecring_reader *reader)
 	if (len == 0 && vecring_likely(reader->next < reader->end)) {
 		reader->desc = (const struct vecring_desc *)reader->next;
 		reader->left = VECRING_GROUP;
-		vecring_read_lines(reader, VECRING_LINE);
+		reader->next += VECRING_LINE;
 		len = vecring_desc_len(reader->desc);
 	}
 	if (vecring_unlikely(len == 0 || (ptrdiff_t)len > reader->end - reader->next)) {
@@ -121,7 +129,7 @@ vecring_read_details(const struct vecring_reader *reader)
 static VECRING_INLINE void
 vecring_read_advance(struct vecring_reader *reader, uint32_t len)
 {
-	vecring_read_lines(reader, vecring_padded(len));
+	reader->next += vecring_padded(len);
 	reader->desc++;
 	reader->left--;
 	reader->frames++;
@@ -135,10 +143,9 @@ static VECRING_INLINE const uint8_t *
 vecring_read_short_group(struct vecring_reader *reader, uint32_t lens[VECRING_GROUP],
 			 uint32_t min_len)
 {
-	const ptrdiff_t bytes = (1 + VECRING_GROUP) * VECRING_LINE;
 	const uint8_t *header = reader->next;
 
-	if (reader->left != 0 || reader->end - header < bytes)
+	if (reader->left != 0 || reader->end - header < VECRING_SHORT_GROUP)
 		return NULL;
 #pragma GCC unroll 4
 	for (unsigned int i = 0; i < VECRING_GROUP; i++) {
@@ -147,7 +154,12 @@ vecring_read_short_group(struct vecring_reader *reader, uint32_t lens[VECRING_GR
 		if (lens[i] - min_len > VECRING_LINE - min_len)
 			return NULL;
 	}
-	vecring_read_lines(reader, bytes);
+	reader->next += VECRING_SHORT_GROUP;
+	/* Prefetching stops at the cursor: later lines are still the producer's. */
+	if (reader->end - reader->next >= VECRING_READ_AHEAD)
+#pragma GCC unroll 5
+		for (size_t i = 0; i < VECRING_SHORT_GROUP; i += VECRING_LINE)
+			__builtin_prefetch(header + VECRING_READ_AHEAD + i);
 	reader->frames += VECRING_GROUP;
 	return header + VECRING_LINE;
 }
@@ -160,10 +172,10 @@ vecring_read_end(struct vecring_reader *reader)
 
 	if (reader->next == reader->start)
 		return;
-	ring->held_count = reader->left;
+	ring->kept_count = reader->left;
 	if (reader->left != 0)
-		memmove(ring->held, reader->desc + reader->left - VECRING_GROUP,
-			sizeof(ring->held));
+		memmove(ring->kept, reader->desc + reader->left - VECRING_GROUP,
+			sizeof(ring->kept));
 	ring->own.lines += (size_t)(reader->next - reader->start) / VECRING_LINE;
 	ring->own.frames += reader->frames;
 	vecring_ring_publish(ring);

@@ -16,6 +16,9 @@
 #define vecring_likely(condition) __builtin_expect(!!(condition), 1)
 #define vecring_unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* A header line and four frames of one line each. */
+#define VECRING_SHORT_GROUP ((1 + VECRING_GROUP) * VECRING_LINE)
+
 struct vecring_cursor {
 	uint32_t lines;
 	uint32_t frames;
@@ -43,8 +46,9 @@ struct vecring_ring {
 	struct vecring_ring *turn;
 
 	/* Consumer: the rest of a group whose header line has been given back already. */
-	uint32_t held_count;
-	struct vecring_desc held[VECRING_GROUP];
+	uint32_t kept_count;
+	struct vecring_desc kept[VECRING_GROUP];
+	uint64_t held_since; /* consumer: the TSC at the start of a hold, or 0 */
 };
 
 /* The peer broke the protocol: stop using the ring and end the connection. */

@@ -3,7 +3,10 @@
 
 /* The first lap of a trial still moves lines that the other kind of store left behind. */
 #define TRIAL_LAPS 3
-#define LAPS_BETWEEN_TRIALS 96
+
+/* A new winner is soon tried again, in case it won by luck. Each further win doubles its rest. */
+#define SHORTEST_REST 8
+#define LONGEST_REST 256
 
 /* Past 200 ns a line something else limits the rate, and cached stores have the lower latency. */
 #define IDLE_COST 200000
@@ -14,6 +17,7 @@ switch_stores(struct vecring_tuner *tuner, bool stream, bool on_trial)
 	tuner->stream = stream;
 	tuner->on_trial = on_trial;
 	tuner->laps = 0;
+	tuner->slow_laps = 0;
 }
 
 void
@@ -38,9 +42,20 @@ vecring_tuner_lap(struct vecring_tuner *tuner, uint64_t now)
 		uint64_t cached_cost = tuner->stream ? tuner->cost_to_beat : cost;
 
 		/* A tie means that the application sets the pace, and goes to cached stores. */
-		switch_stores(tuner, stream_cost + stream_cost / 32 < cached_cost, false);
-	} else if (tuner->laps >= LAPS_BETWEEN_TRIALS) {
-		tuner->cost_to_beat = cost;
-		switch_stores(tuner, !tuner->stream, true);
+		bool stream = stream_cost + stream_cost / 32 < cached_cost;
+
+		if (stream == tuner->stream || tuner->rest == 0)
+			tuner->rest = SHORTEST_REST;
+		else if (tuner->rest < LONGEST_REST)
+			tuner->rest *= 2;
+		tuner->cost_to_beat = stream ? stream_cost : cached_cost;
+		switch_stores(tuner, stream, false);
+	} else {
+		/* Getting slower and staying so suggests that a CPU has moved. */
+		tuner->slow_laps = cost > tuner->cost_to_beat * 5 / 4 ? tuner->slow_laps + 1 : 0;
+		if (tuner->laps >= tuner->rest || tuner->slow_laps >= SHORTEST_REST) {
+			tuner->cost_to_beat = cost;
+			switch_stores(tuner, !tuner->stream, true);
+		}
 	}
 }

@@ -23,6 +23,8 @@ struct vecring_tuner {
 	bool on_trial;
 	uint32_t lines; /* written in this lap */
 	uint32_t laps;  /* since the kind of store last changed, or a trial ended */
+	uint32_t rest;  /* laps from one trial to the next */
+	uint32_t slow_laps;
 	uint64_t lap_start;
 	uint64_t costs[2]; /* of the last two laps, in picoseconds per line */
 	uint64_t cost_to_beat;

@@ -13,7 +13,7 @@
 #include "copy.h"
 #include "ring.h"
 
-/* How far ahead of its cached stores the producer claims lines. */
+/* How far ahead lines are claimed for short frames. For longer ones that only gets in the way. */
 #define VECRING_WRITE_AHEAD (32 * VECRING_LINE)
 
 struct vecring_writer {
@@ -74,17 +74,11 @@ vecring_write_fits(struct vecring_writer *writer, size_t len)
 				      vecring_padded(len) + (writer->used ? 0 : VECRING_LINE));
 }
 
-/* Take the next lines. A cached store waits for its line, so ask for later ones early. */
 static VECRING_INLINE uint8_t *
 vecring_write_lines(struct vecring_writer *writer, size_t bytes)
 {
-	uint8_t *lines = writer->next;
-
 	writer->next += bytes;
-	if (!writer->stream && writer->end - writer->next >= VECRING_WRITE_AHEAD)
-		for (size_t i = 0; i < bytes; i += VECRING_LINE)
-			__builtin_prefetch(lines + VECRING_WRITE_AHEAD + i, 1);
-	return lines;
+	return writer->next - bytes;
 }
 
 static VECRING_INLINE void
@@ -130,13 +124,15 @@ static VECRING_INLINE bool
 vecring_write_short_group(struct vecring_writer *writer, const uint8_t *const frames[VECRING_GROUP],
 			  const uint32_t lens[VECRING_GROUP])
 {
-	const size_t bytes = (1 + VECRING_GROUP) * VECRING_LINE;
-
-	if (writer->used != 0 || !vecring_write_has_room(writer, bytes))
+	if (writer->used != 0 || !vecring_write_has_room(writer, VECRING_SHORT_GROUP))
 		return false;
 
-	uint8_t *header = vecring_write_lines(writer, bytes);
+	uint8_t *header = vecring_write_lines(writer, VECRING_SHORT_GROUP);
 
+	if (!writer->stream && writer->end - writer->next >= VECRING_WRITE_AHEAD)
+#pragma GCC unroll 5
+		for (size_t i = 0; i < VECRING_SHORT_GROUP; i += VECRING_LINE)
+			__builtin_prefetch(header + VECRING_WRITE_AHEAD + i, 1);
 	for (unsigned int i = 0; i < VECRING_GROUP; i++)
 		vecring_write_desc(header, i, _mm_cvtsi32_si128((int)lens[i]), writer->stream);
 #pragma GCC unroll 4

@@ -20,6 +20,24 @@ is_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
 	return mbuf->pool == pool && rte_mbuf_refcnt_read(mbuf) == 1 && RTE_MBUF_DIRECT(mbuf);
 }
 
+static_assert(offsetof(struct rte_mbuf, nb_segs) == offsetof(struct rte_mbuf, refcnt) + 2,
+	      "nb_segs follows refcnt");
+
+/* Both of the above for one line, in as few tests as can be: they are most of a short frame's cost.
+ */
+static VECRING_INLINE bool
+is_short_and_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
+{
+	const uint64_t special =
+		VECRING_TX_OFFLOAD_FLAGS | RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL;
+	uint32_t counts;
+
+	memcpy(&counts, (const char *)mbuf + offsetof(struct rte_mbuf, refcnt), sizeof(counts));
+	return mbuf->data_len - 1U < VECRING_LINE && counts == (1 << 16 | 1) &&
+	       mbuf->pool == pool && !(mbuf->ol_flags & special) &&
+	       mbuf->data_off + VECRING_LINE <= mbuf->buf_len;
+}
+
 struct burst {
 	struct vecring_writer writer;
 	const struct rte_mempool *pool;
@@ -39,8 +57,7 @@ send_short_group(struct burst *burst, struct rte_mbuf *const mbufs[VECRING_GROUP
 
 		lens[i] = mbuf->data_len;
 		frames[i] = rte_pktmbuf_mtod(mbuf, const uint8_t *);
-		if (unlikely(lens[i] - 1 >= VECRING_LINE || !is_flat(mbuf, VECRING_LINE) ||
-			     !is_plain(mbuf, burst->pool)))
+		if (unlikely(!is_short_and_plain(mbuf, burst->pool)))
 			return false;
 	}
 	if (!vecring_write_short_group(&burst->writer, frames, lens))
