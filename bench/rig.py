@@ -28,9 +28,9 @@ def progress(text: str) -> None:
 
 
 def build() -> None:
-    subprocess.run([ROOT / "scripts" / "build.sh"], check=True)
-    subprocess.run(["bash", "-c", "source scripts/packages.sh && install_packages dpdk-dev"],
-                   cwd=ROOT, check=True)
+    steps = "scripts/build.sh && source scripts/packages.sh && install_packages dpdk-dev"
+    if subprocess.run(["bash", "-c", steps], cwd=ROOT).returncode:
+        raise BenchError("the build failed")
 
 
 def machine() -> dict[str, str]:

@@ -4,6 +4,8 @@
  * Put ahead of the driver's receive path, this makes it read the ring with stream loads and
  * non-temporal prefetches. The headers that follow are then skipped by their guards.
  */
+#include <x86intrin.h>
+
 #include "vecring/core/copy.h"
 
 #if defined(VECRING_BUILD_AVX2)

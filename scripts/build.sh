@@ -7,17 +7,17 @@ source scripts/packages.sh
 
 usage() {
 	cat <<'EOF'
-Usage: build.sh [release|sanitize] [MESON OPTION...]
+Usage: build.sh [release|sanitize|thread] [MESON OPTION...]
 
-Install what is missing, then build into build/release (optimised, the default) or
-build/sanitize (AddressSanitizer and UndefinedBehaviorSanitizer).
+Install what is missing, then build into build/release (optimised, the default),
+build/sanitize (ASan and UBSan) or build/thread (the threaded unit tests, with TSan).
 
 The first build downloads DPDK's source package for four driver headers. With no
 network, set DPDK_SOURCE to a source tree of the installed release.
 EOF
 }
 
-kind=release
+kind=release targets=()
 if (($#)) && [[ $1 != -D* ]]; then
 	kind=$1
 	shift
@@ -25,6 +25,11 @@ fi
 case $kind in
 release) options=(-Dbuildtype=release -Ddebug=true) ;;
 sanitize) options=(-Dbuildtype=debugoptimized '-Db_sanitize=address,undefined' -Db_lundef=false) ;;
+thread)
+	# TSan cannot follow fences. They order wake-ups here, and no data.
+	options=(-Dbuildtype=debugoptimized -Db_sanitize=thread -Db_lundef=false -Dc_args=-Wno-tsan)
+	targets=(tests/test-api tests/test-ring-{sse,avx2,avx512})
+	;;
 -h | --help) usage && exit ;;
 *) echo "build.sh: unknown argument '$kind'; see --help" >&2 && exit 2 ;;
 esac
@@ -43,4 +48,4 @@ if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted" ]]; then
 	}
 	echo "$wanted" >"$directory/options"
 fi
-ninja -C "$directory" >&2
+ninja -C "$directory" "${targets[@]}" >&2

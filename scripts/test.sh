@@ -20,7 +20,7 @@ EOF
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
 install_packages dpdk-dev iproute2 libcmocka-dev lxc procps python3-pytest tcpdump tshark
-for kind in release sanitize; do
+for kind in release sanitize thread; do
 	scripts/build.sh "$kind" -Dtests=enabled -Dwerror=true
 done
 
@@ -32,5 +32,7 @@ scripts/lint.sh
 for kind in release sanitize; do
 	meson test -C "build/$kind" --no-rebuild --print-errorlogs
 done
+# TSan cannot always place its shadow memory among randomised addresses.
+setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api ring-{sse,avx2,avx512}
 VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"

@@ -26,14 +26,17 @@ foreach isa, flags : vecring_isas
 			dependencies: [cmocka, threads, vecring_core],
 		),
 		env: unit_env,
+		timeout: 180,
 	)
 endforeach
 
 unit_tests = {
+	'api': [libvecring, threads],
 	'capfile': [capture_file],
 	'config': [vecring_core],
 	'memory': [vecring_core],
 	'message': [vecring_core],
+	'offload': [ports],
 	'pmd': [ports],
 	'pmd_events': [ports, threads],
 	'tuner': [vecring_core],

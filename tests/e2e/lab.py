@@ -109,6 +109,9 @@ class Process:
         wait_for(lambda: self.port(number)["link"] == state, f"link {state}")
         return self
 
+    def type(self, text):
+        os.write(self.popen.stdin.fileno(), text.encode())
+
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.pid}/fd"))
 
@@ -164,15 +167,17 @@ class Lab:
     def run(self, app, *arguments, **options):
         return self.launch(app, *arguments, **options).finish()
 
-    def testpmd(self, devices, *arguments):
-        """Stock testpmd, forwarding until it is stopped."""
+    def testpmd(self, devices, *arguments, commands=""):
+        """Stock testpmd, forwarding after the commands and until its input ends."""
         process = self.spawn("stdbuf", "-oL", "dpdk-testpmd", *EAL, "-d", "librte_net_vecring.so",
                              *(f"--vdev={device}" for device in devices), "--",
                              "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check",
-                             "--no-mlockall", *arguments, stdin=subprocess.PIPE)
-        return process.wait_for_log("Press enter to exit")
+                             "--no-mlockall", "-i", *arguments, stdin=subprocess.PIPE)
+        process.type(commands + "start\n")
+        return process.wait_for_log("packets/burst=")
 
     def close(self):
         for process in self.processes:
             process.kill()
+        for process in self.processes[:4] + self.processes[4:][-4:]:
             print(f"--- {' '.join(process.popen.args)}\n{process.log[-3000:]}")

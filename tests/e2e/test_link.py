@@ -2,12 +2,17 @@
 """The link between real processes: stock testpmd, start order, and what is at the path."""
 
 import os
+import shutil
 import socket
 import stat
+import struct
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from lab import drops, read_pcap, wait_for
+from lab import BUILD, CPUS, EAL, drops, need, read_pcap, tshark, wait_for
+from make_capture import udp_frames, write_pcap
 
 
 @pytest.mark.release_only
@@ -79,3 +84,82 @@ def test_owner_group_and_mode(lab, root):
     assert [(found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode))
             for found in map(os.stat, [lab.links, lab.links / "t", lab.links / "t" / "l.sock"])
             ] == [(0, 0, 0o755), (65534, 4321, 0o770), (65534, 4321, 0o660)]
+
+
+@pytest.mark.release_only
+def test_a_peer_of_another_uid_is_told_whose_socket_it_is(lab, root):
+    lab.path.chmod(0o755)
+    for file in ("apps/vecnet-pktgen", "lib/vecring/librte_net_vecring.so"):
+        shutil.copy(BUILD / file, lab.path)
+    master = lab.start("l2fwd", "-i", "vecring:t/l,master")
+    client = lab.spawn("setpriv", "--reuid=nobody", "--regid=4321", "--clear-groups",
+                       lab.path / "vecnet-pktgen", "-i", "vecring:t/l", "--count", 3,
+                       environment={"LD_LIBRARY_PATH": str(lab.path)})
+    client.wait_for_log(f"{lab.links}/t/l.sock: Permission denied (it belongs to root, uid 0")
+    master.stop()
+    lab.start("l2fwd", "-i", "vecring:t/l,master,group=4321")
+    client.finish()
+    assert "received 3 frames" in client.log
+
+
+def test_socket_places_the_rings(lab):
+    need(Path("/proc/self/numa_maps").exists(), "a kernel with NUMA")
+    master = lab.start("l2fwd", "-i", "vecring:t/l,master,socket=0", "--cpus", CPUS[0])
+    lab.start("l2fwd", "-i", "vecring:t/l")
+    master.wait_for_link()
+    policies = [line.split()[1] for line in Path(f"/proc/{master.pid}/numa_maps").read_text()
+                .splitlines() if "memfd:vecring" in line]
+    # Its control memory and its ring, each mapped twice. The others are the peer's.
+    assert sorted(policies) == ["default"] * 4 + ["prefer:0"] * 4
+
+
+def test_memory_far_from_the_lcore_gets_one_warning(lab, root):
+    """In its own mount namespace, the program sees a node 7 that has none of its CPUs."""
+    nodes = ["unshare", "--mount", "sh", "-ec", f"""
+        mount -t tmpfs none /sys/devices/system/node
+        mkdir -p /sys/devices/system/node/node7 /sys/devices/system/node/node0/cpu{CPUS[0]}
+        exec "$@" """, "sh"]
+    for socket_id, warnings in [(7, 1), (0, 0)]:
+        process = lab.launch("pktgen", *EAL[:-1], "--", "--cpus", CPUS[0], "--queues", 2,
+                             "-i", f"vecring:t/l,master,socket={socket_id}", "-i", "vecring:t/l",
+                             "--count", 1000, prefix=nodes)
+        assert process.finish()["ports"][1]["rx_packets"] == 1000
+        assert process.log.count("is on NUMA node 7 but lcore 0 is on node 0") == warnings
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("offloads", [[], ["--enable-rx-cksum", "--enable-lro", "--enable-scatter"]],
+                         ids=["finished-by-sender", "carried-across"])
+def test_tshark_accepts_testpmd_s_checksums_and_segments(lab, offloads):
+    """capture accepts no offloads, so the last testpmd's driver finishes whatever reaches it."""
+    tcp = struct.pack("!HHIIBBHHH", 1, 2, 1000, 1, 0x50, 0x18, 999, 0, 0) + bytes(range(250)) * 20
+    ip = struct.pack("!BBHIBBH8B", 0x45, 0, 20 + len(tcp), 0, 64, 6, 0, 198, 18, 0, 1, 198, 19, 0, 1)
+    write_pcap(lab.path / "in.pcap", [bytes(12) + b"\x08\0" + ip + tcp, *udp_frames([61])])
+    setup = "".join(f"{line} 1\n" for line in ["port stop", "csum set ip hw", "csum set tcp hw",
+                                               "csum set udp hw", "tso set 1400", "port start"])
+    hops = [lab.testpmd([f"net_vecring0,domain=t,link={hop},master=true",
+                         f"net_vecring1,domain=t,link={hop + 1}"], "--forward-mode=csum",
+                        "--max-pkt-len=9000", "--mbuf-size=9300", *options, commands=setup)
+            for hop, options in [(0, []), (1, offloads)]]
+    capture = lab.start("capture", "-i", "vecring:t/2,master", "-w", "out.pcap", "-c", 5)
+    for hop in hops:
+        wait_for(lambda: hop.ask("/ethdev/link_status,1")["status"] == "UP", "the link")
+    lab.run("pktgen", "-i", "vecring:t/0", "--pcap", "in.pcap", "--mtu", 9000)
+    capture.finish()
+
+    assert hops[0].ask("/ethdev/xstats,1")["tx_offloaded_packets"] == (2 if offloads else 0)
+    assert tshark(lab.path / "out.pcap", "ip.checksum.status", "tcp.checksum.status",
+                  "udp.checksum.status", "tcp.seq_raw", "tcp.len",
+                  options=[f"{name}.check_checksum:TRUE" for name in ("ip", "tcp", "udp")]) == [
+        *(["1", "1", "", str(1000 + at), str(min(1400, 5000 - at))] for at in range(0, 5000, 1400)),
+        ["1", "", "1", "", ""]]
+
+
+def test_the_example_echoes_for_dpdk(lab, mixed):
+    echo = lab.spawn(BUILD / "examples" / "vecring-echo", "vecring:t/l,lines=256")
+    port, = lab.run("pktgen", "-i", "vecring:t/l,master", "--pcap", mixed, "--speed", "max",
+                    "--queues", 2, "--loop", 20)["ports"]
+    assert (port["rx_packets"], port["rx_bytes"]) == (20000, port["tx_bytes"])
+    echo.stop()
+    assert "received 20000, sent 20000" in echo.log
+    assert b"librte" not in subprocess.check_output(["ldd", BUILD / "examples" / "vecring-echo"])

@@ -5,6 +5,7 @@
 
 #include <rte_bus_vdev.h>
 
+#include "vecring/core/reader.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 
 static char directory[] = "/tmp/vecnet-XXXXXX";
@@ -165,10 +166,23 @@ frame_send(const struct end *end, uint16_t queue, struct rte_mbuf *mbuf)
 	assert_int_equal(rte_eth_tx_burst(end->id, queue, &mbuf, 1), 1);
 }
 
+uint16_t
+burst_receive(const struct end *end, uint16_t queue, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	uint16_t count = rte_eth_rx_burst(end->id, queue, mbufs, wanted);
+	uint64_t start = rte_rdtsc();
+
+	if (count > 0)
+		return count;
+	while (rte_rdtsc() - start < VECRING_HOLD_CYCLES)
+		;
+	return rte_eth_rx_burst(end->id, queue, mbufs, wanted);
+}
+
 struct rte_mbuf *
 frame_receive(const struct end *end, uint16_t queue)
 {
 	struct rte_mbuf *mbuf;
 
-	return rte_eth_rx_burst(end->id, queue, &mbuf, 1) ? mbuf : NULL;
+	return burst_receive(end, queue, &mbuf, 1) ? mbuf : NULL;
 }

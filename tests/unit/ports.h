@@ -53,6 +53,10 @@ void link_close(struct end *master, struct end *client);
 struct rte_mbuf *frame_new(const struct end *end, uint32_t number, uint32_t len, uint32_t segment);
 void frame_check_and_free(struct rte_mbuf *mbuf, uint32_t number, uint32_t len);
 
+/* Like rte_eth_rx_burst(), but it outlasts a hold. */
+uint16_t burst_receive(const struct end *end, uint16_t queue, struct rte_mbuf **mbufs,
+		       uint16_t wanted);
+
 void frame_send(const struct end *end, uint16_t queue, struct rte_mbuf *mbuf);
 struct rte_mbuf *frame_receive(const struct end *end, uint16_t queue); /* NULL if none waits */
 

@@ -95,9 +95,9 @@ static void
 damage_never_leads_outside_the_file(void **state)
 {
 	unsigned int records = 0, failures = 0;
-	uint64_t seed = 4;
+	uint64_t seed = fuzz_seed(), rounds = 4000 * fuzz_scale();
 
-	for (int round = 0; round < 4000; round++) {
+	for (uint64_t round = 0; round < rounds; round++) {
 		size_t len = round % 4 ? sizeof(pcapng_file) : sizeof(pcap_file);
 		uint8_t bytes[sizeof(pcapng_file)];
 		struct capfile_record record;

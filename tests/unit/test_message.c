@@ -35,11 +35,11 @@ whatever_is_accepted_is_within_the_limits(void **state)
 {
 	unsigned int accepted = 0, refused = 0;
 	struct vecring_fds fds;
-	uint64_t seed = 3;
+	uint64_t seed = fuzz_seed(), rounds = 50000 * fuzz_scale();
 	int pair[2];
 
 	assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair), 0);
-	for (int round = 0; round < 50000; round++) {
+	for (uint64_t round = 0; round < rounds; round++) {
 		uint8_t bytes[64] = {0};
 		struct vecring_message message;
 		const struct vecring_hello *hello = &message.hello;

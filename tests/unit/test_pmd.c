@@ -30,7 +30,7 @@ exchange(const struct end *from, const struct end *to, uint16_t tx_burst, uint16
 						   built % 11 == 0 ? 777 : WHOLE);
 
 		uint16_t sent = rte_eth_tx_burst(from->id, 0, out, waiting);
-		uint16_t count = rte_eth_rx_burst(to->id, 0, in, rx_burst);
+		uint16_t count = burst_receive(to, 0, in, rx_burst);
 
 		waiting -= sent;
 		memmove(out, out + sent, waiting * sizeof(void *));

@@ -19,6 +19,7 @@ struct pair {
 	int bell[2];
 	bool stream;
 	uint32_t max_len;
+	_Atomic bool done;
 };
 
 static struct pair *
@@ -210,6 +211,7 @@ random_bursts_arrive_in_order_across_wraps(void **state)
 			sent += produce(pair, 1 + random_below(&seed, 40));
 			waiting = sent - received;
 			assert_true(waiting > 0);
+			pair->consumer.held_since = 0;
 			assert_int_equal(consume(pair, wanted, true),
 					 waiting < wanted ? waiting : wanted);
 			received += waiting < wanted ? waiting : wanted;
@@ -244,6 +246,26 @@ frames_cross_between_threads(void **state)
 		assert_false(pair->consumer.broken);
 	}
 	pthread_join(thread, NULL);
+	pair_free(pair);
+}
+
+static void
+only_a_flood_starts_a_hold_and_it_ends(void **state)
+{
+	struct pair *pair = pair_new(1024, 64, *state, 0);
+
+	for (int i = 0; i < 5000; i++) {
+		produce(pair, 1);
+		assert_int_equal(consume(pair, 32, true), 1);
+	}
+	produce(pair, 100);
+	assert_int_equal(consume(pair, 200, true), 100);
+	assert_int_not_equal(pair->consumer.held_since, 0);
+	produce(pair, 1);
+	while (__rdtsc() - pair->consumer.held_since < VECRING_HOLD_CYCLES)
+		;
+	assert_int_equal(consume(pair, 32, true), 1);
+	assert_int_equal(pair->consumer.held_since, 0);
 	pair_free(pair);
 }
 
@@ -301,9 +323,9 @@ static void
 a_scribbling_peer_cannot_lead_the_reader_astray(void **state)
 {
 	unsigned int broken = 0, frames = 0;
-	uint64_t seed = 2;
+	uint64_t seed = fuzz_seed(), rounds = 1500 * fuzz_scale();
 
-	for (int round = 0; round < 1500; round++) {
+	for (uint64_t round = 0; round < rounds; round++) {
 		struct pair *pair = pair_new(64, 300, *state, random_below(&seed, UINT32_MAX));
 
 		for (int step = 0; step < 20 && !pair->consumer.broken; step++) {
@@ -321,6 +343,42 @@ a_scribbling_peer_cannot_lead_the_reader_astray(void **state)
 	assert_true(broken > 100 && frames > 1000);
 }
 
+/* This is a data race on purpose, so TSan has nothing to say about it. */
+__attribute__((no_sanitize("thread"))) static void *
+change_lengths(void *context)
+{
+	struct pair *pair = context;
+	uint64_t seed = fuzz_seed();
+
+	while (!pair->done)
+		((volatile uint16_t *)pair->memory.base)[random_below(&seed, 256) * 8] =
+			random_below(&seed, 8) ? 1 + random_below(&seed, 64) : 65535;
+	return NULL;
+}
+
+static void
+lengths_may_change_in_mid_read(void **state)
+{
+	struct pair *pair = pair_new(64, 64, *state, 0);
+	uint64_t frames = 0, rounds = 30000 * fuzz_scale();
+	pthread_t thread;
+
+	assert_int_equal(pthread_create(&thread, NULL, change_lengths, pair), 0);
+	for (uint64_t round = 0; round < rounds; round++) {
+		produce(pair, 9);
+		frames += consume(pair, 9, false);
+		/* Start each round level, as a new connection would. */
+		pair->consumer.broken = false;
+		pair->consumer.kept_count = 0;
+		pair->consumer.own = pair->consumer.peer = pair->producer.own;
+		vecring_ring_publish(&pair->consumer);
+	}
+	pair->done = true;
+	pthread_join(thread, NULL);
+	assert_in_range(frames, 1, 9 * rounds);
+	pair_free(pair);
+}
+
 #define BOTH_STORES(test)                                                                          \
 	{#test " (cached)", test, NULL, NULL, NULL},                                               \
 	{                                                                                          \
@@ -335,9 +393,11 @@ run_isa_tests(void)
 		BOTH_STORES(copies_are_exact_and_leak_nothing),
 		BOTH_STORES(random_bursts_arrive_in_order_across_wraps),
 		BOTH_STORES(frames_cross_between_threads),
+		BOTH_STORES(only_a_flood_starts_a_hold_and_it_ends),
 		BOTH_STORES(bells_ring_once_and_only_when_asked),
 		BOTH_STORES(impossible_cursors_break_the_ring),
 		BOTH_STORES(a_scribbling_peer_cannot_lead_the_reader_astray),
+		BOTH_STORES(lengths_may_change_in_mid_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

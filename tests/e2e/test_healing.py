@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Either end dies or stops under load, and the survivor carries on with no help."""
+
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from lab import BUILD, wait_for
+from mock_peer import Peer
+
+
+def echo(lab, role):
+    """It starts in milliseconds, so a hundred deaths are quick."""
+    return lab.spawn(BUILD / "examples" / "vecring-echo", f"vecring:t/l{role}")
+
+
+def survivor(lab, kind, master):
+    """A program that sends flat out and also receives."""
+    if kind == "pktgen":
+        return lab.start("pktgen", "-i", f"vecring:t/l,master={master}", "--link-wait", 0, "-T", 0)
+    return lab.testpmd([f"net_vecring0,domain=t,link=l,master={master}"], "--forward-mode=flowgen")
+
+
+def counters(process):
+    return process.ask("/ethdev/xstats,0")
+
+
+def is_up(process):
+    return process.ask("/ethdev/link_status,0")["status"] == "UP"
+
+
+def wait_for_traffic(process):
+    so_far = counters(process)["rx_good_packets"]
+    wait_for(lambda: counters(process)["rx_good_packets"] > so_far + 1000, "traffic")
+
+
+def free_mbufs(process):
+    pool = process.ask("/mempool/info," + process.ask("/mempool/list")[0])
+    return pool["common_pool_count"] + pool["total_cache_count"], pool["size"]
+
+
+KINDS = ["pktgen", pytest.param("testpmd", marks=pytest.mark.release_only)]
+
+
+@pytest.mark.parametrize("master", [True, False], ids=["master", "client"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_hundred_deaths(lab, kind, master):
+    process, waits = survivor(lab, kind, master), []
+    for number in range(100):
+        start = time.monotonic()
+        victim = echo(lab, "" if master else ",master")
+        wait_for(lambda: counters(process)["link_connections"] == number + 1, "the link")
+        waits.append(time.monotonic() - start)
+        wait_for_traffic(process)
+        if number == 1:
+            descriptors = process.descriptors()
+        victim.kill()
+    wait_for(lambda: not is_up(process), "the link to go down")
+
+    # The median, since a busy machine can hold up any one process for longer.
+    assert sorted(waits)[50] < 1
+    wait_for(lambda: process.descriptors() < descriptors, "descriptors to be closed")
+    assert "memfd:vecring" not in Path(f"/proc/{process.pid}/maps").read_text()
+    free, size = free_mbufs(process)
+    assert size - free <= 32
+
+    # All that was sent came back or is counted, but for one batch inside each victim.
+    found = counters(process)
+    excess = (found["rx_good_packets"] + found["rx_abandoned_drops"] + found["tx_unread_drops"]
+              - found["tx_good_packets"])
+    assert 0 <= excess <= 100 * 32 and found["link_protocol_errors"] == 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stopped_side_resumes_and_a_new_peer_gets_no_old_frames(lab, kind):
+    process, peer = survivor(lab, kind, True), echo(lab, "")
+    for stopped in (peer, process):
+        wait_for_traffic(process)
+        stopped.pause()
+        stopped.send(signal.SIGCONT)
+    wait_for_traffic(process)
+    assert counters(process)["link_connections"] == 1
+
+    peer.kill()
+    wait_for(lambda: not is_up(process), "the link to go down")
+    with Peer(lab.links / "t" / "l.sock") as successor:
+        assert not any(successor.greet().their_ring[:]) and successor.their_cursor() == (0, 0)
+
+
+@pytest.mark.release_only
+def test_testpmd_stops_reconfigures_unplugs_and_plugs_a_port(lab):
+    device = "net_vecring0,domain=t,link=l,master=true"
+    testpmd = lab.testpmd([device], "--forward-mode=rxonly")
+    sender = lab.start("pktgen", "-i", "vecring:t/l", "--queues", 3, "-T", 0)
+    for commands in ["port start 0", "port config all rxq 2\nport config all txq 4\nport start 0",
+                     f"port detach 0\nport attach {device}\nport start 0"]:
+        wait_for_traffic(testpmd)
+        connections = counters(sender)["link_connections"]
+        testpmd.type(f"stop\nport stop 0\n{commands}\nstart\n")
+        wait_for(lambda: counters(sender)["link_connections"] > connections, "a new connection")
+    wait_for_traffic(testpmd)
+    queues = testpmd.ask("/ethdev/stats,0")["q_ipackets"]
+    assert queues[0] and queues[1] and not queues[2]
