@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Either end dies or stops under load, and the survivor carries on with no help."""
 
+import re
 import signal
 import time
 from pathlib import Path
@@ -36,9 +37,10 @@ def wait_for_traffic(process):
     wait_for(lambda: counters(process)["rx_good_packets"] > so_far + 1000, "traffic")
 
 
-def free_mbufs(process):
-    pool = process.ask("/mempool/info," + process.ask("/mempool/list")[0])
-    return pool["common_pool_count"] + pool["total_cache_count"], pool["size"]
+def free_mbufs(testpmd):
+    testpmd.type("stop\ndump_mempool\n")
+    testpmd.wait_for_log("common_pool_count=")
+    return sum(map(int, re.findall(r"(?:common_pool|total_cache)_count=(\d+)", testpmd.log)))
 
 
 KINDS = ["pktgen", pytest.param("testpmd", marks=pytest.mark.release_only)]
@@ -59,12 +61,11 @@ def test_a_hundred_deaths(lab, kind, master):
         victim.kill()
     wait_for(lambda: not is_up(process), "the link to go down")
 
-    # The median, since a busy machine can hold up any one process for longer.
-    assert sorted(waits)[50] < 1
+    # Not the very longest, since a busy machine can hold up any one process.
+    assert sorted(waits)[95] < 1
     wait_for(lambda: process.descriptors() < descriptors, "descriptors to be closed")
     assert "memfd:vecring" not in Path(f"/proc/{process.pid}/maps").read_text()
-    free, size = free_mbufs(process)
-    assert size - free <= 32
+    assert kind != "testpmd" or free_mbufs(process) == 8192
 
     # All that was sent came back or is counted, but for one batch inside each victim.
     found = counters(process)

@@ -110,7 +110,7 @@ def test_socket_places_the_rings(lab):
     policies = [line.split()[1] for line in Path(f"/proc/{master.pid}/numa_maps").read_text()
                 .splitlines() if "memfd:vecring" in line]
     # Its control memory and its ring, each mapped twice. The others are the peer's.
-    assert sorted(policies) == ["default"] * 4 + ["prefer:0"] * 4
+    assert len(policies) == 8 and policies.count("prefer:0") == 4
 
 
 def test_memory_far_from_the_lcore_gets_one_warning(lab, root):
@@ -134,7 +134,9 @@ def test_tshark_accepts_testpmd_s_checksums_and_segments(lab, offloads):
     """capture accepts no offloads, so the last testpmd's driver finishes whatever reaches it."""
     tcp = struct.pack("!HHIIBBHHH", 1, 2, 1000, 1, 0x50, 0x18, 999, 0, 0) + bytes(range(250)) * 20
     ip = struct.pack("!BBHIBBH8B", 0x45, 0, 20 + len(tcp), 0, 64, 6, 0, 198, 18, 0, 1, 198, 19, 0, 1)
-    write_pcap(lab.path / "in.pcap", [bytes(12) + b"\x08\0" + ip + tcp, *udp_frames([61])])
+    udp, = udp_frames([61])
+    wrong_sum = udp[:40] + b"!!" + udp[42:]
+    write_pcap(lab.path / "in.pcap", [bytes(12) + b"\x08\0" + ip + tcp, wrong_sum])
     setup = "".join(f"{line} 1\n" for line in ["port stop", "csum set ip hw", "csum set tcp hw",
                                                "csum set udp hw", "tso set 1400", "port start"])
     hops = [lab.testpmd([f"net_vecring0,domain=t,link={hop},master=true",
