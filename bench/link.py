@@ -20,6 +20,8 @@ import scenarios
 from pairs import Pair
 
 HUGEPAGES = 1100
+# The same link can be a sixth slower for the life of one pair of processes.
+STARTS = 3
 SIZES = ["64", "128", "256", "512", "1024", "1514", "9000"]
 RATIOS = {
     "fastest peer": {"copying peer", "zero-copy"},
@@ -44,13 +46,15 @@ def summarise(samples: placement.Samples, scenario: scenarios.Scenario,
 
 
 def measure(scenario: scenarios.Scenario, at: scenarios.Setting, seconds: float) -> dict[str, Any]:
-    with contextlib.ExitStack() as stack:
-        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=at.scratch)))
-        rig.progress(f"{scenario.title}: starting {len(scenario.contenders)} links")
-        pairs = {each.name: Pair(stack, each, directory / str(number))
-                 for number, each in enumerate(scenario.contenders)}
-        samples = placement.interleave({name: pair.sample for name, pair in pairs.items()},
-                                       (at.tx_cpu, at.rx_cpu), seconds * len(pairs))
+    samples = placement.Samples()
+    for start in range(STARTS):
+        rig.progress(f"{scenario.title}: starting the links, round {start + 1} of {STARTS}")
+        with contextlib.ExitStack() as stack:
+            directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=at.scratch)))
+            pairs = {each.name: Pair(stack, each, directory / str(number))
+                     for number, each in enumerate(scenario.contenders)}
+            placement.interleave(samples, {name: pair.sample for name, pair in pairs.items()},
+                                 (at.tx_cpu, at.rx_cpu), seconds * len(pairs) / STARTS)
     return {where: summarise(samples, scenario, where) for where in placement.PLACEMENTS}
 
 

@@ -28,7 +28,6 @@ class Samples:
         default_factory=lambda: {placement: {} for placement in PLACEMENTS})
     round_trips: dict[str, list[int]] = field(
         default_factory=lambda: {placement: [] for placement in PLACEMENTS})
-    discarded: int = 0
 
     def count(self, placement: str, name: str) -> int:
         return len(self.values[placement].get(name, []))
@@ -48,10 +47,9 @@ def classify(nanoseconds: int) -> str:
     return "near" if nanoseconds < NEAR_NS else "far"
 
 
-def interleave(contenders: Mapping[str, Callable[[], float]], cpus: tuple[int, int],
-               seconds: float) -> Samples:
+def interleave(samples: Samples, contenders: Mapping[str, Callable[[], float]],
+               cpus: tuple[int, int], seconds: float) -> None:
     """Sample for this long, giving each turn to whoever has had least of the present placement."""
-    samples = Samples()
     order = random.Random(1)
     deadline = time.monotonic() + seconds
     before = round_trip(cpus)
@@ -63,7 +61,4 @@ def interleave(contenders: Mapping[str, Callable[[], float]], cpus: tuple[int, i
         if classify(after) == placement:
             samples.values[placement].setdefault(name, []).append(value)
             samples.round_trips[placement].append(after)
-        else:
-            samples.discarded += 1
         before = after
-    return samples

@@ -67,7 +67,8 @@ def test_a_hundred_deaths(lab, kind, master):
     assert "memfd:vecring" not in Path(f"/proc/{process.pid}/maps").read_text()
     assert kind != "testpmd" or free_mbufs(process) == 8192
 
-    # All that was sent came back or is counted, but for one batch inside each victim.
+    # All that was sent came back or is counted, and a batch that a victim had both sent and not yet
+    # released is in there twice.
     found = counters(process)
     excess = (found["rx_good_packets"] + found["rx_abandoned_drops"] + found["tx_unread_drops"]
               - found["tx_good_packets"])

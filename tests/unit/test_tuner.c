@@ -51,6 +51,8 @@ a_link_that_is_not_the_limit_uses_cached_stores(void **state)
 	struct model model = {.tuner = {.stream = true}};
 
 	assert_in_range(run(&model, 50, 50, 0), 0, 10);
+	/* One frame going back and forth: streaming is so slow that it looks idle. */
+	assert_in_range(run(&model, 90, 400, 0), 0, 3);
 	assert_int_equal(run(&model, 5000, 1000, 0), 0);
 }
 

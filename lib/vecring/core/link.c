@@ -204,6 +204,9 @@ handle_memory(struct vecring_link *link, struct vecring_fds *fds, struct vecring
 
 	if (ret < 0)
 		return ret;
+	/* Transmit comes first, so that the very first frame received can be answered. */
+	for (unsigned int i = 0; peer->hello.rx_queues > 0 && i < owner->tx_count; i++)
+		vecring_queue_attach(owner->tx[i], &link->connection->own.rings[i]);
 	/* Ring i is read by queue i mod n. */
 	for (unsigned int queue = 0; queue < owner->rx_count && queue < peer->ring_count; queue++) {
 		for (unsigned int i = queue; i < peer->ring_count; i += owner->rx_count) {
@@ -225,10 +228,7 @@ static void
 handle_ready(struct vecring_link *link)
 {
 	struct vecring_link_owner *owner = link->owner;
-	struct vecring_connection *connection = link->connection;
 
-	for (unsigned int i = 0; connection->peer.hello.rx_queues && i < owner->tx_count; i++)
-		vecring_queue_attach(owner->tx[i], &connection->own.rings[i]);
 	owner->counters[VECRING_CONNECTIONS]++;
 	enter(link, UP, 0);
 	say(link, VECRING_LOG_INFO, "connected");

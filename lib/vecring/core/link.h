@@ -9,8 +9,8 @@
  *   resting    a short timer                    master: listening; client: connects, or rests again
  *   listening  a client                         hello
  *   hello      the peer's HELLO                 sends our memory; memory
- *   memory     the peer's MEMORY                attaches receive queues, sends READY; ready
- *   ready      the peer's READY                 attaches transmit queues; up
+ *   memory     the peer's MEMORY                attaches the queues, sends READY; ready
+ *   ready      the peer's READY                 up
  *   up         the peer to leave                detaches transmit queues; draining
  *   draining   the owner to read what was left  detaches receive queues; resting
  *

@@ -8,8 +8,8 @@
 #define SHORTEST_REST 8
 #define LONGEST_REST 256
 
-/* Past 200 ns a line something else limits the rate, and cached stores have the lower latency. */
-#define IDLE_COST 200000
+/* Past 100 ns a line something else limits the rate, and cached stores have the lower latency. */
+#define IDLE_COST 100000
 
 static void
 switch_stores(struct vecring_tuner *tuner, bool stream, bool on_trial)
@@ -35,7 +35,7 @@ vecring_tuner_lap(struct vecring_tuner *tuner, uint64_t now)
 	/* Being preempted only ever makes a lap longer, so the shorter of two is the truer. */
 	uint64_t cost = tuner->costs[0] < tuner->costs[1] ? tuner->costs[0] : tuner->costs[1];
 
-	if (cost > IDLE_COST) {
+	if (cost > IDLE_COST && !tuner->on_trial) {
 		switch_stores(tuner, false, false);
 	} else if (tuner->on_trial) {
 		uint64_t stream_cost = tuner->stream ? cost : tuner->cost_to_beat;
