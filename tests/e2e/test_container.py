@@ -21,7 +21,8 @@ def host(lab, root):
     need(shutil.which("lxc-start"), "LXC")
     lab.path.chmod(0o755)
     lab.spawn(ROOT / "scripts" / "make-container.sh", lab.path / "guest", "guest").finish()
-    return lab.start("l2fwd", "-i", f"{GUEST},master,owner=nobody", "-i", "vecring:host/wire,master")
+    return lab.start("l2fwd", "-i", f"{GUEST},master,owner=nobody",
+                     "-i", "vecring:host/wire,master")
 
 
 def inside(lab, *command, **popen):
@@ -33,8 +34,8 @@ def first_process(container):
 
 
 def test_capture_inside_is_unprivileged_and_has_one_opening(lab, host, mixed):
-    container = inside(lab, "vecnet-capture", "-i", GUEST, "-w", "/tmp/out.pcap", "-c", 1000).ready()
-    proc = Path(f"/proc/{first_process(container)}")
+    container = inside(lab, "vecnet-capture", "-i", GUEST, "-w", "/tmp/out.pcap", "-c", 1000)
+    proc = Path(f"/proc/{first_process(container.ready())}")
     status = dict(line.split(":\t") for line in (proc / "status").read_text().splitlines())
     assert status["Uid"].split() == ["65534"] * 4 and int(status["CapEff"], 16) == 0
     for namespace in ("user", "net", "mnt", "pid", "ipc"):

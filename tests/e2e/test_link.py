@@ -128,12 +128,13 @@ def test_memory_far_from_the_lcore_gets_one_warning(lab, root):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("offloads", [[], ["--enable-rx-cksum", "--enable-lro", "--enable-scatter"]],
+@pytest.mark.parametrize("offloads", ["", "--enable-rx-cksum --enable-lro --enable-scatter"],
                          ids=["finished-by-sender", "carried-across"])
 def test_tshark_accepts_testpmd_s_checksums_and_segments(lab, offloads):
     """capture accepts no offloads, so the last testpmd's driver finishes whatever reaches it."""
     tcp = struct.pack("!HHIIBBHHH", 1, 2, 1000, 1, 0x50, 0x18, 999, 0, 0) + bytes(range(250)) * 20
-    ip = struct.pack("!BBHIBBH8B", 0x45, 0, 20 + len(tcp), 0, 64, 6, 0, 198, 18, 0, 1, 198, 19, 0, 1)
+    ip = struct.pack("!BBHIBBH8B", 0x45, 0, 20 + len(tcp), 0, 64, 6, 0,
+                     198, 18, 0, 1, 198, 19, 0, 1)
     udp, = udp_frames([61])
     wrong_sum = udp[:40] + b"!!" + udp[42:]
     write_pcap(lab.path / "in.pcap", [bytes(12) + b"\x08\0" + ip + tcp, wrong_sum])
@@ -142,7 +143,7 @@ def test_tshark_accepts_testpmd_s_checksums_and_segments(lab, offloads):
     hops = [lab.testpmd([f"net_vecring0,domain=t,link={hop},master=true",
                          f"net_vecring1,domain=t,link={hop + 1}"], "--forward-mode=csum",
                         "--max-pkt-len=9000", "--mbuf-size=9300", *options, commands=setup)
-            for hop, options in [(0, []), (1, offloads)]]
+            for hop, options in [(0, []), (1, offloads.split())]]
     capture = lab.start("capture", "-i", "vecring:t/2,master", "-w", "out.pcap", "-c", 5)
     for hop in hops:
         wait_for(lambda: hop.ask("/ethdev/link_status,1")["status"] == "UP", "the link")
