@@ -131,11 +131,12 @@ def programs(at: Setting) -> Scenario:
         return End([APPS / "vecnet-pktgen", "-i", f"vecring:bench/link,dir={{dir}}{role}",
                     "--cpus", cpu, "-T", 0, *options])
 
+    modes: list[list[str]] = [[], ["--busy-poll"]]
     return Scenario("vecnet-pktgen at both ends, Mpps", [
         Contender(f"{size} B{''.join(' ' + option for option in polling)}", "",
                   pktgen(at.tx_cpu, "", "--size", size + 4, *polling),
                   pktgen(at.rx_cpu, ",master", "--rx-only", *polling))
-        for size in (64, 1514) for polling in ([], ["--busy-poll"])])
+        for size in (64, 1514) for polling in modes])
 
 
 def container(at: Setting) -> Scenario:
