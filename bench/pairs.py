@@ -34,6 +34,7 @@ class Contender:
     receiver: End
     sender_listens: bool = False
     size: int | None = None  # of each frame
+    duplex: bool = False  # judged by its slower direction
     figure: Callable[[float, float], float] = million_a_second
 
 
@@ -45,7 +46,7 @@ class Pair:
             return stack.enter_context(contextlib.closing(process))
 
         directory.mkdir()
-        self.figure = contender.figure
+        self.figure, self.duplex = contender.figure, contender.duplex
         # A peer's server has its socket before it has telemetry, so its client will find it.
         if contender.sender_listens:
             self.sender = start("sender", contender.sender)
@@ -76,8 +77,10 @@ class Pair:
     def sample(self) -> float:
         self.resume()
         time.sleep(WARM_UP)
-        first, start = self.receiver.received(), time.monotonic()
+        ends = [self.receiver, self.sender] if self.duplex else [self.receiver]
+        first = [(end.received(), time.monotonic()) for end in ends]
         time.sleep(SAMPLE)
-        last, end = self.receiver.received(), time.monotonic()
+        last = [(end.received(), time.monotonic()) for end in ends]
         self.pause()
-        return self.figure(max(last - first, 1), end - start)
+        return min(self.figure(max(new[0] - old[0], 1), new[1] - old[1])
+                   for old, new in zip(first, last))

@@ -108,10 +108,12 @@ def imix(at: Setting) -> Scenario:
 
 
 def duplex(at: Setting, size: int) -> Scenario:
-    return Scenario(f"{size} B duplex, Mpps each way", field(
+    contenders = field(
         links(),
         lambda device: testpmd(eal(at.tx_cpu, device), *traffic("flowgen", size)),
-        lambda device: testpmd(eal(at.rx_cpu, device), *traffic("flowgen", size)), size))
+        lambda device: testpmd(eal(at.rx_cpu, device), *traffic("flowgen", size)), size)
+    return Scenario(f"{size} B duplex, Mpps each way",
+                    [replace(each, duplex=True) for each in contenders])
 
 
 def latency(at: Setting) -> Scenario:
@@ -155,7 +157,8 @@ def container(at: Setting) -> Scenario:
         contenders.append(Contender(
             f"{size} B" + (", both sending" if mode == "flowgen" else ""), "",
             testpmd(eal(at.tx_cpu, host), *traffic(mode, size)),
-            replace(guest, container=home), sender_listens=True, size=size))
+            replace(guest, container=home), sender_listens=True, size=size,
+            duplex=mode == "flowgen"))
     return Scenario(f"node {rig.node_of(at.tx_cpu)} to container on {rig.node_of(at.rx_cpu)}, Mpps",
                     contenders)
 

@@ -167,12 +167,15 @@ class Lab:
     def run(self, app, *arguments, **options):
         return self.launch(app, *arguments, **options).finish()
 
+    def launch_testpmd(self, devices, *arguments):
+        return self.spawn("stdbuf", "-oL", "dpdk-testpmd", *EAL, "-d", "librte_net_vecring.so",
+                          *(f"--vdev={device}" for device in devices), "--",
+                          "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check",
+                          "--no-mlockall", "-i", *arguments, stdin=subprocess.PIPE)
+
     def testpmd(self, devices, *arguments, commands=""):
         """Stock testpmd, forwarding after the commands and until its input ends."""
-        process = self.spawn("stdbuf", "-oL", "dpdk-testpmd", *EAL, "-d", "librte_net_vecring.so",
-                             *(f"--vdev={device}" for device in devices), "--",
-                             "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check",
-                             "--no-mlockall", "-i", *arguments, stdin=subprocess.PIPE)
+        process = self.launch_testpmd(devices, *arguments)
         process.type(commands + "start\n")
         return process.wait_for_log("packets/burst=")
 

@@ -65,17 +65,18 @@ class Peer:
         self.maps.append(mmap.mmap(descriptor, 0, access=access))
         return self.maps[-1]
 
-    def memory(self, size, seals=SEALS):
+    def memory(self, size, seals=SEALS, sparse=False):
         descriptor = os.memfd_create("mock", os.MFD_ALLOW_SEALING)
         self.descriptors.append(descriptor)
         os.ftruncate(descriptor, size)
+        os.posix_fallocate(descriptor, 0, 1 if sparse else size)
         mapping = self.map(descriptor, mmap.ACCESS_WRITE)
         fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, seals)
         return descriptor, mapping
 
-    def own_descriptors(self, size=LINES * 64, seals=SEALS, control_seals=SEALS):
+    def own_descriptors(self, size=LINES * 64, seals=SEALS, control_seals=SEALS, sparse=False):
         control, self.control = self.memory(CONTROL, control_seals)
-        ring, self.ring = self.memory(size, seals)
+        ring, self.ring = self.memory(size, seals, sparse)
         self.bell, theirs = (end.detach() for end in socket.socketpair())
         os.set_blocking(self.bell, False)
         self.descriptors += [self.bell, theirs]

@@ -5,6 +5,7 @@ import contextlib
 import mmap
 import os
 import random
+import socket
 import struct
 
 import pytest
@@ -66,6 +67,7 @@ def test_wrong_memory(path):
             lambda peer: peer.own_descriptors(seals=SEALS & ~F_SEAL_FUTURE_WRITE),
             lambda peer: peer.own_descriptors(control_seals=F_SEAL_FUTURE_WRITE),
             lambda peer: peer.own_descriptors(size=LINES * 32),
+            lambda peer: peer.own_descriptors(sparse=True),
             lambda peer: [],
             lambda peer: peer.own_descriptors()[:2],
             lambda peer: peer.own_descriptors() * 30,
@@ -130,6 +132,22 @@ def test_stalls(path):
             assert len(peer.read_frames(number)) == number
         with Peer(path) as second:
             assert second.refusal() == BUSY
+
+
+def test_a_lingering_socket_does_not_hold_it_up(path):
+    with socket.create_server(("127.0.0.1", 0)) as server, Peer(path) as peer:
+        peer.connect()
+        with socket.create_connection(server.getsockname()) as lingering:
+            lingering.setblocking(False)
+            with contextlib.suppress(BlockingIOError):
+                while lingering.send(bytes(65536)):
+                    pass
+            lingering.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 100))
+            peer.send(message(99), [lingering.fileno()])
+            wait_for(lambda: not lingering.getsockopt(socket.SOL_SOCKET, socket.SO_LINGER),
+                     "the linger time to be cleared")
+        peer.send(message(HELLO))
+        assert peer.refusal() == INVALID
 
 
 def test_hoarded_memory_is_bounded(path):

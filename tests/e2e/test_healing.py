@@ -81,6 +81,8 @@ def test_a_stopped_side_resumes_and_a_new_peer_gets_no_old_frames(lab, kind):
     for stopped in (peer, process):
         wait_for_traffic(process)
         stopped.pause()
+        resume_at = time.monotonic() + 2.2
+        wait_for(lambda: time.monotonic() > resume_at, "longer than any of the link's time-outs")
         stopped.send(signal.SIGCONT)
     wait_for_traffic(process)
     assert counters(process)["link_connections"] == 1
@@ -105,3 +107,43 @@ def test_testpmd_stops_reconfigures_unplugs_and_plugs_a_port(lab):
     wait_for_traffic(testpmd)
     queues = testpmd.ask("/ethdev/stats,0")["q_ipackets"]
     assert queues[0] and queues[1] and not queues[2]
+
+
+@pytest.mark.release_only
+def test_testpmd_reclaims_only_a_dead_socket_and_keeps_its_client(lab):
+    device, path = "net_vecring0,domain=t,link=l,master=true", lab.links / "t" / "l.sock"
+    echo(lab, ",master").ready().kill()
+    assert path.is_socket()
+    testpmd, first = survivor(lab, "testpmd", True), echo(lab, "")
+    wait_for_traffic(testpmd)
+
+    def rival(complaint):
+        lab.launch_testpmd([device]).wait_for_log(f"{path}: {complaint} (it belongs to ").kill()
+
+    rival("another master is listening")
+    second = lab.start("pktgen", "-i", "vecring:t/l", "--rx-only", "--count", 1000)
+    second.wait_for_log("the link is busy with another client")
+    wait_for_traffic(testpmd)
+    assert counters(testpmd)["link_connections"] == 1
+    first.kill()
+    second.finish()
+
+    testpmd.kill()
+    path.unlink()
+    path.write_text("precious")
+    rival("this is not a socket")
+    assert path.read_text() == "precious"
+
+
+def test_l2fwd_survives_deaths_behind_its_push_back(lab):
+    l2fwd = lab.start("l2fwd", "-i", "vecring:t/l,master", "-i", "vecring:t/load,master")
+    load = lab.start("pktgen", "-i", "vecring:t/load", "-T", 0)
+    for number in range(100):
+        victim = echo(lab, "")
+        wait_for(lambda: counters(l2fwd)["link_connections"] == number + 1, "the link")
+        wait_for_traffic(load)
+        victim.kill()
+    sent = load.stop()["ports"][0]["tx_packets"]
+    out, entered = l2fwd.stop()["ports"]
+    assert sent == entered["rx_packets"] == (out["tx_packets"] + out["drops"]["tx_full"]
+                                             + out["drops"]["tx_link_down"])

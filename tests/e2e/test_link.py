@@ -87,19 +87,26 @@ def test_owner_group_and_mode(lab, root):
 
 
 @pytest.mark.release_only
-def test_a_peer_of_another_uid_is_told_whose_socket_it_is(lab, root):
+@pytest.mark.parametrize("kind", ["l2fwd", "testpmd"])
+def test_a_peer_of_another_uid_is_told_whose_socket_it_is(lab, root, kind):
+    def start_master(arguments):
+        if kind == "l2fwd":
+            return lab.start("l2fwd", "-i", "vecring:t/l,master" + arguments)
+        return lab.testpmd(["net_vecring0,domain=t,link=l,master=true" + arguments],
+                           "--forward-mode=rxonly")
+
     lab.path.chmod(0o755)
     for file in ("apps/vecnet-pktgen", "lib/vecring/librte_net_vecring.so"):
         shutil.copy(BUILD / file, lab.path)
-    master = lab.start("l2fwd", "-i", "vecring:t/l,master")
+    master = start_master("")
     client = lab.spawn("setpriv", "--reuid=nobody", "--regid=4321", "--clear-groups",
                        lab.path / "vecnet-pktgen", "-i", "vecring:t/l", "--count", 3,
                        environment={"LD_LIBRARY_PATH": str(lab.path)})
     client.wait_for_log(f"{lab.links}/t/l.sock: Permission denied (it belongs to root, uid 0")
-    master.stop()
-    lab.start("l2fwd", "-i", "vecring:t/l,master,group=4321")
+    master.kill()
+    master = start_master(",group=4321")
     client.finish()
-    assert "received 3 frames" in client.log
+    wait_for(lambda: master.ask("/ethdev/stats,0")["ipackets"] == 3, "the frames")
 
 
 def test_socket_places_the_rings(lab):
@@ -124,7 +131,7 @@ def test_memory_far_from_the_lcore_gets_one_warning(lab, root):
                              "-i", f"vecring:t/l,master,socket={socket_id}", "-i", "vecring:t/l",
                              "--count", 1000, prefix=nodes)
         assert process.finish()["ports"][1]["rx_packets"] == 1000
-        assert process.log.count("is on NUMA node 7 but lcore 0 is on node 0") == warnings
+        assert process.log.count("for NUMA node 7 but lcore 0 is on node 0") == warnings
 
 
 @pytest.mark.release_only

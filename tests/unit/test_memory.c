@@ -62,7 +62,7 @@ unsealed_or_missized_memory_is_refused(void **state)
 	for (size_t i = 0; i < LENGTH(cases); i++) {
 		int fd = memfd_create("test", MFD_ALLOW_SEALING);
 
-		assert_int_equal(ftruncate(fd, cases[i][1]), 0);
+		assert_int_equal(fallocate(fd, 0, 0, cases[i][1]), 0);
 		assert_int_equal(fcntl(fd, F_ADD_SEALS, cases[i][0]), 0);
 		assert_int_equal(vecring_memory_import(&peer, fd, SIZE, 1, &error), -EPROTO);
 		close(fd);

@@ -19,7 +19,8 @@
  * or die. A thread of the library's finds the next peer, and meanwhile nothing is sent or received.
  *
  * Sending and receiving never block and, while frames flow, make no system call except to wake a
- * sleeping peer. One thread may send while another receives. A link is of no use in a forked child.
+ * sleeping peer. One thread may send while another receives. Open a link after any fork(): a child
+ *cannot use it, and would hide its parent's death from the peer.
  */
 #ifndef VECRING_H
 #define VECRING_H

@@ -78,6 +78,9 @@ create(struct vecring_memory *memory, size_t block_size, unsigned int blocks, in
 		ret = -errno;
 	else
 		ret = map_blocks(memory, fd, block_size, blocks, true, node);
+	/* The peer insists on this, and an older kernel has not done it in mapping. */
+	if (ret == 0 && fallocate(fd, 0, 0, (off_t)(block_size * blocks)) < 0)
+		ret = -errno;
 	/* The seal spares mappings that exist already, which leaves ours the only writable one. */
 	if (ret == 0 && fcntl(fd, F_ADD_SEALS, SEALS | F_SEAL_SEAL) < 0)
 		ret = -errno;
@@ -122,6 +125,9 @@ vecring_memory_import(struct vecring_memory *memory, int fd, size_t block_size, 
 		return vecring_fail(error, EPROTO,
 				    "the peer's memory is not the %zu bytes it announced",
 				    block_size * blocks);
+	/* Reading a hole would allocate the page, at our cost and for the peer to keep. */
+	if (file.st_blocks * 512 < file.st_size)
+		return vecring_fail(error, EPROTO, "the peer's memory is not all allocated");
 	ret = map_blocks(memory, fd, block_size, blocks, false, -1);
 	if (ret < 0)
 		return vecring_fail(error, -ret, "cannot map the peer's memory: %s",

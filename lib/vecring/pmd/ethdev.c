@@ -89,7 +89,7 @@ vecring_warn_if_remote(struct vecring_port *port)
 	    atomic_exchange(&port->node_warned, true))
 		return;
 	rte_log(RTE_LOG_WARNING, vecring_logtype,
-		"vecring:%s/%s: its memory is on NUMA node %d but lcore %u is on node %d, which is "
+		"vecring:%s/%s: socket= asks for NUMA node %d but lcore %u is on node %d, which is "
 		"slower: use socket=%d, or an lcore of node %d\n",
 		port->config.domain, port->config.link, memory, rte_lcore_id(), lcore, lcore,
 		memory);
