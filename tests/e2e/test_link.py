@@ -95,13 +95,15 @@ def test_a_peer_of_another_uid_is_told_whose_socket_it_is(lab, root, kind):
         return lab.testpmd(["net_vecring0,domain=t,link=l,master=true" + arguments],
                            "--forward-mode=rxonly")
 
+    home = lab.path / "home"
+    home.mkdir()
     lab.path.chmod(0o755)
     for file in ("apps/vecnet-pktgen", "lib/vecring/librte_net_vecring.so"):
-        shutil.copy(BUILD / file, lab.path)
+        shutil.copy(BUILD / file, home)
     master = start_master("")
     client = lab.spawn("setpriv", "--reuid=nobody", "--regid=4321", "--clear-groups",
-                       lab.path / "vecnet-pktgen", "-i", "vecring:t/l", "--count", 3,
-                       environment={"LD_LIBRARY_PATH": str(lab.path)})
+                       home / "vecnet-pktgen", "-i", "vecring:t/l", "--count", 3,
+                       environment={"LD_LIBRARY_PATH": str(home)})
     client.wait_for_log(f"{lab.links}/t/l.sock: Permission denied (it belongs to root, uid 0")
     master.kill()
     master = start_master(",group=4321")
