@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,6 +11,9 @@ pytest.register_assert_rewrite("lab")
 
 from lab import Lab, need  # noqa: E402
 from make_capture import mixed_frames, write_pcap  # noqa: E402
+
+# Under nohup the programs would inherit an ignored SIGHUP, and rightly keep to that.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture
