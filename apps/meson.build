@@ -21,6 +21,7 @@ executable('vecnet-pktgen',
 )
 
 executable('vecnet-l2fwd',
+	'l2fwd/kernel.c',
 	'l2fwd/main.c',
 	'l2fwd/pair.c',
 	'l2fwd/portmap.c',
@@ -33,4 +34,11 @@ executable('vecnet-capture',
 	'capture/recorder.c',
 	'capture/writer.c',
 	dependencies: [runtime, filter],
+)
+
+executable('vecnet-kni',
+	'kni/main.c',
+	'kni/placement.c',
+	'kni/receiver.c',
+	dependencies: runtime,
 )

@@ -10,13 +10,14 @@ from typing import Any, Callable
 import placement
 import rig
 import scenarios
+from driver import Setting
 from pairs import Contender, End, Pair
 
 ROUNDS = 25
 IDLE_SECONDS = 10
 
 
-def cycles(at: scenarios.Setting) -> dict[str, Any]:
+def cycles(at: Setting) -> dict[str, Any]:
     """TSC cycles inside the burst calls that moved something, for each frame moved."""
     def end(cpu: int, role: str, size: int, extra: str = "") -> End:
         return End([rig.BUILD / "bench" / "table-load",
@@ -55,10 +56,10 @@ def shared_mib(process: rig.Process) -> float:
     return sum(int(end, 16) - int(start, 16) for start, end in spans) / 2 / 2**20
 
 
-def idle(at: scenarios.Setting) -> dict[str, Any]:
+def idle(at: Setting) -> dict[str, Any]:
     with contextlib.ExitStack() as stack:
         ends = [stack.enter_context(contextlib.closing(rig.Process(
-            [scenarios.APPS / "vecnet-l2fwd", "-i", f"vecring:idle/link,dir={at.scratch}{role}"],
+            [rig.APPS / "vecnet-l2fwd", "-i", f"vecring:idle/link,dir={at.scratch}{role}"],
             at.scratch / f"idle{role}"))) for role in (",master", "")]
         rig.wait_for(lambda: all(end.is_up() for end in ends), "the link")
         before = [end.cpu_seconds() for end in ends]
@@ -71,4 +72,4 @@ def idle(at: scenarios.Setting) -> dict[str, Any]:
     return {"cpu_percent": percent, "queue_pair_mib": mib}
 
 
-NAMED: dict[str, Callable[[scenarios.Setting], dict[str, Any]]] = {"cycles": cycles, "idle": idle}
+NAMED: dict[str, Callable[[Setting], dict[str, Any]]] = {"cycles": cycles, "idle": idle}

@@ -9,9 +9,6 @@ from typing import Callable, Sequence
 
 import rig
 
-WARM_UP = 0.03
-SAMPLE = 0.12
-
 
 @dataclass(frozen=True)
 class End:
@@ -76,10 +73,10 @@ class Pair:
 
     def sample(self) -> float:
         self.resume()
-        time.sleep(WARM_UP)
+        time.sleep(rig.WARM_UP)
         ends = [self.receiver, self.sender] if self.duplex else [self.receiver]
         first = [(end.received(), time.monotonic()) for end in ends]
-        time.sleep(SAMPLE)
+        time.sleep(rig.SAMPLE)
         last = [(end.received(), time.monotonic()) for end in ends]
         self.pause()
         return min(self.figure(max(new[0] - old[0], 1), new[1] - old[1])

@@ -16,7 +16,10 @@ from typing import Any, Callable, Iterator, Sequence
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "release"
+APPS = BUILD / "apps"
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
+WARM_UP = 0.03
+SAMPLE = 0.12
 
 
 class BenchError(Exception):
@@ -27,8 +30,8 @@ def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def build() -> None:
-    steps = "scripts/build.sh && source scripts/packages.sh && install_packages dpdk-dev"
+def build(packages: str) -> None:
+    steps = f"scripts/build.sh && source scripts/packages.sh && install_packages {packages}"
     if subprocess.run(["bash", "-c", steps], cwd=ROOT).returncode:
         raise BenchError("the build failed")
 
@@ -135,6 +138,16 @@ class Process:
 
     def resume(self) -> None:
         os.kill(self.pid, signal.SIGCONT)
+
+    def rate(self, count: Callable[[], int]) -> float:
+        """Run for one sample, and return how fast the count rose, in millions a second."""
+        self.resume()
+        time.sleep(WARM_UP)
+        first, started = count(), time.monotonic()
+        time.sleep(SAMPLE)
+        rate = (count() - first) / (time.monotonic() - started) / 1e6
+        self.pause()
+        return rate
 
     def close(self) -> None:
         self.telemetry.close()

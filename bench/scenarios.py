@@ -8,18 +8,11 @@ from pathlib import Path
 from typing import Callable
 
 import rig
+from driver import Setting
 from pairs import Contender, End
 
 DRIVER = "librte_net_vecring.so"
 VECRING = "net_vecring0,dir={dir},domain=bench,link=link"
-APPS = rig.BUILD / "apps"
-
-
-@dataclass(frozen=True)
-class Setting:
-    tx_cpu: int
-    rx_cpu: int
-    scratch: Path
 
 
 @dataclass(frozen=True)
@@ -130,7 +123,7 @@ def latency(at: Setting) -> Scenario:
 
 def programs(at: Setting) -> Scenario:
     def pktgen(cpu: int, role: str, *options: object) -> End:
-        return End([APPS / "vecnet-pktgen", "-i", f"vecring:bench/link,dir={{dir}}{role}",
+        return End([rig.APPS / "vecnet-pktgen", "-i", f"vecring:bench/link,dir={{dir}}{role}",
                     "--cpus", cpu, "-T", 0, *options])
 
     modes: list[list[str]] = [[], ["--busy-poll"]]

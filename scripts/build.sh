@@ -36,7 +36,7 @@ esac
 [[ -z ${DPDK_SOURCE:-} ]] || options+=("-Ddpdk_source=$(cd "$OLDPWD" && realpath -m "$DPDK_SOURCE")")
 
 install_packages gcc libc6-dev meson ninja-build pkg-config xz-utils \
-	libdpdk-dev libinih-dev libjansson-dev libpcap-dev zlib1g-dev
+	libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev zlib1g-dev
 
 directory=build/$kind
 wanted="${options[*]} $* $(pkg-config --modversion libdpdk)"

@@ -25,9 +25,9 @@ install_packages() {
 	echo "Installing ${missing[*]}" >&2
 	# One unreachable repository fails the update; the install says if it mattered.
 	"${as_root[@]}" apt-get -qq update >&2 || true
-	# LXC's service must not start: it would add a bridge and firewall rules to the machine.
+	# No service may start: LXC's would add a bridge and firewall rules, and bird's might route.
 	local policy=/usr/sbin/policy-rc.d status=0
-	if [[ -e $policy || " ${missing[*]} " != *" lxc "* ]]; then
+	if [[ -e $policy || ! " ${missing[*]} " =~ \ (bird2|iperf3|keepalived|lldpd|lxc)\  ]]; then
 		policy=
 	else
 		printf '#!/bin/sh\nexit 101\n' | "${as_root[@]}" install /dev/stdin "$policy"

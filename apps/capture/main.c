@@ -58,9 +58,33 @@ check(struct vn_runtime *rt __rte_unused)
 	return ret;
 }
 
+enum {
+	SEEN,
+	WRITTEN,
+	FILTERED,
+	DROPPED
+};
+
+static const char *const counter_names[] = {"seen", "written", "filtered", "dropped", NULL};
+
+static void
+read_counters(const struct vn_group *group __rte_unused, uint64_t *values)
+{
+	values[WRITTEN] = capture.writer.written;
+	values[DROPPED] = capture.writer.dropped;
+	for (unsigned int i = 0; i < RTE_DIM(capture.recorders); i++) {
+		values[SEEN] += capture.recorders[i].seen;
+		values[FILTERED] += capture.recorders[i].filtered;
+		values[DROPPED] += capture.recorders[i].dropped;
+	}
+}
+
 static int
 plan(struct vn_runtime *rt)
 {
+	vn_group_add(rt, (struct vn_group){.section = "capture",
+					   .names = counter_names,
+					   .read = read_counters});
 	return recorder_plan(rt, &capture);
 }
 
@@ -103,27 +127,6 @@ close_file(struct vn_runtime *rt)
 	return writer_finish(&capture.writer, trailer, end - trailer);
 }
 
-enum {
-	SEEN,
-	WRITTEN,
-	FILTERED,
-	DROPPED
-};
-
-static const char *const counter_names[] = {"seen", "written", "filtered", "dropped", NULL};
-
-static void
-read_counters(const struct vn_runtime *rt __rte_unused, uint64_t *values)
-{
-	values[WRITTEN] = capture.writer.written;
-	values[DROPPED] = capture.writer.dropped;
-	for (unsigned int i = 0; i < RTE_DIM(capture.recorders); i++) {
-		values[SEEN] += capture.recorders[i].seen;
-		values[FILTERED] += capture.recorders[i].filtered;
-		values[DROPPED] += capture.recorders[i].dropped;
-	}
-}
-
 int
 main(int argc, char **argv)
 {
@@ -138,8 +141,6 @@ main(int argc, char **argv)
 		.plan = plan,
 		.open = open_file,
 		.finish = close_file,
-		.counter_names = counter_names,
-		.read_counters = read_counters,
 	};
 
 	return vn_main(&app, argc, argv);

@@ -26,7 +26,8 @@ matches(const struct record_task *self, const struct rte_mbuf *mbuf)
 	uint32_t len = RTE_MIN(mbuf->pkt_len, (uint32_t)FLAT_SIZE);
 
 	return !filter ||
-	       vn_filter_match(filter, rte_pktmbuf_read(mbuf, 0, len, self->recorder->flat), len);
+	       vn_filter_match(filter, rte_pktmbuf_read(mbuf, 0, len, self->recorder->flat), len,
+			       mbuf->pkt_len);
 }
 
 /* Take up to "wanted" of the frames that -c still allows. All workers draw on the one count. */

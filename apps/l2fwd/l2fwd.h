@@ -2,7 +2,7 @@
 #ifndef L2FWD_H
 #define L2FWD_H
 
-#include "runtime/runtime.h"
+#include "runtime/bridge.h"
 
 /* --portmap "(0,1),(2,3)", by port number. */
 struct portmap {
@@ -16,6 +16,12 @@ enum mac_updating {
 	MAC_UPDATING_OFF,
 };
 
+struct kernel_options {
+	bool on, rules_given;
+	struct vn_punt_rules rules;
+	struct vn_bridge_options bridge;
+};
+
 struct l2fwd {
 	uint64_t mode;
 	enum mac_updating mac_updating;
@@ -23,6 +29,7 @@ struct l2fwd {
 	uint64_t ports_per_lcore;
 	uint64_t push_back;
 	struct portmap portmap;
+	struct kernel_options kernel;
 };
 
 bool portmap_parse(struct vn_value *value);
@@ -33,5 +40,11 @@ int portmap_resolve(const struct portmap *map, struct vn_runtime *rt, struct vn_
 
 /* Add a task that moves frames from each receive queue to the same queue of the port's output. */
 int pair_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd);
+
+/* kernel.c. The ports' forwarding tasks must exist before the interfaces are opened. */
+bool punt_parse(struct vn_value *value);
+int kernel_check(struct kernel_options *options, bool mac_updating);
+int kernel_plan(struct vn_runtime *rt, const struct kernel_options *options);
+int kernel_open(struct vn_runtime *rt);
 
 #endif

@@ -35,6 +35,14 @@ static const struct vn_option options[] = {
 	 vn_parse_number, FIELD(ports_per_lcore), 1, (uint64_t)VN_MAX_PORTS * VN_MAX_QUEUES},
 	{"push-back", 0, "SECONDS", "wait this long for a stuck output (default: 0.5)",
 	 vn_parse_seconds, FIELD(push_back), 0, 3600 * VN_SECOND},
+	{"kni", 0, NULL, "give each port a kernel interface for its control traffic",
+	 vn_parse_bool, FIELD(kernel.on), 0, 0},
+	{"kni-name", 0, "IFNAME", "once for each port, in order (default: vEth<port>)",
+	 vn_parse_bridge_name, FIELD(kernel.bridge.names), 0, 0},
+	{"kni-backend", 0, "NAME", "how the interfaces are made: tap (the default)",
+	 vn_parse_bridge_backend, FIELD(kernel.bridge.backend), 0, 0},
+	{"punt", 0, "RULES", "such as no-stp,icmp=100pps or 'dns:udp port 53' (repeatable)",
+	 punt_parse, FIELD(kernel), 0, 0},
 	{0},
 };
 /* clang-format on */
@@ -43,18 +51,20 @@ static int
 check(struct vn_runtime *rt)
 {
 	/* A command line that dpdk-l2fwd would accept keeps that program's defaults. */
-	bool as_dpdk = rt->settings.ports.count == 0;
+	bool as_dpdk = rt->settings.ports.count == 0 && !l2fwd.kernel.on;
 
 	if (l2fwd.mac_updating == MAC_UPDATING_DEFAULT)
 		l2fwd.mac_updating = as_dpdk ? MAC_UPDATING_ON : MAC_UPDATING_OFF;
 	rt->promiscuous = l2fwd.promiscuous || !as_dpdk;
-	return 0;
+	return kernel_check(&l2fwd.kernel, l2fwd.mac_updating == MAC_UPDATING_ON);
 }
 
 static int
 plan(struct vn_runtime *rt)
 {
-	return pair_plan(rt, &l2fwd);
+	int ret = l2fwd.kernel.on ? kernel_plan(rt, &l2fwd.kernel) : 0;
+
+	return ret < 0 ? ret : pair_plan(rt, &l2fwd);
 }
 
 int
@@ -67,7 +77,10 @@ main(int argc, char **argv)
 		.state = &l2fwd,
 		.check = check,
 		.plan = plan,
+		.open = kernel_open,
+		.finish = vn_bridges_finish,
 	};
 
+	vn_punt_rules_init(&l2fwd.kernel.rules);
 	return vn_main(&app, argc, argv);
 }

@@ -13,6 +13,7 @@
 
 struct pair_task {
 	struct vn_task task;
+	const _Atomic uint64_t *sieve; /* of the input's kernel interface, or NULL */
 	uint16_t burst;
 	uint64_t push_back;
 	bool stalled;
@@ -21,19 +22,55 @@ struct pair_task {
 	struct vn_outbox outbox;
 };
 
-static uint16_t
+/* One pass over the burst. Returns whether any frame may be the kernel's. */
+static bool
+inspect(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
+{
+	struct rte_mbuf *const *mbufs = pair->outbox.mbufs;
+	uint64_t suspect = 0;
+
+	if (!pair->sieve) {
+#pragma GCC unroll 4
+		for (unsigned int i = 0; i < count; i++)
+			vn_tally_add(tally, mbufs[i]);
+		return false;
+	}
+
+	const uint64_t sieve = *pair->sieve;
+
+#pragma GCC unroll 4
+	for (unsigned int i = 0; i < count; i++) {
+		vn_tally_add(tally, mbufs[i]);
+		suspect |= vn_punt_sift(sieve, mbufs[i]);
+	}
+	return suspect & 1;
+}
+
+/* Returns whether any frame came. The outbox has those to forward. */
+static bool
 receive(struct pair_task *pair)
 {
 	struct vn_queue *rxq = pair->task.rxq, *txq = pair->task.txq;
 	struct rte_mbuf **mbufs = pair->outbox.mbufs;
-	uint16_t count = vn_receive(rxq, mbufs, pair->burst);
+	const uint16_t received = vn_receive_uncounted(rxq, mbufs, pair->burst);
+	struct vn_tally tally = {0};
 
-	if (unlikely(rxq->max_frame > txq->max_untagged))
+	if (received == 0)
+		return false;
+
+	const bool suspect = inspect(pair, received, &tally);
+	uint16_t count = vn_count_received(rxq, mbufs, received, &tally);
+
+	if (unlikely(suspect))
+		count = vn_punt_divert(rxq->port->bridge->punt, mbufs, count);
+	if (unlikely(tally.longest > txq->max_untagged))
 		count = vn_drop_oversize(txq, VN_TX_OVERSIZE, mbufs, count);
 	for (uint16_t i = 0; pair->update_macs && i < count; i++)
 		memcpy(rte_pktmbuf_mtod(mbufs[i], void *), pair->macs, sizeof(pair->macs));
-	vn_outbox_filled(&pair->outbox, count);
-	return count;
+	pair->outbox.first = 0;
+	pair->outbox.count = count;
+	pair->outbox.bytes = count == received ? tally.bytes : vn_bytes(mbufs, count);
+	return true;
 }
 
 static enum vn_task_state
@@ -62,12 +99,26 @@ forward(struct vn_task *task)
 {
 	struct pair_task *pair = container_of(task, struct pair_task, task);
 
-	if (likely(pair->outbox.count == 0) && receive(pair) == 0)
+	if (likely(pair->outbox.count == 0) && !receive(pair))
 		return vn_nothing_received(task->rxq);
-	if (unlikely(vn_outbox_send(&pair->outbox, task->txq) == 0))
+	if (unlikely(pair->outbox.count == 0))
+		return VN_BUSY;
+	if (unlikely(vn_send_in_turn(task, &pair->outbox) == 0))
 		return handle_full_output(pair);
 	pair->stalled = false;
 	task->wake_at = VN_NEVER;
+	return VN_BUSY;
+}
+
+/* The kernel interfaces exist only now. */
+static enum vn_task_state
+start(struct vn_task *task)
+{
+	const struct vn_bridge *bridge = task->rxq->port->bridge;
+
+	if (bridge)
+		container_of(task, struct pair_task, task)->sieve = vn_punt_sieve(bridge->punt);
+	task->poll = forward;
 	return VN_BUSY;
 }
 
@@ -81,11 +132,11 @@ pair_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd)
 	for (unsigned int i = 0; ret == 0 && i < rt->port_count * queues; i++) {
 		struct vn_port *input = &rt->ports[i / queues], *output = outputs[i / queues];
 		struct pair_task *pair =
-			vn_task_new(rt, sizeof(*pair), i / l2fwd->ports_per_lcore, forward);
+			vn_task_new(rt, sizeof(*pair), i / l2fwd->ports_per_lcore, start);
 
 		if (!pair)
 			return -ENOMEM;
-		/* Each output has one input, so no two tasks share a transmit queue. */
+		/* Each output has one input, so no two of these share a transmit queue. */
 		pair->task.rxq = &input->rxq[i % queues];
 		pair->task.txq = &output->txq[i % queues];
 		pair->burst = rt->settings.burst;

@@ -1,28 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <ctype.h>
-
 #include "l2fwd.h"
-
-static const char *
-skip(const char *text, char expected)
-{
-	if (!text)
-		return NULL;
-	text += strspn(text, " ");
-	return *text == expected ? text + 1 : NULL;
-}
-
-static const char *
-scan_port(const char *text, unsigned long *number)
-{
-	char *end;
-
-	if (!text)
-		return NULL;
-	text += strspn(text, " ");
-	*number = strtoul(text, &end, 0);
-	return isdigit((unsigned char)*text) && *number < VN_MAX_PORTS ? end : NULL;
-}
 
 bool
 portmap_parse(struct vn_value *value)
@@ -32,11 +9,11 @@ portmap_parse(struct vn_value *value)
 
 	*map = (struct portmap){0};
 	do {
-		unsigned long a = 0, b = 0;
+		unsigned long pair[2] = {0};
+		const unsigned int count = vn_scan_tuple(&at, pair, RTE_DIM(pair));
+		const unsigned long a = pair[0], b = pair[1];
 
-		at = scan_port(skip(at, '('), &a);
-		at = skip(scan_port(skip(at, ','), &b), ')');
-		if (!at)
+		if (count != 2 || a >= VN_MAX_PORTS || b >= VN_MAX_PORTS)
 			return vn_reject(value, "use pairs of port numbers, such as (0,1),(2,3)");
 		if (map->paired[a] || map->paired[b])
 			return vn_reject(value, "port %lu is in two pairs: give it one",
@@ -44,7 +21,6 @@ portmap_parse(struct vn_value *value)
 		map->paired[a] = map->paired[b] = true;
 		map->peer[a] = b;
 		map->peer[b] = a;
-		at += strspn(at, " ,");
 	} while (*at != '\0');
 	return true;
 }

@@ -5,6 +5,7 @@
  * on, so that the count and the rate do not depend on n. A full port is waited for, never skipped.
  * The last sender to finish stays on for frames that are still on their way back.
  */
+#include "common/mbuf.h"
 #include "pktgen.h"
 
 /* A sender further behind than this moves its schedule, in place of making it up in one burst. */
@@ -85,26 +86,6 @@ advance(struct sender *sender)
 		sender->left = 0;
 }
 
-/* Returns false if the frame needs a chain and the pool is empty. */
-static bool
-fill(struct rte_mbuf *head, const struct frame *frame)
-{
-	struct rte_mbuf *segment = head;
-
-	head->pkt_len = frame->len;
-	for (uint32_t done = 0;;) {
-		segment->data_len = RTE_MIN(frame->len - done, rte_pktmbuf_tailroom(segment));
-		memcpy(rte_pktmbuf_mtod(segment, void *), frame->data + done, segment->data_len);
-		done += segment->data_len;
-		if (likely(done == frame->len))
-			return true;
-		segment = segment->next = rte_pktmbuf_alloc(head->pool);
-		if (!segment)
-			return false;
-		head->nb_segs++;
-	}
-}
-
 /* Each frame gets a fresh mbuf, since a NIC may hold a sent one for any length of time. */
 static void
 build_burst(struct sender *sender, uint64_t due_by)
@@ -115,7 +96,7 @@ build_burst(struct sender *sender, uint64_t due_by)
 	if (rte_pktmbuf_alloc_bulk(sender->task.txq->port->pool, mbufs, room) < 0)
 		return;
 	while (count < room && sender->left > 0 && (!sender->paced || due(sender) <= due_by) &&
-	       fill(mbufs[count], &sender->frame)) {
+	       vn_mbuf_fill(mbufs[count], sender->frame.data, sender->frame.len)) {
 		count++;
 		advance(sender);
 	}

@@ -30,9 +30,10 @@ vn_filter_compile(const char *expression, char *error, size_t error_size)
 }
 
 bool
-vn_filter_match(const struct vn_filter *filter, const uint8_t *frame, uint32_t len)
+vn_filter_match(const struct vn_filter *filter, const uint8_t *frame, uint32_t visible,
+		uint32_t len)
 {
-	return bpf_filter(filter->program.bf_insns, frame, len, len) != 0;
+	return bpf_filter(filter->program.bf_insns, frame, len, visible) != 0;
 }
 
 void

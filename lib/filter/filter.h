@@ -13,8 +13,9 @@ struct vn_filter;
 /* Returns NULL, with libpcap's reason in "error", if the expression is not valid. */
 struct vn_filter *vn_filter_compile(const char *expression, char *error, size_t error_size);
 
-/* Any number of threads may share a filter. */
-bool vn_filter_match(const struct vn_filter *filter, const uint8_t *frame, uint32_t len);
+/* A test past the "visible" bytes fails. Any number of threads may share a filter. */
+bool vn_filter_match(const struct vn_filter *filter, const uint8_t *frame, uint32_t visible,
+		     uint32_t len);
 
 void vn_filter_free(struct vn_filter *filter);
 

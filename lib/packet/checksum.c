@@ -30,6 +30,12 @@ store(uint8_t *field, uint16_t value)
 	memcpy(field, &value, sizeof(value));
 }
 
+static uint16_t
+ipv4_sum(const uint8_t *ip)
+{
+	return add(0, ip, (ip[0] & 0xf) * 4);
+}
+
 void
 vn_ip_checksum(const struct vn_headers *headers, uint8_t *frame)
 {
@@ -38,32 +44,75 @@ vn_ip_checksum(const struct vn_headers *headers, uint8_t *frame)
 	if (headers->ipv6)
 		return;
 	store(field, 0);
-	store(field, ~add(0, ip, headers->l3_len));
+	store(field, ~ipv4_sum(ip));
+}
+
+bool
+vn_ip_checksum_is_good(const struct vn_headers *headers, const uint8_t *frame)
+{
+	return headers->ipv6 || ipv4_sum(frame + headers->l2_len) == 0xffff;
+}
+
+static size_t
+l4_start(const struct vn_headers *headers)
+{
+	return (size_t)headers->l2_len + headers->l3_len;
+}
+
+static size_t
+l4_size(const struct vn_headers *headers, const uint8_t *frame)
+{
+	return vn_ip_end(headers, frame) - l4_start(headers);
+}
+
+static uint16_t
+pseudo_sum(const struct vn_headers *headers, const uint8_t *frame)
+{
+	const uint8_t *ip = frame + headers->l2_len;
+	const uint64_t sum = htons(headers->protocol) + htons(l4_size(headers, frame));
+
+	if (headers->ipv6)
+		return add(sum, ip + offsetof(struct ip6_hdr, ip6_src),
+			   2 * sizeof(struct in6_addr));
+	return add(sum, ip + offsetof(struct iphdr, saddr), 2 * sizeof(struct in_addr));
 }
 
 void
 vn_l4_checksum_start(const struct vn_headers *headers, uint8_t *frame)
 {
-	uint8_t *ip = frame + headers->l2_len, *l4 = ip + headers->l3_len;
-	uint64_t sum = htons(headers->protocol) + htons(frame + vn_ip_end(headers, frame) - l4);
+	store(frame + l4_start(headers) + vn_checksum_offset(headers), pseudo_sum(headers, frame));
+}
 
-	if (headers->ipv6)
-		sum = add(sum, ip + offsetof(struct ip6_hdr, ip6_src), 2 * sizeof(struct in6_addr));
-	else
-		sum = add(sum, ip + offsetof(struct iphdr, saddr), 2 * sizeof(struct in_addr));
-	store(l4 + vn_checksum_offset(headers), sum);
+void
+vn_l4_resize(const struct vn_headers *headers, uint8_t *frame, size_t end)
+{
+	uint8_t *field = frame + l4_start(headers) + vn_checksum_offset(headers);
+	const uint16_t less_old = ~htons(l4_size(headers, frame));
+
+	vn_ip_set_end(headers, frame, end);
+	store(field, add(less_old + htons(l4_size(headers, frame)), field, sizeof(uint16_t)));
+}
+
+void
+vn_checksum_finish(uint8_t *l4, size_t len, size_t offset)
+{
+	const uint16_t checksum = ~add(0, l4, len);
+
+	/* In UDP, 0 would mean that there is none. */
+	store(l4 + offset, checksum == 0 && offset == VN_UDP_CHECKSUM_OFFSET ? 0xffff : checksum);
 }
 
 void
 vn_l4_checksum(const struct vn_headers *headers, uint8_t *frame)
 {
-	uint8_t *l4 = frame + headers->l2_len + headers->l3_len;
-	uint16_t checksum;
-
 	vn_l4_checksum_start(headers, frame);
-	checksum = ~add(0, l4, frame + vn_ip_end(headers, frame) - l4);
-	/* In UDP, 0 would mean that there is none. */
-	if (checksum == 0 && headers->protocol == IPPROTO_UDP)
-		checksum = 0xffff;
-	store(l4 + vn_checksum_offset(headers), checksum);
+	vn_checksum_finish(frame + l4_start(headers), l4_size(headers, frame),
+			   vn_checksum_offset(headers));
+}
+
+bool
+vn_l4_checksum_is_good(const struct vn_headers *headers, const uint8_t *frame)
+{
+	return add(pseudo_sum(headers, frame), frame + l4_start(headers),
+		   l4_size(headers, frame)) == 0xffff;
 }

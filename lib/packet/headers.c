@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <linux/if_ether.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/tcp.h>
@@ -8,24 +7,7 @@
 #include "bytes.h"
 #include "packet.h"
 
-#define VLAN_TAG 4
-#define MAX_TAGS 2
 #define TCP_DATA_OFFSET 12
-
-size_t
-vn_find_ip(const uint8_t *frame, size_t len)
-{
-	for (size_t end = ETH_HLEN; end <= len && end <= ETH_HLEN + MAX_TAGS * VLAN_TAG;
-	     end += VLAN_TAG) {
-		uint16_t type = vn_get16(frame + end - 2);
-
-		if (type == ETH_P_IP || type == ETH_P_IPV6)
-			return end;
-		if (type != ETH_P_8021Q && type != ETH_P_8021AD)
-			break;
-	}
-	return 0;
-}
 
 static bool
 check_ip(struct vn_headers *headers, const uint8_t *ip)
@@ -48,25 +30,29 @@ check_ip(struct vn_headers *headers, const uint8_t *ip)
 	return headers->protocol == 0 || headers->protocol == next;
 }
 
+size_t
+vn_l4_len(const struct vn_headers *headers, const uint8_t *frame, size_t len)
+{
+	const size_t start = (size_t)headers->l2_len + headers->l3_len;
+	size_t size = headers->protocol == IPPROTO_UDP ? sizeof(struct udphdr) : 0;
+
+	if (headers->protocol == IPPROTO_TCP && start + sizeof(struct tcphdr) <= len) {
+		size = (frame[start + TCP_DATA_OFFSET] >> 4) * 4;
+		if (size < sizeof(struct tcphdr))
+			return 0;
+	}
+	return start + size <= len ? size : 0;
+}
+
 bool
 vn_headers_check(struct vn_headers *headers, const uint8_t *frame, size_t len)
 {
-	const size_t l4_start = (size_t)headers->l2_len + headers->l3_len;
-
-	headers->l4_len = 0;
-	if (headers->l3_len < sizeof(struct iphdr) || l4_start > len ||
+	if (headers->l3_len < sizeof(struct iphdr) ||
+	    (size_t)headers->l2_len + headers->l3_len > len ||
 	    !check_ip(headers, frame + headers->l2_len))
 		return false;
-	if (headers->protocol == IPPROTO_UDP) {
-		headers->l4_len = sizeof(struct udphdr);
-	} else if (headers->protocol == IPPROTO_TCP) {
-		if (l4_start + sizeof(struct tcphdr) > len)
-			return false;
-		headers->l4_len = (frame[l4_start + TCP_DATA_OFFSET] >> 4) * 4;
-		if (headers->l4_len < sizeof(struct tcphdr))
-			return false;
-	}
-	return vn_headers_len(headers) <= len;
+	headers->l4_len = vn_l4_len(headers, frame, len);
+	return headers->l4_len > 0 || headers->protocol == 0;
 }
 
 static size_t

@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 packet = declare_dependency(
 	include_directories: lib_include,
-	link_with: static_library('vecnet-packet', 'checksum.c', 'headers.c', 'segment.c'),
+	link_with: static_library('vecnet-packet',
+		'checksum.c',
+		'coalesce.c',
+		'headers.c',
+		'parse.c',
+		'segment.c',
+	),
 )

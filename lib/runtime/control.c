@@ -118,6 +118,13 @@ update_ports(struct vn_runtime *rt)
 }
 
 static void
+run_chores(const struct vn_control *control)
+{
+	for (unsigned int i = 0; i < control->chore_count; i++)
+		control->chores[i]->run(control->chores[i]);
+}
+
+static void
 display_if_due(struct state *state, uint64_t now)
 {
 	struct vn_snapshot snapshot;
@@ -133,13 +140,16 @@ display_if_due(struct state *state, uint64_t now)
 static void
 wait_until(const struct vn_control *control, uint64_t time)
 {
-	struct pollfd set[] = {{.fd = control->signal_fd, .events = POLLIN},
-			       {.fd = control->wake_fd, .events = POLLIN}};
+	struct pollfd set[2 + VN_MAX_CHORES] = {{.fd = control->signal_fd, .events = POLLIN},
+						{.fd = control->wake_fd, .events = POLLIN}};
+	const unsigned int chores = control->chore_count;
 	uint64_t now = vn_now();
 	const struct timespec timeout = vn_timespec(time > now ? time - now : 0);
 	eventfd_t ignored;
 
-	if (ppoll(set, RTE_DIM(set), &timeout, NULL) > 0 && set[1].revents)
+	for (unsigned int i = 0; i < chores; i++)
+		set[2 + i] = (struct pollfd){.fd = control->chores[i]->fd, .events = POLLIN};
+	if (ppoll(set, 2 + chores, &timeout, NULL) > 0 && set[1].revents)
 		eventfd_read(control->wake_fd, &ignored);
 }
 
@@ -155,6 +165,7 @@ run(void *context)
 		uint64_t deadline = rt->deadline;
 
 		update_ports(rt);
+		run_chores(&rt->control);
 		handle_signals(&state);
 		display_if_due(&state, now);
 		if (now >= deadline)
@@ -179,9 +190,25 @@ vn_control_wake(const struct vn_control *control)
 }
 
 void
+vn_control_add(struct vn_control *control, struct vn_chore *chore)
+{
+	control->chores[control->chore_count] = chore;
+	control->chore_count++;
+	vn_control_wake(control);
+}
+
+void
 vn_control_stop(struct vn_control *control)
 {
 	control->quit = true;
 	vn_control_wake(control);
 	pthread_join(control->thread, NULL);
+	run_chores(control);
+}
+
+void
+vn_control_end_chores(const struct vn_control *control)
+{
+	for (unsigned int i = 0; i < control->chore_count; i++)
+		control->chores[i]->end(control->chores[i]);
 }

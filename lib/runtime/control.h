@@ -8,11 +8,22 @@
 #include <sched.h>
 #include <stdbool.h>
 
+#define VN_MAX_CHORES 64
+
+/* Work for the control thread, ten times a second and whenever the descriptor is readable. */
+struct vn_chore {
+	int fd;
+	void (*run)(struct vn_chore *chore);
+	void (*end)(struct vn_chore *chore); /* once the counters have been reported */
+};
+
 struct vn_control {
 	pthread_t thread;
 	cpu_set_t cpus; /* for any thread that is not a worker */
 	int signal_fd, wake_fd;
 	_Atomic bool quit;
+	struct vn_chore *chores[VN_MAX_CHORES];
+	_Atomic unsigned int chore_count;
 };
 
 struct vn_runtime;
@@ -28,6 +39,11 @@ int vn_control_start(struct vn_runtime *rt);
 /* Have it look at the deadline again. */
 void vn_control_wake(const struct vn_control *control);
 
+/* For the main thread. */
+void vn_control_add(struct vn_control *control, struct vn_chore *chore);
+
+/* Stopping runs each chore a last time. */
 void vn_control_stop(struct vn_control *control);
+void vn_control_end_chores(const struct vn_control *control);
 
 #endif

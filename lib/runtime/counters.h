@@ -5,8 +5,7 @@
 #ifndef VN_COUNTERS_H
 #define VN_COUNTERS_H
 
-#include <stdatomic.h>
-#include <stdint.h>
+#include "common/count.h"
 
 enum vn_counter {
 	VN_RX_PACKETS,
@@ -30,17 +29,14 @@ enum vn_counter {
 	VN_REPLAY_TRUNCATED,
 	VN_REPLAY_LINK_TYPE,
 	VN_REPLAY_DAMAGED,
+	VN_PUNT_LIMITED,
+	VN_PUNT_FULL,
+	VN_KNI_DOWN,
+	VN_KNI_ERRORS,
+	VN_KNI_OVERFLOW,
 	VN_COUNTERS,
 };
 
 extern const char *const vn_counter_names[VN_COUNTERS];
-
-/* One thread adds and any may read, so this needs no locked instruction. */
-static inline void
-vn_count(_Atomic uint64_t *counter, uint64_t amount)
-{
-	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
-			      memory_order_relaxed);
-}
 
 #endif

@@ -95,10 +95,28 @@ vn_display_rates(const struct vn_runtime *rt, const struct vn_snapshot *before,
 	}
 }
 
+static void
+display_group(const struct vn_group *group, const uint64_t *values)
+{
+	char list[512];
+	bool used = false;
+	int len = 0;
+
+	for (unsigned int i = 0; group->names[i]; i++) {
+		len += sprintf(list + len, ", %s %" PRIu64, group->names[i], values[i]);
+		used |= values[i] > 0;
+	}
+	if (!group->interface)
+		vn_log("frames %s", list + 2);
+	else if (!group->key)
+		vn_log("%s: %s", group->interface, list + 2);
+	else if (used)
+		vn_log("%s: %s %s: %s", group->interface, group->section, group->key, list + 2);
+}
+
 void
 vn_display_totals(const struct vn_runtime *rt, const struct vn_snapshot *snapshot)
 {
-	const char *const *names = rt->app->counter_names;
 	char list[1024];
 	int len;
 
@@ -116,9 +134,6 @@ vn_display_totals(const struct vn_runtime *rt, const struct vn_snapshot *snapsho
 		       counts[VN_TX_PACKETS], counts[VN_TX_BYTES],
 		       vn_snapshot_drops(snapshot, port), list);
 	}
-	len = 0;
-	for (unsigned int i = 0; names && names[i]; i++)
-		len += sprintf(list + len, ", %s %" PRIu64, names[i], snapshot->app[i]);
-	if (len > 0)
-		vn_log("frames %s", list + 2);
+	for (unsigned int i = 0; i < snapshot->group_count; i++)
+		display_group(&rt->groups[i], snapshot->groups[i]);
 }

@@ -26,10 +26,12 @@ watch(const struct vn_idler *idler, int fd, struct rte_epoll_event *event)
 static void
 watch_queue(const struct vn_idler *idler, struct vn_queue *queue)
 {
-	if (queue && queue->interrupts)
+	if (!queue || queue->can_wake)
+		return;
+	if (queue->interrupts)
 		queue->can_wake = rte_eth_dev_rx_intr_ctl_q(queue->port_id, queue->id, idler->epoll,
 							    RTE_INTR_EVENT_ADD, NULL) == 0;
-	else if (queue)
+	else
 		queue->can_wake = watch(idler, queue->fd, &queue->event);
 }
 
@@ -42,7 +44,8 @@ vn_idler_init(struct vn_idler *idler)
 		return;
 	prctl(PR_SET_TIMERSLACK, 1000UL);
 	watch(idler, idler->rt->stop_fd, &idler->stop_event);
-	for (const struct vn_task *task = idler->tasks; task; task = task->next) {
+	for (struct vn_task *task = idler->tasks; task; task = task->next) {
+		task->fd_can_wake = watch(idler, task->fd, &task->fd_event);
 		watch_queue(idler, task->rxq);
 		watch_queue(idler, task->txq);
 	}
@@ -106,7 +109,8 @@ time_to_spare(const struct vn_idler *idler, uint64_t now)
 		if (task->state == VN_DONE)
 			continue;
 		if ((task->state == VN_WAIT_RX && !task->rxq->can_wake) ||
-		    (task->state == VN_WAIT_TX && !task->txq->can_wake))
+		    (task->state == VN_WAIT_TX && !task->txq->can_wake) ||
+		    (task->state == VN_WAIT_FD && !task->fd_can_wake))
 			spare = RTE_MIN(spare, nap);
 		/* Waking takes a while, so be early and poll through the rest. */
 		if (task->wake_at < now + AWAKE_TIME)

@@ -21,13 +21,20 @@ text(const char *bytes)
 	return json_string(ascii);
 }
 
-static json_t *
+static void
 add_counters(json_t *object, const char *const *names, const uint64_t *values, unsigned int first,
 	     unsigned int end)
 {
 	for (unsigned int i = first; i < end && names[i]; i++)
 		json_object_set_new(object, names[i], json_integer((json_int_t)values[i]));
-	return object;
+}
+
+static json_t *
+child(json_t *parent, const char *key)
+{
+	if (!json_object_get(parent, key))
+		json_object_set_new(parent, key, json_object());
+	return json_object_get(parent, key);
 }
 
 static json_t *
@@ -36,10 +43,20 @@ port_object(const struct vn_port *port, const uint64_t *counts)
 	json_t *object = json_pack("{s:o, s:i}", "name", text(port->name), "port", port->number);
 
 	add_counters(object, vn_counter_names, counts, 0, VN_FIRST_DROP);
-	json_object_set_new(
-		object, "drops",
-		add_counters(json_object(), vn_counter_names, counts, VN_FIRST_DROP, VN_COUNTERS));
+	add_counters(child(object, "drops"), vn_counter_names, counts, VN_FIRST_DROP, VN_COUNTERS);
 	return object;
+}
+
+static void
+add_group(json_t *owner, const struct vn_group *group, const uint64_t *values)
+{
+	json_t *object = child(owner, group->section);
+
+	if (group->key)
+		object = child(object, group->key);
+	else if (group->interface)
+		json_object_set_new(object, "name", text(group->interface));
+	add_counters(object, group->names, values, 0, VN_GROUP_SIZE);
 }
 
 int
@@ -56,10 +73,12 @@ vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
 	root = json_pack("{s:s, s:s, s:o, s:f, s:o}", "app", app->name, "version", VECNET_VERSION,
 			 "instance", text(rt->instance.name), "seconds",
 			 (double)snapshot->time / VN_SECOND, "ports", ports);
-	if (app->counter_names)
-		json_object_set_new(root, app->name,
-				    add_counters(json_object(), app->counter_names, snapshot->app,
-						 0, VN_MAX_APP_COUNTERS));
+	for (unsigned int i = 0; i < snapshot->group_count; i++) {
+		const struct vn_group *group = &rt->groups[i];
+
+		add_group(group->port ? json_array_get(ports, group->port - rt->ports) : root,
+			  group, snapshot->groups[i]);
+	}
 
 	dump = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 	if (!dump || vn_output_write(output, dump, strlen(dump)) < strlen(dump) ||

@@ -7,10 +7,14 @@ if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: inih)
 	inih_args += '-DHAVE_INI_SETTINGS'
 endif
 
-runtime_needs = [dpdk, threads, vecring_core, vecring_pmd, cc.find_library('m')]
+runtime_needs = [dpdk, threads, kni_bridge, vecring_core, vecring_pmd, cc.find_library('m')]
 runtime = declare_dependency(
 	dependencies: runtime_needs,
 	link_with: static_library('vecnet-runtime',
+		'bridge.c',
+		'bridge_counters.c',
+		'bridge_port.c',
+		'bridge_sender.c',
 		'cmdline.c',
 		'conf.c',
 		'control.c',

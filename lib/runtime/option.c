@@ -36,6 +36,27 @@ vn_scan_decimal(const char *text, double *number)
 	return isfinite(*number) ? end : NULL;
 }
 
+unsigned int
+vn_scan_tuple(const char **text, unsigned long *numbers, unsigned int size)
+{
+	const char *at = *text + strspn(*text, " ");
+	unsigned int count = 0;
+
+	for (char separator = '('; *at == separator; separator = ',') {
+		char *end;
+
+		at += 1 + strspn(at + 1, " ");
+		if (count == size || !isdigit((unsigned char)*at))
+			return 0;
+		numbers[count++] = strtoul(at, &end, 0);
+		at = end + strspn(end, " ");
+	}
+	if (*at != ')')
+		return 0;
+	*text = at + 1 + strspn(at + 1, " ,");
+	return count;
+}
+
 bool
 vn_parse_bool(struct vn_value *value)
 {

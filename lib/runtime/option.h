@@ -38,6 +38,12 @@ int vn_option_set(const struct vn_option *option, void *fields, const char *text
 /* A decimal number such as 14.88 or 1e6, with no sign. Returns what follows it, or NULL. */
 const char *vn_scan_decimal(const char *text, double *number);
 
+/*
+ * Read one tuple of a list such as "(0,1),(2,3)", and move on to the next or the end. Returns how
+ * many numbers it has, or 0 if it is malformed or has more than "size".
+ */
+unsigned int vn_scan_tuple(const char **text, unsigned long *numbers, unsigned int size);
+
 bool vn_parse_bool(struct vn_value *value);    /* bool */
 bool vn_parse_number(struct vn_value *value);  /* uint64_t from min to max */
 bool vn_parse_seconds(struct vn_value *value); /* uint64_t nanoseconds from min to max */

@@ -16,12 +16,12 @@ mbufs_needed(const struct vn_runtime *rt, uint32_t room)
 	unsigned int count = SPARE + rte_lcore_count() * 2 * CACHE_SIZE;
 
 	VN_FOREACH_PORT (port, rt) {
-		unsigned int held =
-			RTE_ALIGN_CEIL(rt->settings.burst, 4) * (port->max_frame / room + 1);
+		uint32_t longest = RTE_MAX(port->max_mtu + VN_FRAME_OVERHEAD, port->max_frame);
+		unsigned int held = RTE_ALIGN_CEIL(rt->settings.burst, 4) * (longest / room + 1);
 
 		if (port->kind != VN_PORT_VECRING && port->kind != VN_PORT_KERNEL)
 			held += VN_RX_DESCRIPTORS + VN_TX_DESCRIPTORS;
-		count += port->queues * held;
+		count += port->queues * held + port->extra_mbufs;
 	}
 	return count;
 }

@@ -21,14 +21,19 @@ struct vn_port {
 	unsigned int number; /* the one that the user knows */
 	uint16_t id;         /* ethdev's */
 	unsigned int queues;
-	uint32_t mtu;
-	uint32_t max_frame; /* the longest that it takes, without the FCS */
-	uint32_t room;      /* the mbuf size that it needs */
+	uint32_t mtu, max_mtu; /* the most that it can be raised to while running */
+	uint32_t max_frame;    /* the longest that it takes, without the FCS */
+	uint32_t extra_mbufs;  /* that the program may hold beside its tasks' bursts */
+	uint32_t room;         /* the mbuf size that it needs */
 	struct rte_ether_addr mac;
 	struct rte_mempool *pool;
 	struct rte_eth_conf conf;
 	const struct vn_port_spec *rehearsing; /* what it is to be, once the input is known good */
 	bool started, made_promiscuous;
+
+	/* Its first kernel interface, if it has any, and what adds their drops to its counts. */
+	struct vn_bridge *bridge;
+	void (*add_drops)(const struct vn_port *port, uint64_t *counts);
 
 	/* Kept up to date by the control thread. */
 	_Atomic bool link_up;
@@ -51,7 +56,12 @@ int vn_ports_find(struct vn_runtime *rt);
 
 /* port_setup.c. Planning decides the MTU and offloads, and touches nothing. */
 int vn_port_plan(const struct vn_runtime *rt, struct vn_port *port);
+
+/* While planning: use those of these offloads that the port has. */
+void vn_port_use_offloads(struct vn_port *port, uint64_t rx, uint64_t tx);
+
 int vn_port_start(struct vn_runtime *rt, struct vn_port *port);
+int vn_port_set_mtu(struct vn_port *port, uint32_t mtu); /* for the control thread */
 void vn_port_stop(struct vn_port *port);
 
 /* port_status.c. Only one thread at a time may call these, since NIC counters clear on reading. */

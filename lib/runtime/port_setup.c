@@ -53,6 +53,60 @@ plan_frames(const struct vn_runtime *rt, struct vn_port *port, const struct rte_
 	}
 	if (takes_all)
 		port->max_frame = UINT16_MAX;
+	port->max_mtu = RTE_MIN(limit, port->room - VN_FRAME_OVERHEAD - RTE_ETHER_CRC_LEN);
+	port->max_mtu = RTE_MAX(port->max_mtu, port->mtu);
+	return 0;
+}
+
+static void
+limit_frames(struct vn_port *port)
+{
+	const bool large = port->conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_TCP_LRO;
+
+	for (unsigned int i = 0; i < port->queues; i++) {
+		struct vn_queue *rxq = &port->rxq[i], *txq = &port->txq[i];
+
+		rxq->max_untagged = rxq->max_frame = large ? UINT16_MAX : port->max_frame;
+		txq->max_untagged = txq->max_frame = port->max_frame;
+		/* The kernel drops anything longer than this, and counts nothing. */
+		if (port->kind == VN_PORT_KERNEL) {
+			txq->max_untagged = port->mtu + RTE_ETHER_HDR_LEN;
+			txq->max_frame = txq->max_untagged + RTE_VLAN_HLEN;
+		}
+	}
+}
+
+void
+vn_port_use_offloads(struct vn_port *port, uint64_t rx, uint64_t tx)
+{
+	struct rte_eth_conf *conf = &port->conf;
+	struct rte_eth_dev_info info;
+
+	if (port->kind == VN_PORT_KERNEL || rte_eth_dev_info_get(port->id, &info) < 0)
+		return;
+	conf->rxmode.offloads |= rx & info.rx_offload_capa;
+	conf->txmode.offloads |= tx & info.tx_offload_capa;
+	if (conf->rxmode.offloads & RTE_ETH_RX_OFFLOAD_TCP_LRO)
+		conf->rxmode.max_lro_pkt_size = info.max_lro_pkt_size;
+	if ((conf->rxmode.offloads & RTE_ETH_RX_OFFLOAD_SCATTER) &&
+	    (conf->txmode.offloads & RTE_ETH_TX_OFFLOAD_MULTI_SEGS))
+		port->max_mtu = largest_mtu(&info);
+	limit_frames(port);
+}
+
+int
+vn_port_set_mtu(struct vn_port *port, uint32_t mtu)
+{
+	int ret = mtu > port->max_mtu ? -ERANGE : 0;
+
+	/* AF_PACKET's driver would change the machine's own interface. */
+	if (ret == 0 && port->kind != VN_PORT_KERNEL)
+		ret = rte_eth_dev_set_mtu(port->id, mtu);
+	if (ret < 0)
+		return ret;
+	port->mtu = mtu;
+	port->max_frame = RTE_MIN(mtu + VN_FRAME_OVERHEAD, (uint32_t)UINT16_MAX);
+	limit_frames(port);
 	return 0;
 }
 
@@ -80,6 +134,7 @@ vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 	}
 	port->conf.intr_conf.rxq = !rt->settings.busy_poll;
 	rte_eth_macaddr_get(port->id, &port->mac);
+	port->max_mtu = port->mtu;
 	if (port->kind != VN_PORT_KERNEL)
 		ret = plan_frames(rt, port, &info);
 
@@ -88,17 +143,11 @@ vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 			.port_id = port->id,
 			.id = i,
 			.step = port->kind == VN_PORT_VECRING ? 1 : 4,
-			.max_frame = port->max_frame,
-			.max_untagged = port->max_frame,
 			.stopping = &rt->stopping,
 			.port = port,
 			.fd = -1,
 		};
-	/* The kernel drops anything longer than this, and counts nothing. */
-	for (unsigned int i = 0; port->kind == VN_PORT_KERNEL && i < port->queues; i++) {
-		port->txq[i].max_untagged = port->mtu + RTE_ETHER_HDR_LEN;
-		port->txq[i].max_frame = port->txq[i].max_untagged + RTE_VLAN_HLEN;
-	}
+	limit_frames(port);
 	return ret;
 }
 
@@ -183,7 +232,10 @@ vn_port_start(struct vn_runtime *rt, struct vn_port *port)
 	port->started = true;
 	find_wakeups(port);
 	if (port->kind == VN_PORT_KERNEL)
-		return vn_kernel_port_adopt(port, rt->promiscuous);
+		return vn_kernel_port_adopt(port, rt->promiscuous || port->bridge);
+	/* A vecring port starts promiscuous, and a new interface does not. */
+	if (!rt->promiscuous && port->bridge)
+		rte_eth_promiscuous_disable(port->id);
 	return rt->promiscuous ? set_promiscuous(port) : 0;
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Receiving and sending, with the counting done. Each queue belongs to one task. */
+/* Receiving and sending, with the counting done. Each queue belongs to one worker. */
 #ifndef VN_QUEUE_H
 #define VN_QUEUE_H
 
@@ -16,11 +16,12 @@
 struct vn_queue {
 	alignas(RTE_CACHE_LINE_SIZE) uint16_t port_id;
 	uint16_t id;
-	uint16_t step; /* a receive burst is a multiple of this */
-	uint32_t max_frame;
-	uint32_t max_untagged; /* less than that where the kernel sends */
+	uint16_t step;                 /* a receive burst is a multiple of this */
+	_Atomic uint32_t max_frame;    /* follows the MTU of a kernel interface */
+	_Atomic uint32_t max_untagged; /* less than that where the kernel sends */
 	const _Atomic bool *stopping;
 	struct vn_port *port;
+	const struct vn_outbox *next_turn;
 
 	bool interrupts; /* ethdev's */
 	int fd;          /* or another descriptor that signals frames or room, or -1 */
@@ -62,6 +63,42 @@ vn_bytes(struct rte_mbuf *const *mbufs, unsigned int count)
 	return bytes;
 }
 
+/* The three steps of vn_receive(), for a caller that has more to look at in each frame. */
+static inline uint16_t
+vn_receive_uncounted(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	wanted = RTE_ALIGN_CEIL(wanted, rxq->step);
+	if (unlikely(atomic_load_explicit(rxq->stopping, memory_order_relaxed)))
+		return vn_queue_drain(rxq, mbufs, wanted);
+	return rte_eth_rx_burst(rxq->port_id, rxq->id, mbufs, wanted);
+}
+
+struct vn_tally {
+	uint64_t bytes;
+	uint32_t longest;
+};
+
+static inline void
+vn_tally_add(struct vn_tally *tally, const struct rte_mbuf *mbuf)
+{
+	tally->bytes += mbuf->pkt_len;
+	tally->longest = RTE_MAX(tally->longest, mbuf->pkt_len);
+}
+
+static inline uint16_t
+vn_count_received(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t count,
+		  struct vn_tally *tally)
+{
+	/* Some virtual devices ignore the MTU, and would hand on chains that no port agreed to. */
+	if (unlikely(tally->longest > rxq->max_frame)) {
+		count = vn_drop_oversize(rxq, VN_RX_OVERSIZE, mbufs, count);
+		tally->bytes = vn_bytes(mbufs, count);
+	}
+	vn_count(&rxq->counters[VN_RX_PACKETS], count);
+	vn_count(&rxq->counters[VN_RX_BYTES], tally->bytes);
+	return count;
+}
+
 /*
  * Receive about "wanted" frames. A NIC may give up to 3 more, since its vector path returns
  * nothing when asked for under 4. "mbufs" must hold VN_MAX_BURST.
@@ -69,29 +106,14 @@ vn_bytes(struct rte_mbuf *const *mbufs, unsigned int count)
 static inline uint16_t
 vn_receive(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 {
-	uint32_t longest = 0, bytes = 0;
-	uint16_t count;
+	const uint16_t count = vn_receive_uncounted(rxq, mbufs, wanted);
+	struct vn_tally tally = {0};
 
-	wanted = RTE_ALIGN_CEIL(wanted, rxq->step);
-	if (unlikely(atomic_load_explicit(rxq->stopping, memory_order_relaxed)))
-		count = vn_queue_drain(rxq, mbufs, wanted);
-	else
-		count = rte_eth_rx_burst(rxq->port_id, rxq->id, mbufs, wanted);
 	if (count == 0)
 		return 0;
-
-	for (unsigned int i = 0; i < count; i++) {
-		bytes += mbufs[i]->pkt_len;
-		longest = RTE_MAX(longest, mbufs[i]->pkt_len);
-	}
-	/* Some virtual devices ignore the MTU, and would hand on chains that no port agreed to. */
-	if (unlikely(longest > rxq->max_frame)) {
-		count = vn_drop_oversize(rxq, VN_RX_OVERSIZE, mbufs, count);
-		bytes = vn_bytes(mbufs, count);
-	}
-	vn_count(&rxq->counters[VN_RX_PACKETS], count);
-	vn_count(&rxq->counters[VN_RX_BYTES], bytes);
-	return count;
+	for (unsigned int i = 0; i < count; i++)
+		vn_tally_add(&tally, mbufs[i]);
+	return vn_count_received(rxq, mbufs, count, &tally);
 }
 
 /* Frames on their way to one transmit queue. What the queue does not take stays here. */

@@ -7,15 +7,15 @@
 #include <pthread.h>
 
 #include "counters.h"
+#include "group.h"
 #include "output.h"
 #include "settings.h"
-
-#define VN_MAX_APP_COUNTERS 8
 
 struct vn_snapshot {
 	uint64_t time;
 	uint64_t ports[VN_MAX_PORTS][VN_COUNTERS];
-	uint64_t app[VN_MAX_APP_COUNTERS];
+	uint64_t groups[VN_MAX_GROUPS][VN_GROUP_SIZE];
+	unsigned int group_count;
 };
 
 /* Workers own their counters, so zeroing them means remembering where they stood. */

@@ -142,7 +142,10 @@ run(struct vn_runtime *rt)
 	vn_control_stop(&rt->control);
 	stop_ports(rt);
 	vn_telemetry_serve(NULL);
-	return ret == -EINVAL ? ret : first_error(ret, report(rt));
+	if (ret != -EINVAL)
+		ret = first_error(ret, report(rt));
+	vn_control_end_chores(&rt->control);
+	return ret;
 }
 
 static int

@@ -6,7 +6,7 @@
  *
  *   check    options are read; nothing has been touched
  *   plan     the EAL is up and the ports are known; the program adds its tasks
- *   open     the ports are started; the program creates its files
+ *   open     the ports are started; the program creates its files and interfaces
  *   await    "ready" is out; the clock starts when this returns
  *            the workers run until every task is done
  *   finish   the ports are still up; the counters are reported afterwards
@@ -44,10 +44,6 @@ struct vn_app {
 	int (*open)(struct vn_runtime *rt);
 	int (*await)(struct vn_runtime *rt);
 	int (*finish)(struct vn_runtime *rt); /* runs whenever "open" succeeded */
-
-	/* Counters of its own, reported under its name. The list ends with NULL. */
-	const char *const *counter_names;
-	void (*read_counters)(const struct vn_runtime *rt, uint64_t *values);
 };
 
 struct vn_runtime {
@@ -71,6 +67,8 @@ struct vn_runtime {
 	cpu_set_t allowed_cpus;
 	struct vn_instance instance;
 	struct vn_control control;
+	struct vn_group groups[VN_MAX_GROUPS];
+	_Atomic unsigned int group_count;
 	struct vn_baseline baseline;
 	struct vn_output json;
 };

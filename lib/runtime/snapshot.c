@@ -21,21 +21,41 @@ const char *const vn_counter_names[VN_COUNTERS] = {
 	[VN_REPLAY_TRUNCATED] = "replay_truncated",
 	[VN_REPLAY_LINK_TYPE] = "replay_link_type",
 	[VN_REPLAY_DAMAGED] = "replay_damaged",
+	[VN_PUNT_LIMITED] = "punt_limited",
+	[VN_PUNT_FULL] = "punt_full",
+	[VN_KNI_DOWN] = "kni_down",
+	[VN_KNI_ERRORS] = "kni_errors",
+	[VN_KNI_OVERFLOW] = "kni_overflow",
 };
+
+void
+vn_group_add(struct vn_runtime *rt, struct vn_group group)
+{
+	rt->groups[rt->group_count] = group;
+	rt->group_count++;
+}
+
+static void
+read_port(const struct vn_port *port, uint64_t *counts)
+{
+	for (unsigned int i = 0; i < VN_COUNTERS; i++)
+		counts[i] = vn_port_counter(port, i);
+	if (port->add_drops)
+		port->add_drops(port, counts);
+}
 
 static void
 read_totals(const struct vn_runtime *rt, struct vn_snapshot *snapshot)
 {
 	uint64_t started = rt->started, ended = rt->ended;
 
-	*snapshot = (struct vn_snapshot){0};
+	*snapshot = (struct vn_snapshot){.group_count = rt->group_count};
 	if (started)
 		snapshot->time = (ended ? ended : vn_now()) - started;
 	for (unsigned int port = 0; port < rt->port_count; port++)
-		for (unsigned int i = 0; i < VN_COUNTERS; i++)
-			snapshot->ports[port][i] = vn_port_counter(&rt->ports[port], i);
-	if (rt->app->read_counters)
-		rt->app->read_counters(rt, snapshot->app);
+		read_port(&rt->ports[port], snapshot->ports[port]);
+	for (unsigned int i = 0; i < snapshot->group_count; i++)
+		rt->groups[i].read(&rt->groups[i], snapshot->groups[i]);
 }
 
 static void
@@ -55,7 +75,8 @@ vn_snapshot_take(struct vn_runtime *rt, struct vn_snapshot *snapshot)
 	subtract(&snapshot->time, &base->time, 1);
 	for (unsigned int port = 0; port < rt->port_count; port++)
 		subtract(snapshot->ports[port], base->ports[port], VN_COUNTERS);
-	subtract(snapshot->app, base->app, VN_MAX_APP_COUNTERS);
+	for (unsigned int i = 0; i < snapshot->group_count; i++)
+		subtract(snapshot->groups[i], base->groups[i], VN_GROUP_SIZE);
 	pthread_mutex_unlock(&rt->baseline.lock);
 }
 

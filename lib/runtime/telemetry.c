@@ -36,6 +36,25 @@ add_group(struct rte_tel_data *dict, const char *name, const char *const *names,
 }
 
 static int
+add_groups(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
+	   const struct vn_port *port, struct rte_tel_data *dict)
+{
+	int ret = 0;
+
+	for (unsigned int i = 0; ret == 0 && i < snapshot->group_count; i++) {
+		const struct vn_group *group = &rt->groups[i];
+		char name[RTE_TEL_MAX_STRING_LEN];
+
+		snprintf(name, sizeof(name), group->key ? "%s_%s" : "%s", group->section,
+			 group->key);
+		if (group->port == port)
+			ret = add_group(dict, name, group->names, snapshot->groups[i], 0,
+					VN_GROUP_SIZE);
+	}
+	return ret;
+}
+
+static int
 describe_program(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
 		 struct rte_tel_data *dict)
 {
@@ -52,10 +71,7 @@ describe_program(const struct vn_runtime *rt, const struct vn_snapshot *snapshot
 	rte_tel_data_add_dict_string(dict, "instance", rt->instance.name);
 	rte_tel_data_add_dict_uint(dict, "nanoseconds", snapshot->time);
 	rte_tel_data_add_dict_container(dict, "ports", numbers, 0);
-	if (!app->counter_names)
-		return 0;
-	return add_group(dict, app->name, app->counter_names, snapshot->app, 0,
-			 VN_MAX_APP_COUNTERS);
+	return add_groups(rt, snapshot, NULL, dict);
 }
 
 static int
@@ -73,8 +89,10 @@ describe_port(const struct vn_runtime *rt, const struct vn_snapshot *snapshot, c
 		rte_tel_data_add_dict_uint(dict, "port", port->number);
 		rte_tel_data_add_dict_string(dict, "link", port->link_up ? "up" : "down");
 		add_counters(dict, vn_counter_names, snapshot->ports[i], 0, VN_FIRST_DROP);
-		return add_group(dict, "drops", vn_counter_names, snapshot->ports[i], VN_FIRST_DROP,
-				 VN_COUNTERS);
+		if (add_group(dict, "drops", vn_counter_names, snapshot->ports[i], VN_FIRST_DROP,
+			      VN_COUNTERS) < 0)
+			return -ENOMEM;
+		return add_groups(rt, snapshot, port, dict);
 	}
 	return -EINVAL;
 }

@@ -4,6 +4,8 @@
 
 #include "runtime.h"
 
+#define QUIET_ROUNDS 16
+
 void *
 vn_task_new(struct vn_runtime *rt, size_t size, unsigned int slot,
 	    enum vn_task_state (*poll)(struct vn_task *task))
@@ -14,8 +16,11 @@ vn_task_new(struct vn_runtime *rt, size_t size, unsigned int slot,
 		vn_log("out of memory: give the EAL more with -m, or lower --queues");
 		return NULL;
 	}
-	*task = (struct vn_task){
-		.poll = poll, .rt = rt, .wake_at = VN_NEVER, .worker = slot % rte_lcore_count()};
+	*task = (struct vn_task){.poll = poll,
+				 .rt = rt,
+				 .fd = -1,
+				 .wake_at = VN_NEVER,
+				 .worker = slot % rte_lcore_count()};
 	task->next = rt->tasks[task->worker];
 	rt->tasks[task->worker] = task;
 	return task;
@@ -40,19 +45,23 @@ shares_cpu(const struct vn_runtime *rt)
 static void
 poll_tasks(struct vn_idler *idler)
 {
-	for (bool running = true; running;) {
-		bool progress = false;
+	bool running = true, progress = false;
 
-		running = false;
+	for (unsigned int round = 0; running; round++) {
+		const bool hurried = progress && round % QUIET_ROUNDS != 0;
+
+		running = progress = false;
 		for (struct vn_task *task = idler->tasks; task; task = task->next) {
 			enum vn_task_state before = task->state;
 
 			if (before == VN_DONE)
 				continue;
+			running = true;
+			if (hurried && task->seldom && before == VN_WAIT_FD)
+				continue;
 			task->state = task->poll(task);
 			/* A task that now waits for something else has not been armed for it. */
 			progress |= task->state == VN_BUSY || task->state != before;
-			running = true;
 		}
 		if (progress) {
 			idler->since = 0;
@@ -65,22 +74,23 @@ poll_tasks(struct vn_idler *idler)
 }
 
 /* Lcore numbers can have gaps, and service cores among them. */
-static unsigned int
-worker_index(void)
+unsigned int
+vn_slot_of(unsigned int lcore)
 {
-	unsigned int lcore, index = 0;
+	unsigned int other, slot = 0;
 
-	RTE_LCORE_FOREACH (lcore)
-		index += lcore < rte_lcore_id();
-	return index;
+	RTE_LCORE_FOREACH (other)
+		slot += other < lcore;
+	return slot;
 }
 
 static int
 run_worker(void *context)
 {
 	struct vn_runtime *rt = context;
-	struct vn_idler idler = {
-		.rt = rt, .tasks = rt->tasks[worker_index()], .shares_cpu = shares_cpu(rt)};
+	struct vn_idler idler = {.rt = rt,
+				 .tasks = rt->tasks[vn_slot_of(rte_lcore_id())],
+				 .shares_cpu = shares_cpu(rt)};
 
 	if (idler.tasks) {
 		vn_idler_init(&idler);

@@ -14,6 +14,7 @@ enum vn_task_state {
 	VN_BUSY,
 	VN_WAIT_RX,   /* for frames on task->rxq */
 	VN_WAIT_TX,   /* for room on task->txq */
+	VN_WAIT_FD,   /* for the next event on task->fd */
 	VN_WAIT_TIME, /* for task->wake_at alone */
 	VN_DONE,
 };
@@ -22,10 +23,14 @@ struct vn_task {
 	enum vn_task_state (*poll)(struct vn_task *task);
 	struct vn_runtime *rt;
 	struct vn_queue *rxq, *txq; /* either may be NULL */
-	uint64_t wake_at;           /* ends any wait; VN_NEVER unless the task sets it */
+	int fd;                     /* -1 unless the task sets it before the workers run */
+	bool seldom; /* while it waits for that and others are busy, most rounds pass it over */
+	uint64_t wake_at; /* ends any wait; VN_NEVER unless the task sets it */
 
 	enum vn_task_state state;
 	unsigned int worker;
+	bool fd_can_wake;
+	struct rte_epoll_event fd_event;
 	struct vn_task *next;
 };
 
@@ -44,6 +49,26 @@ vn_nothing_received(const struct vn_queue *rxq)
 		return VN_WAIT_RX;
 	return rxq->state == VN_DRAINED ? VN_DONE : VN_BUSY;
 }
+
+/*
+ * For tasks of one worker that share a transmit queue. Whichever finds it full has the next turn,
+ * so that a busy one cannot starve the others. Returns how many frames were taken.
+ */
+static inline uint16_t
+vn_send_in_turn(struct vn_task *task, struct vn_outbox *outbox)
+{
+	struct vn_queue *txq = task->txq;
+	uint16_t sent;
+
+	if (unlikely(txq->next_turn) && txq->next_turn != outbox && txq->next_turn->count > 0)
+		return 0;
+	sent = vn_outbox_send(outbox, txq);
+	txq->next_turn = sent ? NULL : outbox;
+	return sent;
+}
+
+/* The slot of the worker on this lcore. */
+unsigned int vn_slot_of(unsigned int lcore);
 
 /* Run on every lcore until all tasks are done. */
 void vn_workers_run(struct vn_runtime *rt);

@@ -23,6 +23,7 @@ vecring_core = declare_dependency(
 		'core/queue.c',
 		'core/ring.c',
 		'core/tuner.c',
+		include_directories: lib_include,
 	),
 )
 

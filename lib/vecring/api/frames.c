@@ -53,8 +53,8 @@ read_ring(struct vecring *link, struct vecring_ring *ring, struct vecring_frame 
 			frames[count++] = (struct vecring_frame){reader.next, len};
 		vecring_read_advance(&reader, len);
 	}
-	vecring_add(&link->rx.frames, count);
-	vecring_add(&link->rx.bad_lengths, reader.frames - count);
+	vn_count(&link->rx.frames, count);
+	vn_count(&link->rx.bad_lengths, reader.frames - count);
 	if (count > 0)
 		link->reader = reader;
 	else

@@ -41,8 +41,8 @@ send_burst(struct vecring *link, struct vecring_ring *ring, const struct vecring
 		copy_exactly(vecring_write_frame(&writer, (struct vecring_desc){.len = len}),
 			     frames[taken].data, len, stream);
 	}
-	vecring_add(&link->tx.frames, writer.frames);
-	vecring_add(&link->tx.bad_lengths, taken - writer.frames);
+	vn_count(&link->tx.frames, writer.frames);
+	vn_count(&link->tx.bad_lengths, taken - writer.frames);
 	vecring_write_end(&writer);
 	return taken;
 }

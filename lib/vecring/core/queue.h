@@ -11,6 +11,7 @@
 #ifndef VECRING_QUEUE_H
 #define VECRING_QUEUE_H
 
+#include "common/count.h"
 #include "ring.h"
 
 struct vecring_queue {
@@ -20,14 +21,6 @@ struct vecring_queue {
 	int poll_fd; /* readable on a wake-up; the same across connections; -1 if it never sleeps */
 	int kick_fd;
 };
-
-/* For a counter that one thread adds to and any may read: no locked instruction is needed. */
-static inline void
-vecring_add(_Atomic uint64_t *counter, uint64_t amount)
-{
-	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
-			      memory_order_relaxed);
-}
 
 /* Returns 0 or a negative errno. */
 int vecring_queue_init(struct vecring_queue *queue, bool sleeps);

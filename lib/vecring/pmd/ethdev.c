@@ -6,6 +6,7 @@
 #include "port.h"
 
 #define MAX_MTU (VECRING_MAX_FRAME - RTE_ETHER_HDR_LEN)
+#define MIN_TSO_LINES 2048 /* a large frame's segments go into the ring at once */
 
 RTE_LOG_REGISTER(vecring_logtype, pmd.net.vecring, NOTICE);
 
@@ -19,7 +20,7 @@ static const struct {
 };
 
 static int
-get_info(struct rte_eth_dev *dev __rte_unused, struct rte_eth_dev_info *info)
+get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 {
 	info->max_rx_queues = VECRING_MAX_QUEUES;
 	info->max_tx_queues = VECRING_MAX_QUEUES;
@@ -32,8 +33,9 @@ get_info(struct rte_eth_dev *dev __rte_unused, struct rte_eth_dev_info *info)
 				RTE_ETH_RX_OFFLOAD_TCP_LRO;
 	info->max_lro_pkt_size = info->max_rx_pktlen;
 	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM |
-				RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM |
-				RTE_ETH_TX_OFFLOAD_TCP_TSO;
+				RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM;
+	if (vecring_port(dev)->config.lines >= MIN_TSO_LINES)
+		info->tx_offload_capa |= RTE_ETH_TX_OFFLOAD_TCP_TSO;
 	return 0;
 }
 

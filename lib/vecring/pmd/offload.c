@@ -129,6 +129,7 @@ vecring_tx_build(struct vecring_tx_plan *plan, const struct rte_mbuf *mbuf, uint
 	memset(lines + len, 0, -len % VECRING_LINE);
 
 	if (plan->segment_size) {
+		vn_l4_checksum_start(headers, lines);
 		vn_tcp_segment(headers, lines, len - repeated, index, plan->segment_size,
 			       index == plan->frames - 1);
 		return;

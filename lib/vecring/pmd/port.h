@@ -41,7 +41,7 @@ struct vecring_counters {
 static inline void
 vecring_count(struct vecring_counters *counters, enum vecring_queue_counter which, uint64_t amount)
 {
-	vecring_add(&counters->value[which], amount);
+	vn_count(&counters->value[which], amount);
 }
 
 struct vecring_rxq {

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What each benchmark program does alike: options, set-up, the table and the JSON file."""
+
+import argparse
+import contextlib
+import json
+import os
+import signal
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable, Sequence
+
+import placement
+import rig
+
+# The same link can be a sixth slower for the life of one pair of processes.
+STARTS = 3
+
+Samplers = dict[str, Callable[[], float]]
+
+
+@dataclass(frozen=True)
+class Setting:
+    tx_cpu: int
+    rx_cpu: int
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Of one contender to the best of some others."""
+
+    label: str
+    ours: str
+    others: Sequence[str]
+    lower_is_better: bool = False
+
+
+def summarise(samples: placement.Samples, names: Sequence[str],
+              ratios: Sequence[Ratio]) -> dict[str, Any]:
+    def one(where: str) -> dict[str, Any]:
+        medians = {name: samples.median(where, name) for name in names}
+        found = {}
+        for ratio in ratios:
+            ours, others = medians.get(ratio.ours), [medians[name] or 0 for name in ratio.others]
+            if ours and others and all(others):
+                found[ratio.label] = (min(others) / ours if ratio.lower_is_better
+                                      else ours / max(others))
+        return {"round_trip_ns": statistics.median(samples.round_trips[where] or [0]),
+                "medians": medians, "ratios": found,
+                "samples": {name: samples.count(where, name) for name in names}}
+
+    return {where: one(where) for where in placement.PLACEMENTS}
+
+
+def print_result(title: str, result: dict[str, Any]) -> None:
+    def row(label: str, cells: list[str]) -> None:
+        print(f"{label:<42}" + "".join(f"{cell:>18}" for cell in cells), flush=True)
+
+    def number(value: float | None) -> str:
+        return "too few" if value is None else f"{value:.2f}"
+
+    columns = list(result.values())
+    print()
+    row(f"{title} (samples)",
+        [f"{where} ({each['round_trip_ns']:.0f} ns)" if each["round_trip_ns"] else where
+         for where, each in result.items()])
+    for name in columns[0]["medians"]:
+        row(name, [f"{number(each['medians'][name])} ({each['samples'][name]})"
+                   for each in columns])
+    for label in {label: 0 for each in columns for label in each["ratios"]}:
+        row(label, [number(each["ratios"].get(label)) for each in columns])
+
+
+def compare(title: str, start: Callable[[contextlib.ExitStack, Path], Samplers], at: Setting,
+            seconds: float, ratios: Sequence[Ratio]) -> dict[str, Any]:
+    """Start the contenders, each paused, and let them take turns. Prints and returns the result."""
+    samples = placement.Samples()
+    for number in range(STARTS):
+        rig.progress(f"{title}: round {number + 1} of {STARTS}")
+        with contextlib.ExitStack() as stack:
+            directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=at.scratch)))
+            samplers = start(stack, directory)
+            placement.interleave(samples, samplers, (at.tx_cpu, at.rx_cpu),
+                                 seconds * len(samplers) / STARTS)
+    result = summarise(samples, list(samplers), ratios)
+    print_result(title, result)
+    return {title: result}
+
+
+def cpu_pair(text: str) -> list[int]:
+    cpus = [int(word) for word in text.split(",")]
+    if len(set(cpus) & os.sched_getaffinity(0)) != 2 or len(cpus) != 2:
+        raise argparse.ArgumentTypeError("name two different CPUs that this process may use")
+    return cpus
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    summary: str
+    tests: Sequence[str]  # what "all" runs
+    default: Sequence[str]
+    run: Callable[[str, Setting, float], dict[str, Any]]
+    seconds: float
+    hugepages: int
+    packages: str = "dpdk-dev"
+    other_tests: str = ""  # for --help, those that "accepts" lets through
+    accepts: Callable[[str], bool] = lambda _: False
+
+
+def parse_options(benchmark: Benchmark) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=benchmark.summary)
+    parser.add_argument("tests", nargs="*", default=benchmark.default, metavar="TEST",
+                        help=f"{benchmark.other_tests}{', '.join(benchmark.tests)}, or all "
+                             f"(default: {' '.join(benchmark.default)})")
+    parser.add_argument("--seconds", type=float, default=benchmark.seconds,
+                        help="of samples for each contender in each test (default: %(default)s)")
+    parser.add_argument("--cpus", type=cpu_pair, metavar="TX,RX",
+                        default=",".join(map(str, sorted(os.sched_getaffinity(0))[-2:])),
+                        help="default: the last two allowed")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    options = parser.parse_args()
+    if options.tests == ["all"]:
+        options.tests = benchmark.tests
+    for test in options.tests:
+        if test not in benchmark.tests and not benchmark.accepts(test):
+            parser.error(f"unknown test '{test}': --help lists them")
+    return options
+
+
+def main(benchmark: Benchmark) -> None:
+    options = parse_options(benchmark)
+    # Unwind on SIGTERM too, so that no paused process or hugepage is left behind.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        rig.build(benchmark.packages)
+        report: dict[str, Any] = {"machine": rig.machine(), "tests": {}}
+        print(", ".join(f"{key} {value}" for key, value in report["machine"].items()))
+        with tempfile.TemporaryDirectory(prefix="vecnet-") as scratch, \
+                rig.hugepages(benchmark.hugepages, Path(scratch)):
+            at = Setting(options.cpus[0], options.cpus[1], Path(scratch))
+            for test in dict.fromkeys(options.tests):
+                report["tests"][test] = benchmark.run(test, at, options.seconds)
+    except rig.BenchError as error:
+        sys.exit(f"{Path(sys.argv[0]).name}: {error}")
+    if options.json:
+        options.json.write_text(json.dumps(report, indent=2) + "\n")
