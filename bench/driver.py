@@ -37,6 +37,7 @@ class Ratio:
     ours: str
     others: Sequence[str]
     lower_is_better: bool = False
+    by_turn: bool = False  # the median of each turn's ratio, which a machine's slow spells cancel in
 
 
 def summarise(samples: placement.Samples, names: Sequence[str],
@@ -46,7 +47,10 @@ def summarise(samples: placement.Samples, names: Sequence[str],
         found = {}
         for ratio in ratios:
             ours, others = medians.get(ratio.ours), [medians[name] or 0 for name in ratio.others]
-            if ours and others and all(others):
+            if ours and others and all(others) and ratio.by_turn:
+                found[ratio.label] = statistics.median(mine / max(theirs) for mine, *theirs in zip(
+                    *(samples.values[where][name] for name in [ratio.ours, *ratio.others])))
+            elif ours and others and all(others):
                 found[ratio.label] = (min(others) / ours if ratio.lower_is_better
                                       else ours / max(others))
         return {"round_trip_ns": statistics.median(samples.round_trips[where] or [0]),

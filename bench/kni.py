@@ -154,8 +154,8 @@ def punt(at: driver.Setting, seconds: float) -> dict[str, Any]:
         return {"l2fwd": Loop(stack, [], at, directory / "plain").sample,
                 "l2fwd --kni": Loop(stack, ["--kni"], at, directory / "kni").sample}
 
-    return driver.compare("64 B, Mpps", start, at, seconds,
-                          [driver.Ratio("share kept with --kni", "l2fwd --kni", ["l2fwd"])])
+    return driver.compare("64 B, Mpps", start, at, seconds, [
+        driver.Ratio("share kept with --kni", "l2fwd --kni", ["l2fwd"], by_turn=True)])
 
 
 TESTS = {"tcp": tcp, "punt": punt}

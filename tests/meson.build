@@ -5,8 +5,15 @@ if not cmocka.found()
 	subdir_done()
 endif
 
-shared_library('rte_net_strict', 'nic/strict_ethdev.c', 'nic/strict_rxtx.c',
-	dependencies: [dpdk_driver, pcap, threads],
+shared_library('rte_net_strict', 'nic/strict_ethdev.c', 'nic/strict_offload.c', 'nic/strict_rxtx.c',
+	dependencies: [dpdk_driver, packet, pcap, threads],
+)
+
+# A test builds this again by pkg-config alone.
+executable('kni-program', 'compat/kni_program.c',
+	include_directories: '../lib/kni-bridge/compat',
+	link_with: libkni_compat,
+	dependencies: dpdk,
 )
 
 # cmocka gives each test a parameter that few need.
@@ -37,6 +44,7 @@ unit_tests = {
 	'memory': [vecring_core],
 	'message': [vecring_core],
 	'offload': [ports],
+	'packet': [packet],
 	'pmd': [ports],
 	'pmd_events': [ports, threads],
 	'tuner': [vecring_core],

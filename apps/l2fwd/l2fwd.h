@@ -4,6 +4,8 @@
 
 #include "runtime/bridge.h"
 
+#define PUSH_BACK_DEFAULT UINT64_MAX
+
 /* --portmap "(0,1),(2,3)", by port number. */
 struct portmap {
 	bool paired[VN_MAX_PORTS];

@@ -3,7 +3,7 @@
 
 #define FIELD(name) offsetof(struct l2fwd, name)
 
-static struct l2fwd l2fwd = {.ports_per_lcore = 1, .push_back = 500 * VN_MS};
+static struct l2fwd l2fwd = {.ports_per_lcore = 1, .push_back = PUSH_BACK_DEFAULT};
 
 /* Two switches share one field, so that the last one given wins. */
 static bool

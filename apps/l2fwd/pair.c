@@ -122,6 +122,17 @@ start(struct vn_task *task)
 	return VN_BUSY;
 }
 
+static uint64_t
+push_back_for(const struct vn_port *input, const struct l2fwd *l2fwd)
+{
+	if (l2fwd->push_back != PUSH_BACK_DEFAULT)
+		return l2fwd->push_back;
+	/* A wire does not wait, and an unread ring would lose control frames among the rest. */
+	if (input->bridge && (input->kind == VN_PORT_PCI || input->kind == VN_PORT_KERNEL))
+		return 0;
+	return 500 * VN_MS;
+}
+
 int
 pair_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd)
 {
@@ -140,7 +151,7 @@ pair_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd)
 		pair->task.rxq = &input->rxq[i % queues];
 		pair->task.txq = &output->txq[i % queues];
 		pair->burst = rt->settings.burst;
-		pair->push_back = l2fwd->push_back;
+		pair->push_back = push_back_for(input, l2fwd);
 		pair->update_macs = l2fwd->mac_updating == MAC_UPDATING_ON;
 		pair->macs[0] = (struct rte_ether_addr){{0x02, 0, 0, 0, 0, output->number}};
 		pair->macs[1] = output->mac;

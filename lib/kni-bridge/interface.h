@@ -43,6 +43,11 @@ struct vn_kni_inbound {
 	_Atomic uint64_t coalesced, down, errors;
 };
 
+/* After a refusal the two differ, and the port is not asked again until something changes. */
+struct vn_kni_mode {
+	bool asked, granted;
+};
+
 struct vn_kni {
 	const struct vn_kni_backend *backend;
 	struct vn_kni_device device;
@@ -52,8 +57,8 @@ struct vn_kni {
 
 	/* The control thread's. */
 	struct vn_netlink netlink;
-	struct vn_kni_state state;       /* as the handlers have accepted it */
-	bool promiscuous, all_multicast; /* as last asked for */
+	struct vn_kni_state state; /* as the handlers have accepted it */
+	struct vn_kni_mode promiscuous, all_multicast;
 	bool unicast_refused, multicast_refused;
 	bool carrier, gone, warned;
 	uint32_t mbps, mbps_shown;

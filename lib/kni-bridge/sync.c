@@ -77,25 +77,25 @@ follow_mode(struct vn_kni *kni, struct vn_kni_state *now, unsigned int flag, boo
 {
 	const bool promiscuous = flag == IFF_PROMISC;
 	const char *what = promiscuous ? "promiscuous mode" : "all-multicast mode";
-	bool *asked = promiscuous ? &kni->promiscuous : &kni->all_multicast;
+	struct vn_kni_mode *mode = promiscuous ? &kni->promiscuous : &kni->all_multicast;
+	const bool by_hand = (now->flags ^ kni->state.flags) & flag;
 	int ret;
 
-	if (wanted == *asked)
+	if (wanted == mode->granted || (wanted == mode->asked && !by_hand)) {
+		mode->asked = wanted;
 		return;
+	}
 	ret = promiscuous ? ASK(kni, set_promiscuous, wanted) : ASK(kni, set_all_multicast, wanted);
-	/* Only a mode that was set by hand can be put back. */
-	if (ret < 0 && ((now->flags ^ kni->state.flags) & flag)) {
-		if (put_back(kni, now->name, what, ret,
-			     (struct vn_link_change){.flags = kni->state.flags & flag,
-						     .flags_mask = flag})) {
-			now->flags ^= flag;
-			return;
-		}
-	} else if (ret < 0) {
+	mode->asked = wanted;
+	if (ret >= 0)
+		mode->granted = wanted;
+	else if (!by_hand)
 		VN_KNI_LOG(WARNING, now->name, "the port refused to %s %s (%s)",
 			   wanted ? "enter" : "leave", what, strerror(-ret));
-	}
-	*asked = wanted;
+	else if (put_back(kni, now->name, what, ret,
+			  (struct vn_link_change){.flags = kni->state.flags & flag,
+						  .flags_mask = flag}))
+		now->flags ^= flag;
 }
 
 static void

@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 import os
 import signal
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("lab")
+pytest.register_assert_rewrite("lab", "namespace")
 
 from lab import Lab, need  # noqa: E402
 from make_capture import mixed_frames, write_pcap  # noqa: E402
+from namespace import Namespace  # noqa: E402
 
 # Under nohup the programs would inherit an ignored SIGHUP, and rightly keep to that.
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
@@ -45,14 +45,16 @@ def root():
 
 
 @pytest.fixture
-def veth(lab, root):
+def namespace(lab, root):
+    """Makes a new network namespace at each call."""
+    return lambda ipv6=False: Namespace(lab, ipv6)
+
+
+@pytest.fixture
+def veth(namespace):
     """Runs a command in a new network namespace that holds the veth pair "left" and "right"."""
-    holder = lab.spawn("unshare", "--net", "sh", "-ec", """
-        sysctl -qw net.ipv6.conf.default.disable_ipv6=1 || true
-        ip link add left type veth peer name right
-        ip link set left up
-        ip link set right up
-        until [ "$(ip link | grep -c "state UP")" = 2 ]; do sleep 0.01; done
-        echo ready
-        exec cat""", stdin=subprocess.PIPE).ready()
-    return ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
+    home = namespace()
+    home.run("ip link add left type veth peer name right; ip link set left up; ip link set right up")
+    home.wait_for_state("left", "UP")
+    home.wait_for_state("right", "UP")
+    return home.enter

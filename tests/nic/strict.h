@@ -10,6 +10,7 @@
  *   link_ms=N     how long the link takes to come up (default: 100)
  *   missed=N      frames that found the receive ring full
  *   interrupts=0  refuse to start with receive interrupts, as under uio
+ *   locked=1      refuse changes of MAC, filter mode and link, as an untrusted VF does
  */
 #ifndef STRICT_H
 #define STRICT_H
@@ -56,7 +57,7 @@ struct strict {
 	pthread_mutex_t lock; /* over the wire, which all queues and the statistics share */
 	struct rte_eth_dev *dev;
 	uint64_t link_delay, link_up_at, missed;
-	bool has_interrupts;
+	bool has_interrupts, locked;
 	_Atomic int in_stats, in_interrupts;
 	struct rte_eth_stats stats;
 
@@ -72,6 +73,11 @@ uint64_t strict_now(void);
 
 uint16_t strict_receive(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);
 uint16_t strict_transmit(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+
+/* strict_offload.c */
+uint16_t strict_prepare(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+void strict_check_offloads(const struct strict *nic, const struct rte_mbuf *mbuf);
+void strict_put_on_wire(struct strict *nic, const struct rte_mbuf *mbuf);
 
 /* Put on the wire whatever is due. Call with the lock held. */
 void strict_run_wire(struct strict_txq *txq);

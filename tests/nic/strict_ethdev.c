@@ -44,7 +44,10 @@ get_info(struct rte_eth_dev *dev __rte_unused, struct rte_eth_dev_info *info)
 	info->max_mtu = MAX_FRAME - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN;
 	info->rx_desc_lim = info->tx_desc_lim = limits;
 	info->rx_offload_capa = RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_RSS_HASH;
-	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS; /* and no MBUF_FAST_FREE */
+	/* It has no MBUF_FAST_FREE. */
+	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM |
+				RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM |
+				RTE_ETH_TX_OFFLOAD_TCP_TSO;
 	info->flow_type_rss_offloads = RSS_FIELDS;
 	return 0;
 }
@@ -53,6 +56,30 @@ static int
 succeed(struct rte_eth_dev *dev __rte_unused)
 {
 	return 0;
+}
+
+static int
+unless_locked(struct rte_eth_dev *dev)
+{
+	return ((const struct strict *)dev->data->dev_private)->locked ? -EPERM : 0;
+}
+
+static int
+set_mac(struct rte_eth_dev *dev, struct rte_ether_addr *mac __rte_unused)
+{
+	return unless_locked(dev);
+}
+
+/* A running port cannot start to make chains. */
+static int
+set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
+{
+	const struct strict *nic = dev->data->dev_private;
+
+	if (!dev->data->dev_started ||
+	    (dev->data->dev_conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_SCATTER))
+		return 0;
+	return mtu + (uint32_t)STRICT_OVERHEAD > nic->rxq[0]->buffer ? -EINVAL : 0;
 }
 
 static void
@@ -258,7 +285,12 @@ static const struct eth_dev_ops ops = {
 	.dev_close = close_port,
 	.link_update = update_link,
 	.stats_get = get_stats,
-	.promiscuous_enable = succeed,
+	.mtu_set = set_mtu,
+	.mac_addr_set = set_mac,
+	.dev_set_link_up = unless_locked,
+	.allmulticast_enable = unless_locked,
+	.allmulticast_disable = succeed,
+	.promiscuous_enable = unless_locked,
 	.promiscuous_disable = succeed,
 	.rx_queue_intr_enable = enable_interrupt,
 	.rx_queue_intr_disable = disable_interrupt,
@@ -302,12 +334,14 @@ read_arguments(struct strict *nic, const struct rte_kvargs *arguments)
 	nic->link_delay = get_number(arguments, "link_ms", 100) * 1000000;
 	nic->missed = get_number(arguments, "missed", 0);
 	nic->has_interrupts = get_number(arguments, "interrupts", 1);
+	nic->locked = get_number(arguments, "locked", 0);
 }
 
 static int
 probe(struct rte_vdev_device *vdev)
 {
-	static const char *const keys[] = {"rx", "tx", "link_ms", "missed", "interrupts", NULL};
+	static const char *const keys[] = {"rx",         "tx",     "link_ms", "missed",
+					   "interrupts", "locked", NULL};
 	struct rte_kvargs *arguments = rte_kvargs_parse(rte_vdev_device_args(vdev), keys);
 	struct rte_eth_dev *dev = rte_eth_vdev_allocate(vdev, sizeof(struct strict));
 	struct strict *nic;
@@ -325,6 +359,7 @@ probe(struct rte_vdev_device *vdev)
 	dev->dev_ops = &ops;
 	dev->rx_pkt_burst = strict_receive;
 	dev->tx_pkt_burst = strict_transmit;
+	dev->tx_pkt_prepare = strict_prepare;
 	rte_eth_dev_probing_finish(dev);
 	return 0;
 }

@@ -81,21 +81,12 @@ checksum(const struct rte_mbuf *mbuf)
 void
 strict_run_wire(struct strict_txq *txq)
 {
-	struct strict *nic = txq->nic;
 	uint64_t now = strict_now();
 
 	for (; txq->sent != txq->queued; txq->sent++) {
-		const struct rte_mbuf *mbuf = txq->ring[txq->sent % txq->size].mbuf;
-		struct pcap_pkthdr header = {.caplen = mbuf->pkt_len, .len = mbuf->pkt_len};
-		uint8_t flat[UINT16_MAX];
-
 		if (txq->ring[txq->sent % txq->size].leaves_at > now)
 			break;
-		if (nic->dumper)
-			pcap_dump((u_char *)nic->dumper, &header,
-				  rte_pktmbuf_read(mbuf, 0, mbuf->pkt_len, flat));
-		nic->stats.opackets++;
-		nic->stats.obytes += mbuf->pkt_len;
+		strict_put_on_wire(txq->nic, txq->ring[txq->sent % txq->size].mbuf);
 	}
 }
 
@@ -138,8 +129,7 @@ strict_transmit(void *queue, struct rte_mbuf **mbufs, uint16_t count)
 		strict_require(mbuf->nb_segs <= 40, "a chain has at most 40 segments");
 		strict_require(!txq->vector || !(mbuf->ol_flags & RTE_MBUF_F_TX_OFFLOAD_MASK),
 			       "the vector path does no offloads");
-		strict_require(mbuf->pkt_len <= nic->dev->data->mtu + (uint32_t)STRICT_OVERHEAD,
-			       "a frame must fit the MTU");
+		strict_check_offloads(nic, mbuf);
 		txq->ring[slot].mbuf = mbuf;
 		txq->ring[slot].checksum = checksum(mbuf);
 		txq->ring[slot].leaves_at = leaves_at;
