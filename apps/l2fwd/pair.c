@@ -13,7 +13,7 @@
 
 struct pair_task {
 	struct vn_task task;
-	const _Atomic uint64_t *sieve; /* of the input's kernel interface, or NULL */
+	const uint8_t *sieve; /* of the input's kernel interface, or NULL */
 	uint16_t burst;
 	uint64_t push_back;
 	bool stalled;
@@ -27,16 +27,15 @@ static bool
 inspect(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 {
 	struct rte_mbuf *const *mbufs = pair->outbox.mbufs;
-	uint64_t suspect = 0;
+	const uint8_t *sieve = pair->sieve;
+	uint8_t suspect = 0;
 
-	if (!pair->sieve) {
+	if (!sieve) {
 #pragma GCC unroll 4
 		for (unsigned int i = 0; i < count; i++)
 			vn_tally_add(tally, mbufs[i]);
 		return false;
 	}
-
-	const uint64_t sieve = *pair->sieve;
 
 #pragma GCC unroll 4
 	for (unsigned int i = 0; i < count; i++) {

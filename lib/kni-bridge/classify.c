@@ -72,17 +72,20 @@ static void
 follow_macs(struct vn_punt *punt, const struct vn_kni_state *state)
 {
 	uint64_t words[VN_KNI_MAX_MACS + 1] = {mac_word(&state->mac)};
-	uint64_t endings = 0;
+	uint8_t sieve[sizeof(punt->sieve)];
 	unsigned int count = 1;
 
 	for (unsigned int i = 0; i < state->unicast.count; i++)
 		if (!state->standby[i])
 			words[count++] = mac_word(&state->unicast.mac[i]);
 	replace(&punt->macs, words, count);
-	for (unsigned int i = 0; i < count; i++)
-		endings |= 1ULL << (words[i] >> 40 & 63);
 	/* An expression can match any frame. */
-	punt->sieve = punt->rules->count > VN_PUNT_FIRST_EXPRESSION ? UINT64_MAX : endings;
+	memset(sieve, punt->rules->count > VN_PUNT_FIRST_EXPRESSION, sizeof(sieve));
+	for (unsigned int i = 0; i < count; i++)
+		sieve[(uint8_t)(words[i] >> 40)] = 1;
+	for (size_t i = 0; i < sizeof(sieve); i++)
+		if (punt->sieve[i] != sieve[i])
+			__atomic_store_n(&punt->sieve[i], sieve[i], __ATOMIC_RELAXED);
 }
 
 void

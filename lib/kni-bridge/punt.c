@@ -52,7 +52,7 @@ offer(struct vn_punt *punt, unsigned int class_index, struct rte_mbuf *mbuf, boo
 unsigned int
 vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count)
 {
-	const uint64_t now = rte_rdtsc(), sieve = punt->sieve;
+	const uint64_t now = rte_rdtsc();
 	unsigned int kept = 0;
 	bool given = false;
 
@@ -60,7 +60,7 @@ vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count
 		return count;
 	for (unsigned int i = 0; i < count; i++) {
 		struct rte_mbuf *mbuf = mbufs[i];
-		const unsigned int found = vn_punt_sift(sieve, mbuf) & 1
+		const unsigned int found = vn_punt_sift(punt->sieve, mbuf) & 1
 						   ? vn_punt_classify(punt, mbuf)
 						   : VN_PUNT_NO_CLASS;
 		const bool group = *rte_pktmbuf_mtod(mbuf, const uint8_t *) & RTE_ETHER_GROUP_ADDR;
@@ -75,10 +75,10 @@ vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count
 	return kept;
 }
 
-const _Atomic uint64_t *
+const uint8_t *
 vn_punt_sieve(const struct vn_punt *punt)
 {
-	return &punt->sieve;
+	return punt->sieve;
 }
 
 unsigned int

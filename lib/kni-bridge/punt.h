@@ -85,17 +85,17 @@ unsigned int vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsig
 
 /*
  * A quick test, for a loop that the worker has anyway. Unless bit 0 of vn_punt_sift() is set for
- * some frame, a burst needs no diverting. The sieve has a bit for the low 6 bits of each own MAC.
+ * some frame, a burst needs no diverting. The sieve marks the last bytes of the interface's MACs.
+ * Its bytes change one at a time, and are read as plain ones so that a load joins its "or".
  */
-const _Atomic uint64_t *vn_punt_sieve(const struct vn_punt *punt);
+const uint8_t *vn_punt_sieve(const struct vn_punt *punt);
 
-static inline uint64_t
-vn_punt_sift(uint64_t sieve, const struct rte_mbuf *mbuf)
+static inline uint8_t
+vn_punt_sift(const uint8_t *sieve, const struct rte_mbuf *mbuf)
 {
-	uint64_t start;
+	const uint8_t *destination = rte_pktmbuf_mtod(mbuf, const uint8_t *);
 
-	memcpy(&start, rte_pktmbuf_mtod(mbuf, const void *), sizeof(start));
-	return start | sieve >> (start >> 40 & 63);
+	return destination[0] | sieve[destination[RTE_ETHER_ADDR_LEN - 1]];
 }
 
 /* For one worker: these stand for vn_kni_receive() and the calls that go with it. */

@@ -39,7 +39,7 @@ struct vn_punt {
 
 	/* The control thread writes these. */
 	_Atomic bool active, any_group;
-	_Atomic uint64_t sieve;
+	uint8_t sieve[256];
 	struct vn_address_set macs, groups, ips;
 
 	struct vn_punt_queue queue[VN_PUNT_MAX_CLASSES];

@@ -75,14 +75,16 @@ vn_receive_uncounted(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wan
 
 struct vn_tally {
 	uint64_t bytes;
-	uint32_t longest;
+	uint64_t longest; /* with 32 bits, gcc moves each length to a vector register and back */
 };
 
 static inline void
 vn_tally_add(struct vn_tally *tally, const struct rte_mbuf *mbuf)
 {
-	tally->bytes += mbuf->pkt_len;
-	tally->longest = RTE_MAX(tally->longest, mbuf->pkt_len);
+	const uint64_t len = mbuf->pkt_len;
+
+	tally->bytes += len;
+	tally->longest = RTE_MAX(tally->longest, len);
 }
 
 static inline uint16_t

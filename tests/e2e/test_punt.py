@@ -10,7 +10,7 @@ from frames import BROADCAST, arp, ethernet, ip, tcp, udp
 from lab import EAL, drops, read_pcap, tshark, wait_for
 from make_capture import write_pcap
 
-OWN, OTHER = "02:00:00:00:00:01", "02:00:00:00:00:41"  # alike in their low 6 bits
+OWN, OTHER = "02:00:00:00:00:01", "02:00:00:00:41:01"  # they end alike
 PORTS = ["-i", f"vecring:t/in,master,mac={OWN}", "-i", "vecring:t/out,master"]
 
 
