@@ -87,3 +87,9 @@ def test_the_examples_work_together(lab):
     lab.run("pktgen", "--conf", "config/pktgen.conf")
     l2fwd.stop()
     assert capture.stop()["capture"]["written"] == 10000
+
+
+def test_the_kni_example(namespace):
+    port, _ = namespace().start("l2fwd", "--conf", ROOT / "config" / "kni.conf").stop()["ports"]
+    assert port["kni"]["name"] == "uplink"
+    assert "dns" in port["punt"] and "stp" not in port["punt"]
