@@ -37,7 +37,7 @@ class Ratio:
     ours: str
     others: Sequence[str]
     lower_is_better: bool = False
-    by_turn: bool = False  # the median of each turn's ratio, which a machine's slow spells cancel in
+    by_turn: bool = False  # the median of each turn's ratio, in which slow spells cancel
 
 
 def summarise(samples: placement.Samples, names: Sequence[str],

@@ -4,6 +4,7 @@
 
 import contextlib
 import json
+import re
 import subprocess
 from pathlib import Path
 from typing import Any, Sequence
@@ -48,8 +49,8 @@ class Tcp:
         self.ends = {"a": self.client, "b": server}
         self.bridge = home.start(stack, command, directory, 2) if command else None
         if self.bridge:
-            rig.wait_for(lambda: "ready\n" in (directory / "log").read_text()
-                         or "start packet forwarding" in (directory / "log").read_text(), "the bridge")
+            rig.wait_for(lambda: re.search("ready\n|start packet forwarding",
+                                           (directory / "log").read_text()), "the bridge")
         else:
             home.run("ip link add name a type veth peer name b")
         for number, (name, end) in enumerate(self.ends.items(), 1):
@@ -67,8 +68,9 @@ class Tcp:
             self.bridge.pause()
 
     def drops(self) -> int:
-        return sum(json.loads(end.run(f"ip -j -s link show dev {name}"))[0]["stats64"]["tx"]["dropped"]
-                   for name, end in self.ends.items())
+        links = [json.loads(end.run(f"ip -j -s link show dev {name}"))[0]
+                 for name, end in self.ends.items()]
+        return sum(link["stats64"]["tx"]["dropped"] for link in links)
 
     def sample(self) -> float:
         if self.bridge:
