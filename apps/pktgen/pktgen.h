@@ -1,67 +1,92 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Workers send and receive. A conductor thread tells them when: it resolves gateways, runs one
+ * trial or the many of RFC 2544, and ends the program.
+ */
 #ifndef PKTGEN_H
 #define PKTGEN_H
 
-#include "capfile.h"
-#include "rate.h"
-#include "runtime/runtime.h"
+#include "measure/measure.h"
+#include "neighbour.h"
+#include "replay/replay.h"
+#include "rfc2544/rfc2544.h"
+#include "sender.h"
+#include "traffic/stream.h"
 
 #define NO_COUNT UINT64_MAX
-#define SPEED_MAX (-1.0)
 
-struct frame {
-	const uint8_t *data;
-	uint32_t len;
-	uint64_t time; /* replay: as recorded, from the first frame of the first loop */
-};
-
-struct replay {
-	struct capfile file;
-	uint64_t loops_left;
-	uint64_t frames_in_loop;
-	uint64_t first_stamp, loop_start, last_time;
-	bool cannot_loop;
-	const char *problem; /* that ended a loop early */
-	uint64_t problem_offset;
+enum checksums {
+	CHECKSUMS_AUTO = 1,
+	CHECKSUMS_HARDWARE,
+	CHECKSUMS_SOFTWARE,
 };
 
 struct pktgen {
 	/* Options. 0 or NULL means not given. */
-	uint64_t count; /* or NO_COUNT */
-	uint64_t size, loops;
-	struct rate rate;
-	double speed;
-	char *pcap;
-	struct vn_mac source, destination;
-	bool rx_only;
-	uint64_t link_wait;
-
-	uint64_t duration; /* the senders keep it, so that they can outlast it to receive */
+	struct stream_spec defaults; /* first, so that its options serve a [stream] section too */
+	unsigned int spec_count;
+	struct stream_spec specs[MAX_STREAMS];
+	uint64_t count; /* for each sending port, or NO_COUNT */
+	uint64_t seed, checksums;
+	uint64_t duration; /* taken from the runtime, so that receiving can outlast it */
+	uint64_t link_wait, linger;
+	bool rx_only, bidir;
+	struct gateways gateways;
 	struct replay replay;
-	struct frame udp;
-	uint8_t udp_bytes[UINT16_MAX];
+	struct measure measure;
+	struct rfc2544 rfc2544;
 
+	struct vn_runtime *rt;
+	unsigned int stream_count, sender_count;
+	struct stream streams[MAX_STREAMS];
+	struct sender *senders[VN_MAX_PORTS * VN_MAX_QUEUES];
+	struct neighbour *neighbours[VN_MAX_PORTS];
+
+	pthread_t conductor;
+	bool conducting;
+	int result; /* the conductor's */
+	int bell;   /* a sender rings it on finishing */
 	_Atomic unsigned int senders_left;
-	_Atomic uint64_t time_lost; /* by the sender furthest behind its schedule */
-	_Atomic bool link_lost;
+	_Atomic bool receivers_stop, link_lost;
+	uint64_t behind; /* how far the last trial fell behind its schedule, if that matters */
 };
 
-/* udp.c: build pktgen->udp for this port. */
-void udp_build(struct pktgen *pktgen, const struct vn_port *port);
+/* options.c */
+extern const struct vn_option pktgen_options[], stream_options[];
+int options_check(struct pktgen *pktgen, struct vn_runtime *rt);
 
-/* replay.c */
-int replay_open(struct replay *replay, const char *path, uint64_t loops);
+/* streams.c: give the streams their ports, then their pools, then rates that are not percentages.
+ */
+int streams_plan(struct pktgen *pktgen);
+int streams_open(struct pktgen *pktgen);
+int streams_resolve_rates(struct pktgen *pktgen);
 
-/* Move on to the next frame that "txq" can send, and count there those passed over. */
-bool replay_next(struct replay *replay, struct vn_queue *txq, struct frame *frame);
+/* Share a port's count among its streams, by their rates. */
+void streams_share(const struct pktgen *pktgen, uint64_t count, uint64_t *shares);
 
-int replay_close(struct replay *replay, const char *path, const struct vn_port *port);
+/* generator.c: senders of streams. Each trial is prepared while they wait. */
+int generator_plan(struct pktgen *pktgen);
+int generator_prepare(struct pktgen *pktgen, uint64_t count);
+uint64_t generator_sent(const struct pktgen *pktgen, unsigned int stream);
 
-/* sender.c and receiver.c: add the tasks. */
-int sender_plan(struct vn_runtime *rt, struct pktgen *pktgen);
-int receiver_plan(struct vn_runtime *rt, struct pktgen *pktgen);
+/* receiver.c */
+int receiver_plan(struct pktgen *pktgen);
+uint64_t ports_total(const struct vn_runtime *rt, enum vn_counter counter);
 
-/* Frames received on all ports. */
-uint64_t receiver_total(const struct vn_runtime *rt);
+/* conductor.c */
+struct outcome {
+	uint64_t started, ended; /* the sending */
+	uint64_t behind;         /* the schedule, or 0 if not by enough to matter */
+	bool pushed_back;        /* a full port held the senders up for much of the time */
+};
+
+void *conduct(void *context);
+
+/* Send the streams as they are now, and wait for the frames. Returns -EINTR if stopped. */
+int trial_run(struct pktgen *pktgen, uint64_t count, uint64_t duration, struct outcome *outcome);
+
+/* Sleep until the time has passed, a sender finishes, or the program is first told to stop. */
+void conductor_pause(const struct pktgen *pktgen, uint64_t time);
 
 #endif

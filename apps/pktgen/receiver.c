@@ -1,31 +1,94 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+
+/* One task for each receive queue. It counts, reads stamps, and passes on what is for a neighbour.
+ */
+#include <rte_ip.h>
+
+#include "common/mbuf.h"
+#include "packet/bytes.h"
 #include "pktgen.h"
+
+#define PLAIN_UDP_LEN (RTE_ETHER_HDR_LEN + 20 + 8)
+#define ICMP_LEN 8
 
 struct receiver {
 	struct vn_task task;
+	struct pktgen *pktgen;
+	struct neighbour *neighbour;
+	struct tracker *tracker;
 	uint64_t expected; /* on all ports together, or NO_COUNT */
 };
 
 uint64_t
-receiver_total(const struct vn_runtime *rt)
+ports_total(const struct vn_runtime *rt, enum vn_counter counter)
 {
 	uint64_t frames = 0;
 
 	VN_FOREACH_PORT (port, rt)
-		frames += vn_port_counter(port, VN_RX_PACKETS);
+		frames += vn_port_counter(port, counter);
 	return frames;
+}
+
+/* Where a stamp would be, or 0. */
+static size_t
+find_payload(const uint8_t *frame, size_t len)
+{
+	const uint8_t *ip = frame + RTE_ETHER_HDR_LEN;
+	struct vn_headers headers;
+
+	if (likely(vn_get16(ip - 2) == RTE_ETHER_TYPE_IPV4 && ip[0] == RTE_IPV4_VHL_DEF &&
+		   (vn_get32(ip + 6) & 0x3fff00ff) == IPPROTO_UDP))
+		return PLAIN_UDP_LEN;
+	if (!vn_headers_parse(&headers, frame, len))
+		return 0;
+	if (headers.protocol == IPPROTO_ICMP || headers.protocol == IPPROTO_ICMPV6)
+		headers.l4_len = ICMP_LEN;
+	return headers.l4_len ? vn_headers_len(&headers) : 0;
+}
+
+static void
+read_stamps(struct receiver *receiver, struct rte_mbuf *const *mbufs, unsigned int count)
+{
+	const uint64_t now = vn_now();
+	struct stamp stamps[VN_MAX_BURST];
+	unsigned int found = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		const uint8_t *frame = rte_pktmbuf_mtod(mbufs[i], const uint8_t *);
+		const size_t len = mbufs[i]->data_len, payload = find_payload(frame, len);
+
+		if (likely(payload && payload + STAMP_SIZE <= len &&
+			   stamp_read(frame + payload, &stamps[found])))
+			found++;
+		else if (neighbour_may_want(frame))
+			neighbour_receive(receiver->neighbour, frame, len);
+	}
+	vn_count(&receiver->tracker->stray, count - found);
+	tracker_add(receiver->tracker, receiver->pktgen->measure.accepting, stamps, found, now);
+}
+
+static void
+look_for_neighbours(struct receiver *receiver, struct rte_mbuf *const *mbufs, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		const uint8_t *frame = rte_pktmbuf_mtod(mbufs[i], const uint8_t *);
+
+		if (unlikely(neighbour_may_want(frame)))
+			neighbour_receive(receiver->neighbour, frame, mbufs[i]->data_len);
+	}
 }
 
 static enum vn_task_state
 receive(struct vn_task *task)
 {
-	const struct receiver *receiver = container_of(task, struct receiver, task);
+	struct receiver *receiver = container_of(task, struct receiver, task);
 	struct rte_mbuf *mbufs[VN_MAX_BURST];
 	uint64_t wanted = task->rt->settings.burst;
 	uint16_t count;
 
 	if (receiver->expected != NO_COUNT) {
-		uint64_t received = receiver_total(task->rt);
+		uint64_t received =
+			ports_total(task->rt, VN_RX_PACKETS) - neighbours_heard(receiver->pktgen);
 
 		if (received >= receiver->expected) {
 			vn_stop(task->rt);
@@ -36,24 +99,48 @@ receive(struct vn_task *task)
 	count = vn_receive(task->rxq, mbufs, wanted);
 	if (count == 0)
 		return vn_nothing_received(task->rxq);
-	rte_pktmbuf_free_bulk(mbufs, count);
+	if (receiver->tracker)
+		read_stamps(receiver, mbufs, count);
+	else if (receiver->neighbour)
+		look_for_neighbours(receiver, mbufs, count);
+	vn_mbufs_free(mbufs, count);
 	return VN_BUSY;
 }
 
-int
-receiver_plan(struct vn_runtime *rt, struct pktgen *pktgen)
+static int
+add_receiver(struct pktgen *pktgen, unsigned int index)
 {
-	const unsigned int queues = rt->settings.queues;
+	const unsigned int queues = pktgen->rt->settings.queues;
+	struct measure *measure = &pktgen->measure;
+	/* After the senders' slots, so that spare workers are put to use. */
+	struct receiver *receiver =
+		vn_task_new(pktgen->rt, sizeof(*receiver), pktgen->sender_count + index, receive);
 
-	for (unsigned int i = 0; i < rt->port_count * queues; i++) {
-		/* After the senders' slots, so that spare workers are put to use. */
-		struct receiver *receiver =
-			vn_task_new(rt, sizeof(*receiver), pktgen->senders_left + i, receive);
-
-		if (!receiver)
-			return -ENOMEM;
-		receiver->task.rxq = &rt->ports[i / queues].rxq[i % queues];
-		receiver->expected = pktgen->rx_only ? pktgen->count : NO_COUNT;
-	}
+	if (!receiver)
+		return -ENOMEM;
+	receiver->task.rxq = &pktgen->rt->ports[index / queues].rxq[index % queues];
+	/* After a signal, frames that are on their way must not count as lost. */
+	receiver->task.rxq->stopping = &pktgen->receivers_stop;
+	receiver->pktgen = pktgen;
+	receiver->neighbour = pktgen->neighbours[index / queues];
+	receiver->expected = pktgen->rx_only && !measure->on ? pktgen->count : NO_COUNT;
+	if (!measure->on)
+		return 0;
+	receiver->tracker = measure->trackers[measure->tracker_count++] =
+		calloc(1, sizeof(struct tracker));
+	if (!receiver->tracker)
+		return vn_failure("out of memory");
+	receiver->tracker->run = NO_RUN;
 	return 0;
+}
+
+int
+receiver_plan(struct pktgen *pktgen)
+{
+	int ret = 0;
+
+	for (unsigned int i = 0;
+	     ret == 0 && i < pktgen->rt->port_count * pktgen->rt->settings.queues; i++)
+		ret = add_receiver(pktgen, i);
+	return ret;
 }

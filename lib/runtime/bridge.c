@@ -88,9 +88,8 @@ sync_interface(struct vn_chore *chore)
 	const struct vn_bridge *bridge = container_of(chore, struct vn_bridge, chore);
 	const struct vn_port *port = bridge->port;
 
-	/* AF_PACKET's driver reports 10 Gbit/s whatever the interface. */
 	vn_kni_set_link(bridge->kni, port->link_up,
-			port->kind == VN_PORT_KERNEL ? 0 : port->link_mbps);
+			vn_port_can_have_speed(port) ? port->link_mbps : 0);
 	vn_kni_sync(bridge->kni);
 }
 

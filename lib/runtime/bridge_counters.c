@@ -38,11 +38,12 @@ vn_bridge_add_counters(struct vn_runtime *rt, const struct vn_port *port)
 	const struct vn_punt_rules *rules = port->bridge->options->punt;
 	const char *name = port->bridge->name;
 
-	vn_group_add(rt, (struct vn_group){port, "kni", NULL, name, kni_names, read_kni, 0});
+	vn_group_add(rt, (struct vn_group){port, "kni", NULL, name, kni_names, read_kni, NULL, 0,
+					   false});
 	for (unsigned int i = 0; rules && i < rules->count; i++)
 		if (rules->rule[i].on)
 			vn_group_add(rt, (struct vn_group){port, "punt", rules->rule[i].name, name,
-							   punt_names, read_class, i});
+							   punt_names, read_class, NULL, i, true});
 }
 
 void

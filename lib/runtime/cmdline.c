@@ -222,6 +222,6 @@ vn_settings_help(const struct vn_app *app, FILE *stream)
 	      "  0000:03:00.0                               a PCI device\n"
 	      "  net_null0,size=64                          a DPDK virtual device\n"
 	      "  eth0                                       a kernel interface\n"
-	      "\nExit status: 0 done, 1 failed while running, 2 bad usage or input.\n",
+	      "\nExit status: 0 done, 1 failed while running, 2 bad usage or input, 3 a limit missed.\n",
 	      stream);
 }

@@ -22,6 +22,7 @@ struct reader {
 	char *rest;
 	unsigned int line;
 	int result;
+	void *section; /* what the keys fill, in one of the program's own sections */
 	struct {
 		unsigned int line; /* of its heading; 0 outside a port section */
 		char device[MAX_LINE];
@@ -51,10 +52,32 @@ end_section(struct reader *reader)
 			     where);
 }
 
+static bool
+is_of_kind(const char *name, const char *kind)
+{
+	return strncasecmp(name, kind, strlen(kind)) == 0 &&
+	       !isalpha((unsigned char)name[strlen(kind)]);
+}
+
+static int
+begin_own_section(struct reader *reader, const char *name, int len)
+{
+	const struct vn_section *section = reader->app->section;
+	const int skip = RTE_MIN(
+		(int)(strlen(section->kind) + strspn(name + strlen(section->kind), " \t")), len);
+	char text[MAX_LINE];
+	struct vn_value value = {.text = text};
+
+	snprintf(text, sizeof(text), "%.*s", len - skip, name + skip);
+	reader->section = section->add(&value);
+	return reader->section ? 0 : reject(reader, "[%.*s]: %s", len, name, value.problem);
+}
+
 /* inih reports keys only, so it can tell neither an empty section nor two of the same name. */
 static int
 begin_section(struct reader *reader, const char *heading)
 {
+	const struct vn_section *own = reader->app->section;
 	const char *name = heading + 1 + strspn(heading + 1, " \t");
 	int len = (int)strcspn(name, "]");
 	int ret = end_section(reader);
@@ -63,11 +86,15 @@ begin_section(struct reader *reader, const char *heading)
 		return ret;
 	while (len > 0 && isspace((unsigned char)name[len - 1]))
 		len--;
-	if (strncasecmp(name, "port", 4) == 0 && !isalpha((unsigned char)name[4]))
+	reader->section = NULL;
+	if (is_of_kind(name, "port"))
 		reader->port.line = reader->line;
+	else if (own && is_of_kind(name, own->kind))
+		return begin_own_section(reader, name, len);
 	else if (len != 6 || strncasecmp(name, "vecnet", len) != 0)
-		return reject(reader, "unknown section [%.*s]: use [vecnet] or [port NAME]", len,
-			      name);
+		return reject(reader, "unknown section [%.*s]: use [vecnet]%s%s%s or [port NAME]",
+			      len, name, own ? ", [" : "", own ? own->kind : "",
+			      own ? " NAME]" : "");
 	return 0;
 }
 
@@ -155,12 +182,19 @@ set_option(struct reader *reader, char *key, const char *value)
 	const struct vn_option *option;
 	char where[PATH_MAX];
 
-	if (strcmp(key, "eal") == 0)
+	if (strcmp(key, "eal") == 0 && !reader->section)
 		return reader->eal_overridden ? 0 : add_eal_words(reader, value);
 	for (char *at = key; (at = strpbrk(at, "_ ")); at++)
 		*at = '-';
 	snprintf(where, sizeof(where), "%s:%u: %s", reader->path, reader->line, key);
 
+	if (reader->section) {
+		option = vn_option_find(reader->app->section->options, key);
+		return option ? vn_option_set(option, reader->section, value, where)
+			      : reject(reader,
+				       "a %s has no key '%s': correct it, or move it under [vecnet]",
+				       reader->app->section->kind, key);
+	}
 	option = vn_option_find(reader->app->options, key);
 	if (option)
 		return vn_option_set(option, reader->app->state, value, where);

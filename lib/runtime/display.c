@@ -106,11 +106,13 @@ display_group(const struct vn_group *group, const uint64_t *values)
 		len += sprintf(list + len, ", %s %" PRIu64, group->names[i], values[i]);
 		used |= values[i] > 0;
 	}
+	if (!used && group->quiet)
+		return;
 	if (!group->interface)
-		vn_log("frames %s", list + 2);
+		vn_log("%s: %s", group->section, list + 2);
 	else if (!group->key)
 		vn_log("%s: %s", group->interface, list + 2);
-	else if (used)
+	else
 		vn_log("%s: %s %s: %s", group->interface, group->section, group->key, list + 2);
 }
 

@@ -4,6 +4,7 @@
 #ifndef VN_GROUP_H
 #define VN_GROUP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define VN_GROUP_SIZE 8
@@ -18,7 +19,9 @@ struct vn_group {
 
 	/* Add the present counts to "values". Any thread may call it. */
 	void (*read)(const struct vn_group *group, uint64_t *values);
-	unsigned int index; /* for "read" */
+	const void *context;
+	unsigned int index;
+	bool quiet; /* left out of the log while all are 0 */
 };
 
 struct vn_runtime;

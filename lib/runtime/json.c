@@ -6,8 +6,8 @@
 #include "runtime.h"
 
 /* An interface's name need not be UTF-8, but JSON must be. */
-static json_t *
-text(const char *bytes)
+json_t *
+vn_json_text(const char *bytes)
 {
 	json_t *string = json_string(bytes);
 	char ascii[256];
@@ -40,7 +40,8 @@ child(json_t *parent, const char *key)
 static json_t *
 port_object(const struct vn_port *port, const uint64_t *counts)
 {
-	json_t *object = json_pack("{s:o, s:i}", "name", text(port->name), "port", port->number);
+	json_t *object =
+		json_pack("{s:o, s:i}", "name", vn_json_text(port->name), "port", port->number);
 
 	add_counters(object, vn_counter_names, counts, 0, VN_FIRST_DROP);
 	add_counters(child(object, "drops"), vn_counter_names, counts, VN_FIRST_DROP, VN_COUNTERS);
@@ -55,7 +56,7 @@ add_group(json_t *owner, const struct vn_group *group, const uint64_t *values)
 	if (group->key)
 		object = child(object, group->key);
 	else if (group->interface)
-		json_object_set_new(object, "name", text(group->interface));
+		json_object_set_new(object, "name", vn_json_text(group->interface));
 	add_counters(object, group->names, values, 0, VN_GROUP_SIZE);
 }
 
@@ -71,7 +72,7 @@ vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
 	for (unsigned int i = 0; i < rt->port_count; i++)
 		json_array_append_new(ports, port_object(&rt->ports[i], snapshot->ports[i]));
 	root = json_pack("{s:s, s:s, s:o, s:f, s:o}", "app", app->name, "version", VECNET_VERSION,
-			 "instance", text(rt->instance.name), "seconds",
+			 "instance", vn_json_text(rt->instance.name), "seconds",
 			 (double)snapshot->time / VN_SECOND, "ports", ports);
 	for (unsigned int i = 0; i < snapshot->group_count; i++) {
 		const struct vn_group *group = &rt->groups[i];
@@ -79,6 +80,8 @@ vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
 		add_group(group->port ? json_array_get(ports, group->port - rt->ports) : root,
 			  group, snapshot->groups[i]);
 	}
+	if (app->describe)
+		app->describe(rt, root);
 
 	dump = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 	if (!dump || vn_output_write(output, dump, strlen(dump)) < strlen(dump) ||

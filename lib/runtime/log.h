@@ -13,9 +13,10 @@ void vn_log_init(const char *program);
 /* One line, after the program's name. */
 __attribute__((format(printf, 1, 2))) void vn_log(const char *format, ...);
 
-/* Log a cause and its fix. The result travels up to vn_main(), which exits with 2 or 1. */
+/* Log a cause and its fix. The result travels up to vn_main(), which exits with 2, 1 or 3. */
 #define vn_bad_input(...) (vn_log(__VA_ARGS__), -EINVAL)
 #define vn_failure(...) (vn_log(__VA_ARGS__), -EIO)
+#define vn_missed(...) (vn_log(__VA_ARGS__), -ERANGE)
 
 /* The terminal's width, or 0 if stderr is not a terminal that can be redrawn. */
 unsigned int vn_log_columns(void);

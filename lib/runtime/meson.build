@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+jansson = dependency('jansson')
 inih = dependency('inih')
 # Debian's inih can be told to take long lines. Others stop at 200 bytes.
 inih_args = []
@@ -41,6 +42,6 @@ runtime = declare_dependency(
 		'text_file.c',
 		'worker.c',
 		c_args: inih_args,
-		dependencies: [runtime_needs, inih, dependency('jansson')],
+		dependencies: [runtime_needs, inih, jansson],
 	),
 )

@@ -24,6 +24,17 @@ vn_option_set(const struct vn_option *option, void *fields, const char *text, co
 	return 0;
 }
 
+void
+vn_copy_without_spaces(char *copy, size_t size, const char *text)
+{
+	size_t len = 0;
+
+	for (; *text != '\0' && len < size - 1; text++)
+		if (!isblank((unsigned char)*text))
+			copy[len++] = *text;
+	copy[*text == '\0' ? len : 0] = '\0';
+}
+
 const char *
 vn_scan_decimal(const char *text, double *number)
 {
@@ -106,15 +117,6 @@ vn_parse_text(struct vn_value *value)
 	free(*field);
 	*field = strdup(value->text);
 	return *field || vn_reject(value, "out of memory");
-}
-
-bool
-vn_parse_mac(struct vn_value *value)
-{
-	struct vn_mac *mac = value->field;
-
-	mac->given = vecring_parse_mac(value->text, mac->bytes);
-	return mac->given || vn_reject(value, "use a MAC address such as 02:00:00:00:00:01");
 }
 
 bool

@@ -35,6 +35,9 @@ struct vn_option {
 int vn_option_set(const struct vn_option *option, void *fields, const char *text,
 		  const char *where);
 
+/* One that does not fit becomes empty, which no parser takes. */
+void vn_copy_without_spaces(char *copy, size_t size, const char *text);
+
 /* A decimal number such as 14.88 or 1e6, with no sign. Returns what follows it, or NULL. */
 const char *vn_scan_decimal(const char *text, double *number);
 
@@ -48,14 +51,8 @@ bool vn_parse_bool(struct vn_value *value);    /* bool */
 bool vn_parse_number(struct vn_value *value);  /* uint64_t from min to max */
 bool vn_parse_seconds(struct vn_value *value); /* uint64_t nanoseconds from min to max */
 bool vn_parse_text(struct vn_value *value);    /* char *, not empty */
-bool vn_parse_mac(struct vn_value *value);     /* struct vn_mac */
 
 /* One of the words that the placeholder lists as "a|b|c". Its position, from 1, as a uint64_t. */
 bool vn_parse_choice(struct vn_value *value);
-
-struct vn_mac {
-	bool given;
-	uint8_t bytes[6];
-};
 
 #endif

@@ -11,7 +11,7 @@
  * port. So each pool must be able to fill every ring at once, and every task's burst too.
  */
 static unsigned int
-mbufs_needed(const struct vn_runtime *rt, uint32_t room)
+mbufs_needed(const struct vn_runtime *rt, uint32_t room, bool receives)
 {
 	unsigned int count = SPARE + rte_lcore_count() * 2 * CACHE_SIZE;
 
@@ -20,7 +20,7 @@ mbufs_needed(const struct vn_runtime *rt, uint32_t room)
 		unsigned int held = RTE_ALIGN_CEIL(rt->settings.burst, 4) * (longest / room + 1);
 
 		if (port->kind != VN_PORT_VECRING && port->kind != VN_PORT_KERNEL)
-			held += VN_RX_DESCRIPTORS + VN_TX_DESCRIPTORS;
+			held += (receives ? VN_RX_DESCRIPTORS : 0) + VN_TX_DESCRIPTORS;
 		count += port->queues * held + port->extra_mbufs;
 	}
 	return count;
@@ -52,12 +52,13 @@ create_empty(const char *name, unsigned int count, uint32_t room, int socket)
 }
 
 static int
-create(const struct vn_runtime *rt, uint32_t room, int socket, struct rte_mempool **result)
+create(const struct vn_runtime *rt, bool receives, uint32_t room, int socket,
+       struct rte_mempool **result)
 {
-	unsigned int count = mbufs_needed(rt, room);
+	unsigned int count = mbufs_needed(rt, room, receives);
 	char name[RTE_MEMPOOL_NAMESIZE];
 
-	snprintf(name, sizeof(name), "vecnet_%d", socket);
+	snprintf(name, sizeof(name), "vecnet_%s_%d", receives ? "rx" : "tx", socket);
 	*result = rte_mempool_lookup(name);
 	if (!*result)
 		*result = rte_pktmbuf_pool_create(name, count, CACHE_SIZE, 0,
@@ -86,10 +87,30 @@ vn_pools_create(struct vn_runtime *rt)
 		room = RTE_MAX(room, port->room);
 	for (unsigned int i = 0; i < rt->port_count; i++) {
 		struct vn_port *port = &rt->ports[i];
-		int ret = create(rt, room, rte_eth_dev_socket_id(port->id), &port->pool);
+		int ret = create(rt, true, room, rte_eth_dev_socket_id(port->id), &port->pool);
 
 		if (ret < 0)
 			return ret;
 	}
 	return 0;
+}
+
+static void
+zero(struct rte_mempool *pool __rte_unused, void *context __rte_unused, void *object,
+     unsigned int index __rte_unused)
+{
+	const struct rte_mbuf *mbuf = object;
+
+	memset(mbuf->buf_addr, 0, mbuf->buf_len);
+}
+
+int
+vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port, struct rte_mempool **pool)
+{
+	int ret = create(rt, false, rte_pktmbuf_data_room_size(port->pool) - RTE_PKTMBUF_HEADROOM,
+			 rte_eth_dev_socket_id(port->id), pool);
+
+	if (ret == 0)
+		rte_mempool_obj_iter(*pool, zero, NULL);
+	return ret;
 }

@@ -49,6 +49,13 @@ vn_port_drops_by_queue(const struct vn_port *port)
 	return port->conf.rxmode.mq_mode == RTE_ETH_MQ_RX_RSS;
 }
 
+/* AF_PACKET's driver reports 10 Gbit/s whatever the interface. */
+static inline bool
+vn_port_can_have_speed(const struct vn_port *port)
+{
+	return port->kind != VN_PORT_VECRING && port->kind != VN_PORT_KERNEL;
+}
+
 struct vn_runtime;
 
 /* port_find.c: fill rt->ports with the EAL's and then those of -i. */
@@ -74,6 +81,10 @@ uint64_t vn_port_counter(const struct vn_port *port, enum vn_counter counter);
 
 /* pool.c: give each port a pool on its node. */
 int vn_pools_create(struct vn_runtime *rt);
+
+/* In "open": a second one, which nothing receives into and whose buffers start as zeros. */
+int vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port,
+		     struct rte_mempool **pool);
 
 /* pcap_port.c. A port of -i writes to /dev/null from "rehearse" until "commit". */
 int vn_pcap_ports_check(const struct vn_settings *settings);

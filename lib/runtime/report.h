@@ -37,6 +37,7 @@ void vn_display_rates(const struct vn_runtime *rt, const struct vn_snapshot *bef
 void vn_display_totals(const struct vn_runtime *rt, const struct vn_snapshot *snapshot);
 
 /* json.c */
+struct json_t *vn_json_text(const char *bytes);
 int vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
 		  struct vn_output *output);
 

@@ -42,7 +42,8 @@ call(int (*hook)(struct vn_runtime *rt), struct vn_runtime *rt)
 static int
 first_error(int earlier, int later)
 {
-	return earlier < 0 ? earlier : later;
+	/* A missed limit must not hide a failure. */
+	return earlier < 0 && (earlier != -ERANGE || later == 0) ? earlier : later;
 }
 
 static int
@@ -90,7 +91,6 @@ stop_ports(struct vn_runtime *rt)
 static int
 run_tasks(struct vn_runtime *rt)
 {
-	uint64_t never = 0;
 	int ret;
 
 	vn_telemetry_serve(rt);
@@ -98,13 +98,13 @@ run_tasks(struct vn_runtime *rt)
 	ret = call(rt->app->await, rt);
 	if (ret < 0)
 		return ret;
-	rt->started = vn_now();
+	atomic_compare_exchange_strong(&rt->started, &(uint64_t){0}, vn_now());
 	if (rt->settings.duration) {
 		rt->deadline = rt->started + rt->settings.duration;
 		vn_control_wake(&rt->control);
 	}
 	vn_workers_run(rt);
-	atomic_compare_exchange_strong(&rt->ended, &never, vn_now());
+	atomic_compare_exchange_strong(&rt->ended, &(uint64_t){0}, vn_now());
 	return 0;
 }
 
@@ -196,5 +196,5 @@ vn_main(const struct vn_app *app, int argc, char **argv)
 		if (ret == 0)
 			ret = run_with_eal(&rt);
 	}
-	return ret == 0 ? 0 : ret == -EINVAL ? 2 : 1;
+	return ret == 0 ? 0 : ret == -EINVAL ? 2 : ret == -ERANGE ? 3 : 1;
 }

@@ -11,7 +11,8 @@
  *            the workers run until every task is done
  *   finish   the ports are still up; the counters are reported afterwards
  *
- * A hook returns 0, or the result of vn_bad_input() or vn_failure(). Bad input must be found by
+ * A hook returns 0, or the result of vn_bad_input(), vn_failure() or vn_missed().
+ * Bad input must be found by
  * the end of "plan", since nothing is created before then.
  */
 #ifndef VN_RUNTIME_H
@@ -31,19 +32,32 @@
 /* How long tasks may take over draining once the program is stopping. */
 #define VN_DRAIN_LIMIT (2 * VN_SECOND)
 
+/* A kind of section in the configuration file, [KIND NAME], with options of its own. */
+struct vn_section {
+	const char *kind;
+	const struct vn_option *options;
+	void *(*add)(struct vn_value *name); /* returns what the options fill, or NULL to reject */
+};
+
+struct json_t;
+
 struct vn_app {
 	const char *name; /* after "vecnet-" */
 	const char *summary;
 	const struct vn_option *options;
-	const char *operand; /* the option that trailing words are given to, or NULL */
-	void *state;         /* what "options" fills */
-	bool receive_only;   /* it takes chains, and by default the largest frames that it can */
+	const char *operand;              /* the option that trailing words are given to, or NULL */
+	const struct vn_section *section; /* or NULL */
+	void *state;                      /* what "options" fills */
+	bool receive_only; /* it takes chains, and by default the largest frames that it can */
 
 	int (*check)(struct vn_runtime *rt);
 	int (*plan)(struct vn_runtime *rt);
 	int (*open)(struct vn_runtime *rt);
 	int (*await)(struct vn_runtime *rt);
 	int (*finish)(struct vn_runtime *rt); /* runs whenever "open" succeeded */
+
+	/* Add to the JSON report. */
+	void (*describe)(const struct vn_runtime *rt, struct json_t *root);
 };
 
 struct vn_runtime {
@@ -57,9 +71,8 @@ struct vn_runtime {
 	_Atomic bool stopping; /* tasks should drain and finish */
 	_Atomic bool hurrying; /* the user has asked again: drop whatever would take time */
 	_Atomic uint64_t stop_time;
-	_Atomic uint64_t started, deadline;
-	_Atomic uint64_t
-		ended; /* a program may set it, to leave its winding down out of "seconds" */
+	_Atomic uint64_t deadline;
+	_Atomic uint64_t started, ended; /* a program may set them, to narrow its "seconds" */
 	int stop_fd;
 
 	struct vn_task *tasks[RTE_MAX_LCORE]; /* by worker */

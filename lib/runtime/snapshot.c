@@ -51,7 +51,7 @@ read_totals(const struct vn_runtime *rt, struct vn_snapshot *snapshot)
 
 	*snapshot = (struct vn_snapshot){.group_count = rt->group_count};
 	if (started)
-		snapshot->time = (ended ? ended : vn_now()) - started;
+		snapshot->time = RTE_MAX(ended ? ended : vn_now(), started) - started;
 	for (unsigned int port = 0; port < rt->port_count; port++)
 		read_port(&rt->ports[port], snapshot->ports[port]);
 	for (unsigned int i = 0; i < snapshot->group_count; i++)

@@ -3,6 +3,7 @@
 /* The life of a net_vecring port: probe, configure, start, stop, remove. */
 #include <ethdev_vdev.h>
 
+#include "common/mbuf.h"
 #include "port.h"
 
 #define MAX_MTU (VECRING_MAX_FRAME - RTE_ETHER_HDR_LEN)
@@ -51,17 +52,13 @@ setup_rx_queue(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors __rte_
 	       struct rte_mempool *pool)
 {
 	struct vecring_rxq *rxq = &vecring_port(dev)->rxq[id];
-	struct rte_mbuf fresh = {
-		.data_off = RTE_PKTMBUF_HEADROOM, .nb_segs = 1, .port = dev->data->port_id};
 
 	if (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) {
 		VECRING_LOG(ERR, dev->data->name, "pool %s has pinned buffers: use a plain one",
 			    pool->name);
 		return -ENOTSUP;
 	}
-	rte_mbuf_refcnt_set(&fresh, 1);
-	memcpy(&rxq->rearm, (char *)&fresh + offsetof(struct rte_mbuf, rearm_data),
-	       sizeof(rxq->rearm));
+	rxq->rearm = vn_mbuf_rearm(dev->data->port_id);
 	rxq->port = vecring_port(dev);
 	rxq->pool = pool;
 	rxq->room = rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM;

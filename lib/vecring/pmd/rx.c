@@ -3,28 +3,8 @@
 /* Receive: the ring into mbufs. Built once for each instruction set. */
 #include "offload.h"
 
+#include "common/mbuf.h"
 #include "vecring/core/reader.h"
-
-/* fill() sets all these fields with two stores. */
-static_assert(offsetof(struct rte_mbuf, ol_flags) == offsetof(struct rte_mbuf, rearm_data) + 8,
-	      "ol_flags follows rearm_data");
-static_assert(offsetof(struct rte_mbuf, pkt_len) == offsetof(struct rte_mbuf, packet_type) + 4,
-	      "pkt_len follows packet_type");
-static_assert(offsetof(struct rte_mbuf, data_len) == offsetof(struct rte_mbuf, packet_type) + 8,
-	      "data_len follows pkt_len");
-
-/* Set up a raw mbuf for "len" bytes, and return where they go. */
-static VECRING_INLINE uint8_t *
-fill(struct rte_mbuf *mbuf, __m128i rearm, uint32_t len)
-{
-	uint8_t *fields = (uint8_t *)mbuf;
-	uint8_t *data = (uint8_t *)mbuf->buf_addr + RTE_PKTMBUF_HEADROOM;
-
-	_mm_storeu_si128((void *)(fields + offsetof(struct rte_mbuf, rearm_data)), rearm);
-	_mm_storeu_si128((void *)(fields + offsetof(struct rte_mbuf, packet_type)),
-			 _mm_shuffle_epi32(_mm_cvtsi32_si128((int)len), _MM_SHUFFLE(1, 0, 0, 1)));
-	return data;
-}
 
 /* Make an mbuf raw again. */
 static void
@@ -43,7 +23,7 @@ scatter(struct vecring_rxq *rxq, struct rte_mbuf *head, const uint8_t *frame, ui
 	struct rte_mbuf *last = head;
 	uint32_t done = RTE_MIN(len, rxq->room);
 
-	memcpy(fill(head, rearm, done), frame, done);
+	memcpy(vn_mbuf_arm(head, rearm, done), frame, done);
 	while (done < len) {
 		uint32_t part = RTE_MIN(len - done, rxq->room);
 
@@ -53,7 +33,7 @@ scatter(struct vecring_rxq *rxq, struct rte_mbuf *head, const uint8_t *frame, ui
 			unchain(head);
 			return false;
 		}
-		memcpy(fill(last, rearm, part), frame + done, part);
+		memcpy(vn_mbuf_arm(last, rearm, part), frame + done, part);
 		done += part;
 		head->nb_segs++;
 	}
@@ -97,7 +77,7 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 		if (lines) {
 #pragma GCC unroll 4
 			for (size_t i = 0; i < VECRING_GROUP; i++) {
-				vecring_copy_line(fill(mbufs[filled++], rearm, lens[i]),
+				vecring_copy_line(vn_mbuf_arm(mbufs[filled++], rearm, lens[i]),
 						  lines + i * VECRING_LINE, false);
 				bytes += lens[i];
 			}
@@ -121,7 +101,7 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 			continue;
 		}
 		if (likely(vecring_padded(len) <= rxq->room)) {
-			vecring_copy_out(fill(mbufs[filled], rearm, len), reader.next, len);
+			vecring_copy_out(vn_mbuf_arm(mbufs[filled], rearm, len), reader.next, len);
 		} else if (!scatter(rxq, mbufs[filled], reader.next, len)) {
 			vecring_count(&rxq->counters, VECRING_NO_MBUF, 1);
 			if (owned == filled + 1)

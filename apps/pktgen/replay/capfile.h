@@ -5,6 +5,7 @@
  * on each loop, and refuses a pcapng file whose interfaces differ, which is what mergecap writes.
  *
  * The file passes through one buffer, so memory does not grow with it. One that fits is read once.
+ * A pipe is never waited for, except by capfile_open().
  */
 #ifndef PKTGEN_CAPFILE_H
 #define PKTGEN_CAPFILE_H
@@ -13,9 +14,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "input.h"
+
 #define CAPFILE_BUFFER (4 << 20) /* also the largest record */
 #define CAPFILE_MAX_INTERFACES 1024
 #define CAPFILE_ETHERNET 1
+#define CAPFILE_STARVED 2
 
 struct capfile_record {
 	const uint8_t *data; /* valid until the next call */
@@ -31,11 +35,11 @@ struct capfile_interface {
 };
 
 struct capfile {
-	struct gzFile_s *stream;
+	struct input input;
 	uint8_t *buffer;
 	size_t position, end;
 	uint64_t base; /* the offset in the file of the buffer's start */
-	bool at_end;
+	bool starved;
 
 	int (*next)(struct capfile *file, struct capfile_record *record);
 	bool swapped;
@@ -50,11 +54,13 @@ struct capfile {
 /* Takes the descriptor. Returns 0 or -1; close the file either way. */
 int capfile_open(struct capfile *file, int fd);
 
-/* Returns 1, 0 at the end, or -1. */
+/* Returns 1, 0 at the end, -1, or CAPFILE_STARVED until the descriptor is readable. */
 static inline int
 capfile_next(struct capfile *file, struct capfile_record *record)
 {
-	return file->next(file, record);
+	const int ret = file->next(file, record);
+
+	return ret < 1 && file->starved ? CAPFILE_STARVED : ret;
 }
 
 /* Returns 0 or -1. */
@@ -70,7 +76,7 @@ capfile_offset(const struct capfile *file)
 
 /* The rest is for the parsers. */
 
-/* The next "len" bytes, or NULL with file->problem set, unless the file ends cleanly just here. */
+/* The next "len" bytes, or NULL with file->problem set, unless the file ends here or is starved. */
 const uint8_t *capfile_peek(struct capfile *file, size_t len);
 
 uint16_t capfile_u16(const struct capfile *file, const uint8_t *at);

@@ -2,11 +2,9 @@
 #include "capfile.h"
 
 #include <byteswap.h>
-#include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-#include <zlib.h>
 
 /* Short reads keep the pauses in a timed replay short. */
 #define READ_SIZE (256 << 10)
@@ -20,23 +18,20 @@ read_more(struct capfile *file, size_t len)
 		file->base += file->position;
 		file->position = 0;
 	}
-	while (!file->at_end && file->end < file->position + len) {
-		size_t room = CAPFILE_BUFFER - file->end;
-		int got = gzread(file->stream, file->buffer + file->end,
-				 room < READ_SIZE ? room : READ_SIZE);
+	for (ssize_t got = 1; got > 0 && file->end < file->position + len;) {
+		const size_t room = CAPFILE_BUFFER - file->end;
 
-		if (got > 0)
-			file->end += got;
-		else
-			file->at_end = true;
+		got = input_read(&file->input, file->buffer + file->end,
+				 room < READ_SIZE ? room : READ_SIZE);
+		file->end += got > 0 ? got : 0;
+		file->starved = got == INPUT_STARVED;
 	}
 }
 
 const uint8_t *
 capfile_peek(struct capfile *file, size_t len)
 {
-	int error;
-
+	file->starved = false;
 	if (len > CAPFILE_BUFFER) {
 		file->problem = "a record is over the limit of 4 MiB";
 		return NULL;
@@ -45,13 +40,9 @@ capfile_peek(struct capfile *file, size_t len)
 		read_more(file, len);
 	if (file->end - file->position >= len)
 		return file->buffer + file->position;
-
-	gzerror(file->stream, &error);
-	if (error == Z_ERRNO)
-		file->problem = strerror(errno);
-	else if (error != Z_OK)
-		file->problem = "the compressed data is damaged or cut short";
-	else if (file->position < file->end)
+	if (file->input.problem)
+		file->problem = file->input.problem;
+	else if (!file->starved && file->position < file->end)
 		file->problem = "the file is cut short";
 	return NULL;
 }
@@ -99,23 +90,24 @@ int
 capfile_open(struct capfile *file, int fd)
 {
 	memset(file, 0, sizeof(*file));
-	file->stream = gzdopen(fd, "rb");
-	if (!file->stream)
-		close(fd);
 	file->buffer = malloc(CAPFILE_BUFFER);
-	if (!file->stream || !file->buffer)
+	if (!input_open(&file->input, fd) || !file->buffer)
 		return capfile_fail(file, "out of memory");
-	return start(file);
+	while (start(file) < 0) {
+		if (!file->starved)
+			return -1;
+		poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
+	}
+	return 0;
 }
 
 int
 capfile_rewind(struct capfile *file)
 {
 	if (file->base > 0) {
-		if (gzrewind(file->stream) < 0)
+		if (!input_rewind(&file->input))
 			return capfile_fail(file, "cannot seek to its start");
 		file->base = file->end = 0;
-		file->at_end = false;
 	}
 	return start(file);
 }
@@ -123,9 +115,7 @@ capfile_rewind(struct capfile *file)
 void
 capfile_close(struct capfile *file)
 {
-	if (file->stream)
-		gzclose(file->stream);
+	input_close(&file->input);
 	free(file->buffer);
-	file->stream = NULL;
 	file->buffer = NULL;
 }

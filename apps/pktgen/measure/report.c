@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The results of --measure, and its limits. */
+#include <jansson.h>
+#include <math.h>
+
+#include "pktgen.h"
+
+bool
+measure_parse_percent(struct vn_value *value)
+{
+	double *percent = value->field;
+	const char *end = vn_scan_decimal(value->text, percent);
+
+	if (end)
+		end += strspn(end, " ");
+	return (end && end[*end == '%'] == '\0' && *percent <= 100) ||
+	       vn_reject(value, "use a percentage from 0 to 100, such as 0.01");
+}
+
+bool
+measure_parse_latency(struct vn_value *value)
+{
+	static const struct {
+		const char *name;
+		double nanoseconds;
+	} units[] = {{"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+	struct latency_limit *limit = value->field;
+	char copy[64], *rest = copy;
+	const char *name, *unit;
+	double number;
+
+	vn_copy_without_spaces(copy, sizeof(copy), value->text);
+	name = strchr(copy, ':') ? strsep(&rest, ":") : statistic_names[LATENCY_P99];
+	*limit = (struct latency_limit){0};
+	while (limit->statistic < STATISTICS &&
+	       strcasecmp(name, statistic_names[limit->statistic]) != 0)
+		limit->statistic++;
+	unit = vn_scan_decimal(rest, &number);
+	for (size_t i = 0; unit && i < RTE_DIM(units); i++)
+		if (strcasecmp(unit, units[i].name) == 0 && number * units[i].nanoseconds <= 500e9)
+			limit->nanoseconds = llround(number * units[i].nanoseconds);
+	return (limit->nanoseconds > 0 && limit->statistic < STATISTICS) ||
+	       vn_reject(value,
+			 "use 1ns to 500s with its unit, such as 50us, perhaps after min:, mean:, "
+			 "p50:, p90:, p99:, p999:, max: or jitter:");
+}
+
+static void
+read_counters(const struct vn_group *group, uint64_t *values)
+{
+	const struct pktgen *pktgen = group->context;
+	const struct counts counts = measure_counts(pktgen, ALL_STREAMS);
+	const uint64_t found[] = {counts.sent, counts.received, counts.duplicated, counts.reordered,
+				  measure_stray(&pktgen->measure)};
+
+	memcpy(values, found, sizeof(found));
+}
+
+/* While frames are on their way, none can be called lost. */
+void
+measure_add_counters(struct vn_runtime *rt, const struct pktgen *pktgen)
+{
+	static const char *const names[] = {"sent",      "received", "duplicated",
+					    "reordered", "stray",    NULL};
+
+	vn_group_add(rt, (struct vn_group){.section = "measure",
+					   .names = names,
+					   .read = read_counters,
+					   .context = pktgen});
+}
+
+json_t *
+latency_json(const struct latency *latency)
+{
+	json_t *object = json_pack("{s:I}", "samples", (json_int_t)latency->samples);
+
+	for (unsigned int i = 0; i < STATISTICS; i++)
+		json_object_set_new(object, statistic_names[i],
+				    latency->samples ? json_integer((json_int_t)latency->value[i])
+						     : json_null());
+	return object;
+}
+
+static json_t *
+add_results(json_t *object, const struct pktgen *pktgen, unsigned int stream)
+{
+	const struct latency latency = measure_latency(&pktgen->measure, stream);
+	const struct counts counts = measure_counts(pktgen, stream);
+
+	json_object_update_new(
+		object,
+		json_pack("{s:I, s:I, s:I, s:I, s:I, s:f, s:o}", "sent", (json_int_t)counts.sent,
+			  "received", (json_int_t)counts.received, "lost", (json_int_t)counts.lost,
+			  "duplicated", (json_int_t)counts.duplicated, "reordered",
+			  (json_int_t)counts.reordered, "loss_percent", loss_percent(counts),
+			  "latency_ns", latency_json(&latency)));
+	return object;
+}
+
+static bool
+exists(const struct pktgen *pktgen, unsigned int stream)
+{
+	return pktgen->rx_only ? measure_counts(pktgen, stream).received > 0
+			       : stream < pktgen->stream_count;
+}
+
+/* A receiver that reads the sender's file knows its names. */
+static void
+name_stream(const struct pktgen *pktgen, unsigned int stream, char *name, size_t size)
+{
+	const char *given =
+		(pktgen->rx_only ? &pktgen->specs[stream] : &pktgen->streams[stream].spec)->name;
+
+	if (given[0] != '\0')
+		snprintf(name, size, "%s", given);
+	else
+		snprintf(name, size, "%u", stream);
+}
+
+void
+measure_describe(const struct pktgen *pktgen, json_t *root)
+{
+	json_t *object = add_results(json_object(), pktgen, ALL_STREAMS), *streams = json_array();
+
+	for (unsigned int id = 0; id < MAX_STREAMS; id++) {
+		char name[sizeof(pktgen->defaults.name)];
+
+		if (!exists(pktgen, id))
+			continue;
+		name_stream(pktgen, id, name, sizeof(name));
+		json_array_append_new(
+			streams,
+			add_results(
+				json_pack("{s:o, s:o*}", "name", vn_json_text(name), "port",
+					  pktgen->rx_only
+						  ? NULL
+						  : json_integer(pktgen->streams[id].port->number)),
+				pktgen, id));
+	}
+	json_object_set_new(object, "stray",
+			    json_integer((json_int_t)measure_stray(&pktgen->measure)));
+	json_object_set_new(object, "streams", streams);
+	json_object_set_new(root, "measure", object);
+}
+
+int
+measure_judge_latency(const struct measure *measure, const char *who, const struct latency *latency)
+{
+	const struct latency_limit limit = measure->max_latency;
+
+	if (limit.nanoseconds && latency->samples == 0)
+		return vn_missed("%s: --max-latency is missed, since there are no samples", who);
+	if (limit.nanoseconds && latency->value[limit.statistic] > limit.nanoseconds)
+		return vn_missed("%s: --max-latency is missed: %s is %.3f us, over %.3f us", who,
+				 statistic_names[limit.statistic],
+				 (double)latency->value[limit.statistic] / VN_US,
+				 (double)limit.nanoseconds / VN_US);
+	return 0;
+}
+
+static int
+conclude(const struct pktgen *pktgen, unsigned int stream, const char *who)
+{
+	const struct measure *measure = &pktgen->measure;
+	const struct latency latency = measure_latency(measure, stream);
+	const struct counts counts = measure_counts(pktgen, stream);
+	char list[512] = ", no samples";
+	int ret;
+
+	vn_log("%s: sent %" PRIu64 ", received %" PRIu64 ", lost %" PRIu64
+	       " (%.6g%%), duplicated %" PRIu64 ", reordered %" PRIu64,
+	       who, counts.sent, counts.received, counts.lost, loss_percent(counts),
+	       counts.duplicated, counts.reordered);
+	for (int i = 0, len = 0; latency.samples && i < STATISTICS; i++)
+		len += sprintf(list + len, ", %s %.3f", statistic_names[i],
+			       (double)latency.value[i] / VN_US);
+	vn_log("%s: latency in us: %s", who, list + 2);
+	if (counts.sent == 0 && stream != ALL_STREAMS)
+		return 0;
+	ret = measure_judge_latency(measure, who, &latency);
+	if (measure->max_loss >= 0 && counts.sent == 0)
+		return vn_missed(
+			"%s: --max-loss is missed, since nothing was measured; does the sender have --measure?",
+			who);
+	if (measure->max_loss >= 0 && loss_percent(counts) > measure->max_loss)
+		return vn_missed("%s: --max-loss is missed: %.6g%% is over %g%%", who,
+				 loss_percent(counts), measure->max_loss);
+	return ret;
+}
+
+int
+measure_conclude(const struct pktgen *pktgen)
+{
+	unsigned int streams = 0;
+	int ret = 0;
+
+	for (unsigned int id = 0; id < MAX_STREAMS; id++)
+		streams += exists(pktgen, id);
+	for (unsigned int id = 0; streams > 1 && id < MAX_STREAMS; id++) {
+		char name[sizeof(pktgen->defaults.name)], who[sizeof(name) + 32];
+
+		if (!exists(pktgen, id))
+			continue;
+		name_stream(pktgen, id, name, sizeof(name));
+		snprintf(who, sizeof(who), pktgen->bidir ? "stream %s from port %u" : "stream %s",
+			 name, pktgen->bidir ? pktgen->streams[id].port->number : 0);
+		if (conclude(pktgen, id, who) < 0)
+			ret = -ERANGE;
+	}
+	if (!pktgen->rx_only && measure_last_arrival(&pktgen->measure) == 0)
+		vn_log("no stamped frame came back; if another process receives them, see its report");
+	return conclude(pktgen, ALL_STREAMS, "in all") < 0 ? -ERANGE : ret;
+}

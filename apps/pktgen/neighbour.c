@@ -1,0 +1,298 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <arpa/inet.h>
+#include <sys/eventfd.h>
+
+#include <rte_ring.h>
+
+#include "common/mbuf.h"
+#include "pktgen.h"
+
+#define RING_SIZE 256
+#define ASK_EVERY (250 * VN_MS)
+#define ASK_FOR (5 * VN_SECOND)
+#define KNOWN (1ULL << 63)
+
+/* Addresses that a port answers for. */
+struct identity {
+	struct field addresses;
+	struct vlans vlans;
+	uint8_t mac[RTE_ETHER_ADDR_LEN];
+};
+
+struct neighbour {
+	struct vn_task task;
+	const struct pktgen *pktgen;
+	unsigned int identity_count;
+	struct identity identities[2 * MAX_STREAMS];
+	const struct field *gateway; /* or NULL */
+	_Atomic uint64_t gateway_mac;
+	_Atomic uint64_t asked, answered, unanswered, heard;
+	struct rte_ring *ring;
+	struct vn_outbox outbox;
+};
+
+bool
+gateways_parse(struct vn_value *value)
+{
+	struct gateways *gateways = value->field;
+	struct field *address = &gateways->address[gateways->count];
+
+	if (gateways->count == VN_MAX_PORTS)
+		return vn_reject(value, "too many gateways: give one for each port");
+	gateways->count++;
+	address->given = strcasecmp(value->text, "none") != 0;
+	return !address->given || field_scan_ip(address, value->text) ||
+	       vn_reject(value, "use one IPv4 or IPv6 address, or none");
+}
+
+/* Any thread may call it. Returns false if there is no room. */
+static bool
+post(struct neighbour *neighbour, const struct query *query)
+{
+	struct rte_mbuf *mbuf = rte_pktmbuf_alloc(neighbour->task.txq->port->pool);
+	uint8_t frame[QUERY_MAX_LEN];
+
+	if (!mbuf || !vn_mbuf_fill(mbuf, frame, query_write(query, frame)) ||
+	    rte_ring_enqueue(neighbour->ring, mbuf) < 0) {
+		rte_pktmbuf_free(mbuf);
+		return false;
+	}
+	eventfd_write(neighbour->task.fd, 1);
+	return true;
+}
+
+static void
+answer(struct neighbour *neighbour, const struct query *question)
+{
+	for (unsigned int i = 0; i < neighbour->identity_count; i++) {
+		const struct identity *identity = &neighbour->identities[i];
+		struct query reply = *question;
+
+		if (!field_contains(&identity->addresses, question->target, question->size))
+			continue;
+		reply.is_reply = true;
+		memcpy(reply.sender_mac, identity->mac, sizeof(reply.sender_mac));
+		memcpy(reply.target_mac, question->sender_mac, sizeof(reply.target_mac));
+		memcpy(reply.sender, question->target, question->size);
+		memcpy(reply.target, question->sender, question->size);
+		(*(post(neighbour, &reply) ? &neighbour->answered : &neighbour->unanswered))++;
+		neighbour->heard++;
+		return;
+	}
+}
+
+void
+neighbour_receive(struct neighbour *neighbour, const uint8_t *frame, size_t len)
+{
+	const struct field *gateway = neighbour->gateway;
+	uint64_t mac = KNOWN;
+	struct query query;
+
+	if (!query_read(&query, frame, len))
+		return;
+	if (query.is_reply && gateway && field_contains(gateway, query.sender, query.size)) {
+		memcpy(&mac, query.sender_mac, sizeof(query.sender_mac));
+		neighbour->gateway_mac = mac;
+		neighbour->heard++;
+	}
+	/* A range may take in the gateway's address, and an announcement asks nothing. */
+	if (!query.is_reply && !(gateway && field_contains(gateway, query.target, query.size)) &&
+	    memcmp(query.sender, query.target, query.size) != 0)
+		answer(neighbour, &query);
+}
+
+static enum vn_task_state
+send_queries(struct vn_task *task)
+{
+	struct neighbour *neighbour = container_of(task, struct neighbour, task);
+	struct vn_outbox *outbox = &neighbour->outbox;
+	const bool stopping = neighbour->pktgen->receivers_stop;
+
+	if (outbox->count == 0)
+		vn_outbox_filled(outbox,
+				 rte_ring_sc_dequeue_burst(neighbour->ring, (void **)outbox->mbufs,
+							   32, NULL));
+	if (outbox->count == 0)
+		return stopping ? VN_DONE : VN_WAIT_FD;
+	if (vn_send_in_turn(task, outbox) > 0)
+		return VN_BUSY;
+	if (!stopping)
+		return VN_WAIT_TX;
+	vn_count(&task->txq->counters[task->txq->port->link_up ? VN_TX_FULL : VN_TX_LINK_DOWN],
+		 vn_outbox_discard(outbox));
+	return VN_BUSY;
+}
+
+static void
+add_identity(struct neighbour *neighbour, const struct stream_spec *spec, enum field_id which)
+{
+	const struct field *mac = &spec->fields[SRC_MAC];
+	struct identity *identity = &neighbour->identities[neighbour->identity_count++];
+
+	*identity = (struct identity){spec->fields[which], spec->vlans, {0}};
+	memcpy(identity->mac,
+	       which == SRC_IP && mac->count == 1 ? mac->first
+						  : neighbour->task.txq->port->mac.addr_bytes,
+	       sizeof(identity->mac));
+}
+
+/* A port that sends has its streams' sources. One that only receives has their destinations. */
+static void
+add_identities(struct neighbour *neighbour, const struct pktgen *pktgen)
+{
+	for (unsigned int id = 0; !pktgen->rx_only && id < pktgen->stream_count; id++)
+		if (pktgen->streams[id].port == neighbour->task.txq->port)
+			add_identity(neighbour, &pktgen->streams[id].spec, SRC_IP);
+	for (unsigned int i = 0, sends = neighbour->identity_count;
+	     !sends && i < pktgen->spec_count; i++)
+		add_identity(neighbour, &pktgen->specs[i], DST_IP);
+}
+
+static const struct identity *
+identity_for(const struct neighbour *neighbour, const struct field *gateway)
+{
+	for (unsigned int i = 0; i < neighbour->identity_count; i++)
+		if (neighbour->identities[i].addresses.size == gateway->size)
+			return &neighbour->identities[i];
+	return NULL;
+}
+
+static void
+read_counters(const struct vn_group *group, uint64_t *values)
+{
+	const struct pktgen *pktgen = group->context;
+
+	for (unsigned int i = 0; i < pktgen->rt->port_count; i++) {
+		values[0] += pktgen->neighbours[i]->asked;
+		values[1] += pktgen->neighbours[i]->answered;
+		values[2] += pktgen->neighbours[i]->unanswered;
+	}
+}
+
+static int
+add_neighbour(struct pktgen *pktgen, unsigned int index)
+{
+	struct vn_port *port = &pktgen->rt->ports[index];
+	const size_t ring_offset = RTE_CACHE_LINE_ROUNDUP(sizeof(struct neighbour));
+	unsigned int slot = pktgen->sender_count + index * port->queues;
+	struct neighbour *neighbour;
+
+	for (unsigned int i = 0; i < pktgen->sender_count; i++)
+		if (pktgen->senders[i]->task.txq == &port->txq[0])
+			slot = i;
+	neighbour = vn_task_new(pktgen->rt, ring_offset + rte_ring_get_memsize(RING_SIZE), slot,
+				send_queries);
+	if (!neighbour)
+		return -ENOMEM;
+	pktgen->neighbours[index] = neighbour;
+	neighbour->pktgen = pktgen;
+	neighbour->task.txq = &port->txq[0];
+	neighbour->task.fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	neighbour->task.seldom = true;
+	neighbour->ring = RTE_PTR_ADD(neighbour, ring_offset);
+	rte_ring_init(neighbour->ring, "neighbour", RING_SIZE, RING_F_SC_DEQ);
+	port->extra_mbufs += RING_SIZE;
+	add_identities(neighbour, pktgen);
+	if (pktgen->gateways.address[index].given)
+		neighbour->gateway = &pktgen->gateways.address[index];
+	if (neighbour->gateway && !identity_for(neighbour, neighbour->gateway))
+		return vn_bad_input(
+			"the --gateway of %s and its streams differ in IP version: make them agree",
+			port->name);
+	return 0;
+}
+
+int
+neighbours_plan(struct pktgen *pktgen)
+{
+	static const char *const names[] = {"asked", "answered", "unanswered", NULL};
+	struct vn_runtime *rt = pktgen->rt;
+	int ret = 0;
+
+	if (pktgen->gateways.count > rt->port_count)
+		return vn_bad_input("%u gateways for %u ports: give one for each port",
+				    pktgen->gateways.count, rt->port_count);
+	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
+		ret = add_neighbour(pktgen, i);
+	vn_group_add(rt, (struct vn_group){.section = "neighbours",
+					   .names = names,
+					   .read = read_counters,
+					   .context = pktgen,
+					   .quiet = true});
+	return ret;
+}
+
+static void
+ask(struct neighbour *neighbour)
+{
+	const struct identity *identity = identity_for(neighbour, neighbour->gateway);
+	struct query query = {.size = neighbour->gateway->size};
+
+	query.tags_len = put_tags(query.tags, &identity->vlans) - query.tags;
+	memcpy(query.sender_mac, identity->mac, sizeof(query.sender_mac));
+	memcpy(query.sender, identity->addresses.first, query.size);
+	memcpy(query.target, neighbour->gateway->first, query.size);
+	/* The first address of a prefix is the network's, and the second is often the router's. */
+	for (uint64_t left = identity->addresses.count;
+	     left > 1 && (query.sender[query.size - 1] == 0 ||
+			  memcmp(query.sender, query.target, query.size) == 0);
+	     left--)
+		query.sender[query.size - 1]++;
+	neighbour->asked += post(neighbour, &query);
+}
+
+static int
+resolve(struct pktgen *pktgen, struct neighbour *neighbour)
+{
+	const struct vn_port *port = neighbour->task.txq->port;
+	char address[INET6_ADDRSTRLEN], text[RTE_ETHER_ADDR_FMT_SIZE];
+	const uint64_t start = vn_now();
+	struct rte_ether_addr mac;
+
+	inet_ntop(neighbour->gateway->size == 4 ? AF_INET : AF_INET6, neighbour->gateway->first,
+		  address, sizeof(address));
+	for (uint64_t next = start; !neighbour->gateway_mac; conductor_pause(pktgen, VN_MS)) {
+		if (vn_stopping(pktgen->rt))
+			return -EINTR;
+		if (vn_now() - start > ASK_FOR)
+			return vn_failure(
+				"%s: the gateway %s did not answer in 5 s: check it, --vlan and the "
+				"port's own address, or give --dst-mac",
+				port->name, address);
+		if (vn_now() >= next) {
+			ask(neighbour);
+			next += ASK_EVERY;
+		}
+	}
+	memcpy(&mac, &(uint64_t){neighbour->gateway_mac}, sizeof(mac));
+	rte_ether_format_addr(text, sizeof(text), &mac);
+	vn_log("%s: the gateway %s is at %s", port->name, address, text);
+	for (unsigned int id = 0; id < pktgen->stream_count; id++) {
+		struct field *destination = &pktgen->streams[id].spec.fields[DST_MAC];
+
+		if (pktgen->streams[id].port == port && destination->count == 1)
+			memcpy(destination->first, &mac, sizeof(mac));
+	}
+	return 0;
+}
+
+int
+neighbours_resolve(struct pktgen *pktgen)
+{
+	int ret = 0;
+
+	for (unsigned int i = 0; ret == 0 && i < pktgen->gateways.count; i++)
+		if (pktgen->neighbours[i]->gateway)
+			ret = resolve(pktgen, pktgen->neighbours[i]);
+	return ret;
+}
+
+uint64_t
+neighbours_heard(const struct pktgen *pktgen)
+{
+	uint64_t heard = 0;
+
+	for (unsigned int i = 0; i < pktgen->rt->port_count; i++)
+		heard += pktgen->neighbours[i]->heard;
+	return heard;
+}

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The options, and which of them go together. */
+#include "pktgen.h"
+
+#define FIELD(name) offsetof(struct pktgen, name)
+#define SPEC(name) offsetof(struct stream_spec, name)
+
+static_assert(FIELD(defaults) == 0, "one table serves both");
+
+/* clang-format off */
+#define TRAFFIC_OPTIONS \
+	{"rate", 0, "RATE", "1000pps, 14.88Mpps, 2.5Gbps or 50% (default: the most)", \
+	 rate_parse, SPEC(rate), 0, 0}, \
+	{"size", 0, "SIZES", "with the FCS: 64 (default), 64-1518, 64:7,594:4 or imix", \
+	 sizes_parse, SPEC(sizes), 0, 0}, \
+	{"proto", 0, "udp|tcp|icmp", "default: udp", \
+	 vn_parse_choice, SPEC(proto), 0, 0}, \
+	{"ipv6", 0, NULL, "default: as the addresses are, or else IPv4", \
+	 spec_parse_choice, SPEC(ipv6), 0, 0}, \
+	{"vlan", 0, "ID[,INNER]", "add a tag, or two for QinQ", \
+	 spec_parse_vlans, SPEC(vlans), 0, 0}, \
+	{"flows", 0, "N", "this many distinct flows, in equal shares", \
+	 vn_parse_number, SPEC(flows), 1, INT64_MAX}, \
+	{"src-mac", 0, "RANGE", "A, A-B, random or random:A-B (default: the port's)", \
+	 field_parse_mac, SPEC(fields[SRC_MAC]), 0, 0}, \
+	{"dst-mac", 0, "RANGE", "default: the next port's, or 02:00:00:00:00:00", \
+	 field_parse_mac, SPEC(fields[DST_MAC]), 0, 0}, \
+	{"src-ip", 0, "RANGE", "also A/LENGTH (default: 198.18.0.1 or 2001:2::1)", \
+	 field_parse_ip, SPEC(fields[SRC_IP]), 0, 0}, \
+	{"dst-ip", 0, "RANGE", "default: 198.19.0.1 or 2001:2:0:1::1", \
+	 field_parse_ip, SPEC(fields[DST_IP]), 0, 0}, \
+	{"src-port", 0, "RANGE", "default: 49152", \
+	 field_parse_port, SPEC(fields[SRC_PORT]), 0, 0}, \
+	{"dst-port", 0, "RANGE", "default: 9", \
+	 field_parse_port, SPEC(fields[DST_PORT]), 0, 0}
+
+const struct vn_option stream_options[] = {
+	TRAFFIC_OPTIONS,
+	{"port", 0, "N", "", spec_parse_port, SPEC(port), 0, VN_MAX_PORTS - 1},
+	{0},
+};
+
+const struct vn_option pktgen_options[] = {
+	{"count", 0, "N", "send exactly this many frames; with --rx-only, expect them",
+	 vn_parse_number, FIELD(count), 0, INT64_MAX},
+	TRAFFIC_OPTIONS,
+	{"seed", 0, "N", "for all that is random (default: 0)",
+	 vn_parse_number, FIELD(seed), 0, UINT64_MAX},
+	{"checksums", 0, "auto|hardware|software", "auto: the port's, if frames vary",
+	 vn_parse_choice, FIELD(checksums), 0, 0},
+	{"gateway", 0, "ADDRESS", "send to this router; once for each port, in order",
+	 gateways_parse, FIELD(gateways), 0, 0},
+	{"bidir", 0, NULL, "send on all ports, every second one in reverse",
+	 vn_parse_bool, FIELD(bidir), 0, 0},
+	{"rx-only", 0, NULL, "send no traffic, and count what arrives",
+	 vn_parse_bool, FIELD(rx_only), 0, 0},
+	{"measure", 0, NULL, "stamp frames, and report loss, order and latency",
+	 vn_parse_bool, FIELD(measure.on), 0, 0},
+	{"max-loss", 0, "PERCENT", "exit with 3 above this; with --rfc2544, the tolerance",
+	 measure_parse_percent, FIELD(measure.max_loss), 0, 0},
+	{"max-latency", 0, "TIME", "exit with 3 if p99 is above 50us, say; or max:1ms",
+	 measure_parse_latency, FIELD(measure.max_latency), 0, 0},
+	{"rfc2544", 0, NULL, "run its benchmarks, in trials of --duration (default: 5)",
+	 vn_parse_bool, FIELD(rfc2544.on), 0, 0},
+	{"tests", 0, "LIST", "of throughput,latency,loss,back-to-back (default: all)",
+	 rfc2544_parse_tests, FIELD(rfc2544.tests), 0, 0},
+	{"resolution", 0, "PERCENT", "end a search when this close (default: 1)",
+	 measure_parse_percent, FIELD(rfc2544.resolution), 0, 0},
+	{"csv", 0, "FILE", "write the results of --rfc2544 there",
+	 vn_parse_text, FIELD(rfc2544.csv_path), 0, 0},
+	{"html", 0, "FILE", "write them as a report with plots",
+	 vn_parse_text, FIELD(rfc2544.html_path), 0, 0},
+	{"pcap", 0, "FILE", "send the frames of a pcap or pcapng file; - is stdin",
+	 vn_parse_text, FIELD(replay.path), 0, 0},
+	{"speed", 0, "X|max", "replay this many times faster than recorded (default: 1)",
+	 replay_parse_speed, FIELD(replay.speed), 0, 0},
+	{"loop", 0, "N", "replay this many times (default: 1)",
+	 vn_parse_number, FIELD(replay.loops), 1, INT64_MAX},
+	{"linger", 0, "SECONDS", "stop waiting for frames after this much silence",
+	 vn_parse_seconds, FIELD(linger), VN_MS, 3600 * VN_SECOND},
+	{"link-wait", 0, "SECONDS", "give up on a link this long down; 0 never (default: 15)",
+	 vn_parse_seconds, FIELD(link_wait), 0, 86400 * VN_SECOND},
+	{0},
+};
+/* clang-format on */
+
+enum mode {
+	GENERATE = 1,
+	RECEIVE = 2,
+	REPLAY = 4,
+	BENCHMARK = 8,
+};
+
+static int
+check_modes(const struct pktgen *pktgen)
+{
+	const struct stream_spec *spec = &pktgen->defaults;
+	const struct rfc2544 *rfc2544 = &pktgen->rfc2544;
+	const unsigned int builds = GENERATE | BENCHMARK, stamps = builds | RECEIVE;
+	const struct {
+		bool given;
+		const char *name;
+		unsigned int modes;
+	} uses[] = {
+		{pktgen->replay.path, "--pcap", REPLAY},
+		{rfc2544->on, "--rfc2544", BENCHMARK},
+		{pktgen->count != NO_COUNT, "--count", ~BENCHMARK},
+		{spec->rate.unit, "--rate", ~RECEIVE},
+		{spec->sizes.count, "--size", builds},
+		{spec->proto, "--proto", builds},
+		{spec->flows, "--flows", builds},
+		{spec->fields[SRC_MAC].given, "--src-mac", ~RECEIVE},
+		{spec->fields[DST_MAC].given, "--dst-mac", ~RECEIVE},
+		{spec->fields[SRC_IP].given, "--src-ip", builds},
+		{spec->fields[SRC_PORT].given, "--src-port", builds},
+		{spec->fields[DST_PORT].given, "--dst-port", builds},
+		{pktgen->seed, "--seed", builds},
+		{pktgen->checksums, "--checksums", builds},
+		{pktgen->bidir, "--bidir", builds},
+		{spec->fields[DST_IP].given, "--dst-ip", stamps},
+		{spec->ipv6.on, "--ipv6", stamps},
+		{spec->vlans.count, "--vlan", stamps},
+		{pktgen->gateways.count, "--gateway", stamps},
+		{pktgen->spec_count, "a [stream]", stamps},
+		{pktgen->measure.on, "--measure", stamps},
+		{pktgen->replay.speed != 0, "--speed", REPLAY},
+		{pktgen->replay.loops, "--loop", REPLAY},
+		{rfc2544->tests, "--tests", BENCHMARK},
+		{rfc2544->resolution >= 0, "--resolution", BENCHMARK},
+		{rfc2544->csv_path, "--csv", BENCHMARK},
+		{rfc2544->html_path, "--html", BENCHMARK},
+	};
+	const enum mode mode = pktgen->rx_only       ? RECEIVE
+			       : pktgen->replay.path ? REPLAY
+			       : rfc2544->on         ? BENCHMARK
+						     : GENERATE;
+
+	for (size_t i = 0; i < RTE_DIM(uses); i++) {
+		if (!uses[i].given || (uses[i].modes & mode))
+			continue;
+		if (mode == GENERATE)
+			return vn_bad_input("%s applies only to %s", uses[i].name,
+					    uses[i].modes == REPLAY
+						    ? "a replay: add --pcap FILE"
+						    : "the benchmarks: add --rfc2544");
+		return vn_bad_input("%s has no effect with %s: drop one", uses[i].name,
+				    mode == RECEIVE  ? "--rx-only"
+				    : mode == REPLAY ? "--pcap, which sends frames as they are"
+						     : "--rfc2544");
+	}
+	return 0;
+}
+
+static int
+check_pairs(const struct pktgen *pktgen)
+{
+	const struct measure *measure = &pktgen->measure;
+
+	if (pktgen->replay.speed != 0 && pktgen->defaults.rate.unit)
+		return vn_bad_input("--speed and --rate both set the pace: drop one");
+	if (!measure->on && (measure->max_loss >= 0 || measure->max_latency.nanoseconds))
+		return vn_bad_input("%s needs stamps: add --measure",
+				    measure->max_loss >= 0 ? "--max-loss" : "--max-latency");
+	if (pktgen->gateways.address[0].given && pktgen->defaults.fields[DST_MAC].given)
+		return vn_bad_input("--gateway and --dst-mac both set the destination: drop one");
+	return 0;
+}
+
+int
+options_check(struct pktgen *pktgen, struct vn_runtime *rt)
+{
+	int ret = check_modes(pktgen);
+
+	pktgen->rt = rt;
+	pktgen->measure.on |= pktgen->rfc2544.on;
+	pktgen->duration = rt->settings.duration;
+	if (!pktgen->rx_only)
+		rt->settings.duration = 0;
+	if (pktgen->linger == 0)
+		pktgen->linger = pktgen->rx_only      ? 3 * VN_SECOND
+				 : pktgen->measure.on ? VN_SECOND
+						      : 200 * VN_MS;
+	if (pktgen->spec_count == 0)
+		pktgen->specs[pktgen->spec_count++] = pktgen->defaults;
+	if (ret == 0)
+		ret = check_pairs(pktgen);
+	if (ret == 0 && pktgen->rfc2544.on)
+		ret = rfc2544_check(pktgen);
+	for (unsigned int i = 0; ret == 0 && i < pktgen->spec_count; i++)
+		ret = spec_complete(&pktgen->specs[i], &pktgen->defaults, pktgen->measure.on);
+	return ret;
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The benchmarks of RFC 2544, section 26. Rates and counts are for each sending port. */
+#ifndef PKTGEN_RFC2544_H
+#define PKTGEN_RFC2544_H
+
+#include "measure/measure.h"
+#include "traffic/sizes.h"
+
+#define LOSS_STEPS 10
+
+enum rfc2544_test {
+	TEST_THROUGHPUT = 1,
+	TEST_LATENCY = 2,
+	TEST_LOSS = 4,
+	TEST_BACK_TO_BACK = 8,
+};
+
+/* Why a result is no higher. */
+enum limit {
+	LIMIT_DEVICE,    /* it lost frames */
+	LIMIT_PUSH_BACK, /* it lost none, but made the sender wait */
+	LIMIT_GENERATOR, /* we could not send, or receive, any faster */
+	LIMIT_OFFERED,   /* the line rate, --rate, or the longest burst was reached */
+};
+
+struct loss_point {
+	unsigned int percent; /* of the highest rate */
+	double pps, loss_percent;
+};
+
+struct size_result {
+	uint32_t size;
+	unsigned int done; /* the tests that have a result */
+	double max_pps;    /* the most that was offered; 0 until known */
+	bool paced;        /* that is a set rate, and not just the most that the port took */
+	double pps;
+	enum limit limit;
+	struct latency latency;
+	unsigned int loss_count;
+	struct loss_point loss[LOSS_STEPS];
+	uint64_t burst;
+	enum limit burst_limit;
+};
+
+struct rfc2544 {
+	/* Options. */
+	bool on;
+	unsigned int tests;
+	double resolution; /* per cent */
+	char *csv_path, *html_path;
+
+	struct vn_output csv, html;
+	unsigned int size_count;
+	struct size_result results[SIZES_MAX_ITEMS];
+	bool complete;
+};
+
+struct pktgen;
+
+extern const char *const limit_names[];
+
+static inline double
+wire_gbps(double pps, uint32_t size)
+{
+	return pps * (size + 20) * 8 / 1e9;
+}
+
+/* settings.c */
+bool rfc2544_parse_tests(struct vn_value *value);
+int rfc2544_check(struct pktgen *pktgen);
+
+/* search.c, for the conductor. */
+int rfc2544_run(struct pktgen *pktgen);
+
+enum column {
+	COLUMN_SIZE,
+	COLUMN_PPS,
+	COLUMN_GBPS,
+	COLUMN_LIMIT,
+	COLUMN_MEAN,
+	COLUMN_P99,
+	COLUMN_MAX,
+	COLUMN_BURST,
+	COLUMN_BURST_LIMIT,
+	COLUMNS,
+};
+
+struct cell {
+	char text[32];
+};
+
+/* report.c: the table, as the log and the page both show it. */
+extern const char *const column_names[COLUMNS];
+struct cell result_cell(const struct size_result *result, enum column column);
+bool rfc2544_generator_was_limit(const struct rfc2544 *rfc2544);
+
+/* Concluding shows the table, writes the files and judges the limits. */
+int rfc2544_conclude(struct pktgen *pktgen);
+void rfc2544_describe(const struct pktgen *pktgen, struct json_t *root);
+
+/* html.c */
+void rfc2544_print_html(const struct pktgen *pktgen, FILE *stream);
+
+#endif

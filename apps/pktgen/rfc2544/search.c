@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The trials, and what is concluded from them. */
+#include <math.h>
+
+#include "pktgen.h"
+
+#define LONGEST_BURST (2 * VN_SECOND)
+#define LEARNING_FRAMES 20
+#define LEARNING_PPS 200
+#define FEWEST_FRAMES 10 /* a search for throughput goes no lower than this many in a trial */
+
+struct search {
+	struct pktgen *pktgen;
+	struct size_result *result;
+	struct rate ceiling; /* for each port, or none */
+	unsigned int ports;  /* that send */
+	unsigned int stage, stages, trials_in_stage;
+	uint64_t started;
+};
+
+struct trial {
+	const char *test;
+	double pps;     /* 0 for as fast as can be */
+	uint64_t count; /* or NO_COUNT for a trial's duration */
+
+	struct counts counts;
+	double achieved;            /* frames a second */
+	enum limit sending, losing; /* why it sent no faster, and who lost what was lost */
+};
+
+static unsigned int
+streams_on(const struct pktgen *pktgen, const struct vn_port *port)
+{
+	unsigned int count = 0;
+
+	for (unsigned int id = 0; id < pktgen->stream_count; id++)
+		count += pktgen->streams[id].port == port;
+	return count;
+}
+
+/* The tests still to come are taken to be as long as those so far. */
+static void
+show_progress(const struct search *search, const struct trial *trial)
+{
+	const double so_far =
+		search->stage + search->trials_in_stage / (search->trials_in_stage + 3.0);
+	const uint64_t left = llround((double)(vn_now() - search->started) / VN_SECOND *
+				      (search->stages - so_far) / so_far);
+
+	vn_log("%u B %s: %" PRIu64 " frames at %.6g Mpps, lost %" PRIu64
+	       "; test %u of %u, about %" PRIu64 ":%02" PRIu64 " left",
+	       search->result->size, trial->test, trial->counts.sent, trial->achieved / 1e6,
+	       trial->counts.lost, search->stage + 1, search->stages, left / 60, left % 60);
+}
+
+static void
+judge(struct search *search, struct trial *trial, const struct outcome *outcome, bool we_missed)
+{
+	const struct pktgen *pktgen = search->pktgen;
+	const bool slow = outcome->behind > 0 || trial->pps == 0;
+	uint64_t end = outcome->ended;
+
+	trial->counts = measure_counts(pktgen, ALL_STREAMS);
+	/* What waited in the device's queues had not got through when the sending ended. */
+	if (outcome->pushed_back && trial->counts.lost == 0)
+		end = RTE_MAX(end, measure_last_arrival(&pktgen->measure));
+	trial->achieved = !slow ? trial->pps
+				: (double)trial->counts.sent / search->ports * VN_SECOND /
+					  (double)(end - outcome->started + 1);
+	trial->sending = !slow                  ? LIMIT_OFFERED
+			 : outcome->pushed_back ? LIMIT_PUSH_BACK
+						: LIMIT_GENERATOR;
+	trial->losing = we_missed ? LIMIT_GENERATOR : LIMIT_DEVICE;
+}
+
+static uint64_t
+missed_so_far(const struct pktgen *pktgen)
+{
+	return ports_total(pktgen->rt, VN_RX_MISSED);
+}
+
+static int
+run(struct search *search, struct trial *trial)
+{
+	struct pktgen *pktgen = search->pktgen;
+	const uint64_t missed = missed_so_far(pktgen);
+	struct outcome outcome;
+	int ret;
+
+	for (unsigned int id = 0; id < pktgen->stream_count; id++) {
+		struct stream *stream = &pktgen->streams[id];
+
+		stream->spec.sizes = sizes_fixed(search->result->size);
+		stream->spec.rate = (struct rate){trial->pps > 0 ? RATE_FRAMES : RATE_UNLIMITED,
+						  trial->pps / streams_on(pktgen, stream->port)};
+	}
+	ret = trial_run(pktgen, trial->count, trial->count == NO_COUNT ? pktgen->duration : 0,
+			&outcome);
+	if (ret < 0)
+		return ret;
+	/* A NIC's counters are read ten times a second. */
+	if (measure_counts(pktgen, ALL_STREAMS).lost > 0 && pktgen->linger < 200 * VN_MS)
+		for (const uint64_t start = vn_now(); vn_now() - start < 110 * VN_MS;)
+			conductor_pause(pktgen, 10 * VN_MS);
+	judge(search, trial, &outcome, missed_so_far(pktgen) > missed);
+	if (trial->test) {
+		search->trials_in_stage++;
+		show_progress(search, trial);
+	}
+	return 0;
+}
+
+static double
+top_rate(const struct size_result *result)
+{
+	return result->paced ? result->max_pps : 0;
+}
+
+/* With no line rate, the first trial shows what the most is. */
+static int
+run_at_top(struct search *search, struct trial *trial, const char *test)
+{
+	int ret;
+
+	*trial = (struct trial){.test = test, .pps = top_rate(search->result), .count = NO_COUNT};
+	ret = run(search, trial);
+	if (ret == 0 && search->result->max_pps == 0)
+		search->result->max_pps = trial->achieved;
+	return ret;
+}
+
+static bool
+is_within(const struct search *search, double low, double high)
+{
+	return high - low <= high * search->pktgen->rfc2544.resolution / 100;
+}
+
+static int
+find_throughput(struct search *search)
+{
+	const struct pktgen *pktgen = search->pktgen;
+	const double lowest = FEWEST_FRAMES * 1e9 / (double)pktgen->duration;
+	struct size_result *result = search->result;
+	struct trial trial;
+	int ret = run_at_top(search, &trial, "throughput");
+
+	for (double low = 0, high = result->max_pps; ret == 0; ret = run(search, &trial)) {
+		const bool at_top = trial.pps == top_rate(result);
+
+		if (trial.counts.sent > 0 &&
+		    loss_percent(trial.counts) <= pktgen->measure.max_loss) {
+			/* After a stall, less than was asked for has been shown to get through. */
+			result->pps = RTE_MAX(result->pps, trial.achieved);
+			low = at_top ? high : trial.pps;
+			if (at_top)
+				result->limit = trial.sending;
+		} else {
+			result->limit = trial.losing;
+			high = at_top ? trial.achieved : trial.pps;
+		}
+		if (trial.counts.received == 0 || high < lowest || is_within(search, low, high))
+			break;
+		trial = (struct trial){
+			.test = trial.test, .pps = (low + high) / 2, .count = NO_COUNT};
+	}
+	return ret;
+}
+
+static int
+find_latency(struct search *search)
+{
+	struct trial trial = {.test = "latency", .pps = search->result->pps, .count = NO_COUNT};
+	int ret = trial.pps > 0 ? run(search, &trial) : 0;
+
+	if (ret == 0 && trial.pps > 0)
+		search->result->latency = measure_latency(&search->pktgen->measure, ALL_STREAMS);
+	return ret;
+}
+
+/* From the top down in tenths, until two trials running lose nothing. */
+static int
+find_loss(struct search *search)
+{
+	struct size_result *result = search->result;
+	struct trial trial;
+	int ret = run_at_top(search, &trial, "loss");
+
+	for (unsigned int percent = 100, clean = 0; ret == 0; ret = run(search, &trial)) {
+		result->loss[result->loss_count++] =
+			(struct loss_point){percent, trial.achieved, loss_percent(trial.counts)};
+		clean = trial.counts.lost == 0 ? clean + 1 : 0;
+		percent -= 100 / LOSS_STEPS;
+		if (clean == 2 || percent == 0 || trial.counts.received == 0)
+			break;
+		trial = (struct trial){.test = trial.test,
+				       .pps = result->max_pps * percent / 100,
+				       .count = NO_COUNT};
+	}
+	return ret;
+}
+
+static int
+find_burst(struct search *search)
+{
+	struct size_result *result = search->result;
+	const uint64_t time = RTE_MIN(search->pktgen->duration, (uint64_t)LONGEST_BURST);
+	struct trial trial;
+	int ret = result->max_pps > 0 ? 0 : run_at_top(search, &trial, "back-to-back");
+	const uint64_t longest = RTE_MAX(llround(result->max_pps * (double)time / VN_SECOND), 1LL);
+
+	for (uint64_t high = longest, count = longest; ret == 0;
+	     count = (result->burst + high) / 2) {
+		trial = (struct trial){
+			.test = "back-to-back", .pps = top_rate(result), .count = count};
+		ret = run(search, &trial);
+		if (ret < 0)
+			break;
+		if (trial.counts.lost > 0 || count == longest)
+			result->burst_limit = trial.counts.lost > 0 ? trial.losing : trial.sending;
+		*(trial.counts.lost > 0 ? &high : &result->burst) = count;
+		if (trial.counts.received == 0 || high - result->burst <= 1 ||
+		    is_within(search, (double)result->burst, (double)high))
+			break;
+	}
+	return ret;
+}
+
+static int
+run_size(struct search *search)
+{
+	static int (*const tests[])(struct search * search) = {find_throughput, find_latency,
+							       find_loss, find_burst};
+	struct size_result *result = search->result;
+	const struct rate ceiling = search->ceiling;
+	int ret = 0;
+
+	result->paced = ceiling.unit != RATE_UNLIMITED;
+	result->max_pps = ceiling.value /
+			  (ceiling.unit == RATE_BITS ? (double)wire_bits(result->size - FCS) : 1);
+	for (size_t i = 0; ret == 0 && i < RTE_DIM(tests); i++) {
+		if (!(search->pktgen->rfc2544.tests & 1U << i))
+			continue;
+		search->trials_in_stage = 0;
+		ret = tests[i](search);
+		search->stage++;
+		if (ret == 0)
+			result->done |= 1U << i;
+	}
+	return ret;
+}
+
+/* --rate, or else the speed of the slowest link that has one. */
+static struct rate
+find_ceiling(const struct pktgen *pktgen)
+{
+	uint32_t mbps = UINT32_MAX;
+
+	VN_FOREACH_PORT (port, pktgen->rt)
+		if (vn_port_can_have_speed(port) && port->link_mbps > 0)
+			mbps = RTE_MIN(mbps, (uint32_t)port->link_mbps);
+	if (pktgen->streams[0].spec.rate.unit || mbps == UINT32_MAX)
+		return pktgen->streams[0].spec.rate;
+	return (struct rate){RATE_BITS, mbps * 1e6};
+}
+
+int
+rfc2544_run(struct pktgen *pktgen)
+{
+	struct rfc2544 *rfc2544 = &pktgen->rfc2544;
+	struct search search = {.pktgen = pktgen,
+				.result = rfc2544->results,
+				.ceiling = find_ceiling(pktgen),
+				.stages = rfc2544->size_count * __builtin_popcount(rfc2544->tests)};
+	/* These let a switch learn and a router resolve its neighbours. Their loss does not count.
+	 */
+	struct trial learning = {.pps = LEARNING_PPS, .count = LEARNING_FRAMES};
+	int ret;
+
+	VN_FOREACH_PORT (port, pktgen->rt)
+		search.ports += streams_on(pktgen, port) > 0;
+	ret = run(&search, &learning);
+	search.started = vn_now();
+	for (; ret == 0 && search.result < rfc2544->results + rfc2544->size_count; search.result++)
+		ret = run_size(&search);
+	rfc2544->complete = ret == 0;
+	return ret;
+}

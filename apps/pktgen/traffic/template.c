@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What all frames of a stream have in common, and the checksums of that. */
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+
+#include "packet/bytes.h"
+#include "random.h"
+#include "stream.h"
+
+#define HOP_LIMIT 64
+
+uint8_t *
+put_tags(uint8_t *at, const struct vlans *vlans)
+{
+	for (unsigned int i = 0; i < vlans->count; i++, at += RTE_VLAN_HLEN) {
+		vn_put16(at, i + 1 < vlans->count ? RTE_ETHER_TYPE_QINQ : RTE_ETHER_TYPE_VLAN);
+		vn_put16(at + 2, vlans->id[i]);
+	}
+	return at;
+}
+
+/* Lengths, checksums, addresses and ports stay 0. */
+static void
+put_headers(struct stream *stream)
+{
+	const struct stream_spec *spec = &stream->spec;
+	const bool ipv6 = spec->ipv6.on;
+	const uint8_t protocol = spec->proto == PROTO_UDP   ? IPPROTO_UDP
+				 : spec->proto == PROTO_TCP ? IPPROTO_TCP
+				 : ipv6                     ? IPPROTO_ICMPV6
+							    : IPPROTO_ICMP;
+	uint8_t *ip, *l4;
+
+	memset(stream->head, 0, sizeof(stream->head));
+	ip = put_tags(stream->head + 2 * RTE_ETHER_ADDR_LEN, &spec->vlans) + 2;
+	vn_put16(ip - 2, ipv6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4);
+	stream->headers = (struct vn_headers){ip - stream->head, ipv6 ? 40 : 20,
+					      protocol == IPPROTO_TCP ? 20 : 8, ipv6, protocol};
+	if (ipv6)
+		memcpy(ip, (uint8_t[]){0x60, [6] = protocol, HOP_LIMIT}, 8);
+	else /* with "don't fragment", so that the ID need not vary */
+		memcpy(ip, (uint8_t[]){0x45, [6] = 0x40, 0, HOP_LIMIT, protocol}, 10);
+	l4 = ip + stream->headers.l3_len;
+	if (protocol == IPPROTO_TCP) /* no options, ACK, and the largest window */
+		memcpy(l4 + 12, (uint8_t[]){0x50, 0x10, 0xff, 0xff}, 4);
+	else if (protocol != IPPROTO_UDP)
+		l4[0] = ipv6 ? ICMP6_ECHO_REQUEST : ICMP_ECHO;
+}
+
+static size_t
+offset_of(const struct vn_headers *headers, enum field_id id)
+{
+	const size_t l4 = headers->l2_len + headers->l3_len, address = headers->ipv6 ? 16 : 4;
+	const size_t offsets[FIELDS] = {[SRC_PORT] = l4,
+					[DST_PORT] = l4 + 2,
+					[SRC_IP] = l4 - 2 * address,
+					[DST_IP] = l4 - address,
+					[SRC_MAC] = RTE_ETHER_ADDR_LEN,
+					[DST_MAC] = 0};
+
+	return offsets[id];
+}
+
+static void
+put_field(struct stream *stream, enum field_id id, uint64_t seed)
+{
+	const struct field *field = &stream->spec.fields[id];
+	const size_t offset = offset_of(&stream->headers, id);
+	const size_t fixed = field->size - (field->count > 1 ? field_width(field) : 0);
+	const bool is_ip = id == SRC_IP || id == DST_IP;
+
+	memcpy(stream->head + offset, field->first, fixed);
+	if (field->count == 1)
+		return;
+
+	struct variable *variable = &stream->variables[stream->variable_count++];
+
+	*variable = (struct variable){
+		.offset = offset + fixed,
+		.wide = field_width(field) == 4,
+		.in_ip_sum = is_ip,
+		.in_l4_sum = is_ip ? stream->headers.protocol != IPPROTO_ICMP : id < SRC_IP,
+		.order = !field->random       ? IN_ORDER
+			 : stream->spec.flows ? SHUFFLED
+					      : FRESH,
+		.first = field_low(field),
+		.count = field->count,
+		.key = random_mix(seed, id),
+		.divisor = rte_reciprocal_value_u64(field->count),
+	};
+	if (variable->order != FRESH &&
+	    (__builtin_mul_overflow(stream->flows, field->count, &stream->flows) ||
+	     stream->flows > INT64_MAX))
+		stream->flows = INT64_MAX;
+}
+
+static uint64_t
+sum_of(const uint8_t *bytes, size_t len)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < len; i += 2)
+		sum += vn_get16(bytes + i);
+	return sum;
+}
+
+static void
+add_up(struct stream *stream)
+{
+	const struct vn_headers *headers = &stream->headers;
+	const size_t addresses = offset_of(headers, SRC_IP), l4 = offset_of(headers, SRC_PORT);
+
+	stream->ip_sum = sum_of(stream->head + headers->l2_len, headers->l3_len);
+	stream->l4_sum = sum_of(stream->head + l4, headers->l4_len);
+	stream->length_in_l4_sum = headers->protocol == IPPROTO_UDP;
+	if (headers->protocol != IPPROTO_ICMP) { /* which has no pseudo-header */
+		stream->l4_sum +=
+			sum_of(stream->head + addresses, l4 - addresses) + headers->protocol;
+		stream->length_in_l4_sum++;
+	}
+}
+
+static uint64_t
+offload_flags(const struct stream *stream)
+{
+	const uint64_t enabled = stream->port->conf.txmode.offloads;
+	const struct vn_headers *headers = &stream->headers;
+	uint64_t flags = 0;
+
+	if (!headers->ipv6 && (enabled & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM))
+		flags |= RTE_MBUF_F_TX_IP_CKSUM;
+	if (headers->protocol == IPPROTO_UDP && (enabled & RTE_ETH_TX_OFFLOAD_UDP_CKSUM))
+		flags |= RTE_MBUF_F_TX_UDP_CKSUM;
+	if (headers->protocol == IPPROTO_TCP && (enabled & RTE_ETH_TX_OFFLOAD_TCP_CKSUM))
+		flags |= RTE_MBUF_F_TX_TCP_CKSUM;
+	return flags ? flags | (headers->ipv6 ? RTE_MBUF_F_TX_IPV6 : RTE_MBUF_F_TX_IPV4) : 0;
+}
+
+bool
+stream_compile(struct stream *stream, uint64_t seed)
+{
+	seed = random_mix(seed, stream->id);
+	if (!cycle_make(&stream->cycle, &stream->spec.sizes, seed))
+		return false;
+	put_headers(stream);
+	stream->variable_count = 0;
+	stream->flows = 1;
+	for (enum field_id id = stream->spec.proto == PROTO_ICMP ? SRC_IP : SRC_PORT; id < FIELDS;
+	     id++)
+		put_field(stream, id, seed);
+	if (stream->spec.flows)
+		stream->flows = stream->spec.flows;
+	add_up(stream);
+	stream->offloads = offload_flags(stream);
+	stream->constant = !spec_varies(&stream->spec) && !stream->stamped;
+	if (stream->constant)
+		stream_seal(stream, stream->head, stream->cycle.len[0], (struct sums){0});
+	return true;
+}
