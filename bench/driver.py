@@ -80,7 +80,7 @@ def print_result(title: str, result: dict[str, Any]) -> None:
 
 
 def compare(title: str, start: Callable[[contextlib.ExitStack, Path], Samplers], at: Setting,
-            seconds: float, ratios: Sequence[Ratio]) -> dict[str, Any]:
+            seconds: float, ratios: Sequence[Ratio], one_cpu: bool = False) -> dict[str, Any]:
     """Start the contenders, each paused, and let them take turns. Prints and returns the result."""
     samples = placement.Samples()
     for number in range(STARTS):
@@ -88,9 +88,11 @@ def compare(title: str, start: Callable[[contextlib.ExitStack, Path], Samplers],
         with contextlib.ExitStack() as stack:
             directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=at.scratch)))
             samplers = start(stack, directory)
-            placement.interleave(samples, samplers, (at.tx_cpu, at.rx_cpu),
+            placement.interleave(samples, samplers, None if one_cpu else (at.tx_cpu, at.rx_cpu),
                                  seconds * len(samplers) / STARTS)
     result = summarise(samples, list(samplers), ratios)
+    if one_cpu:
+        result = {"one CPU": result["near"]}
     print_result(title, result)
     return {title: result}
 

@@ -39,7 +39,10 @@ class Samples:
         return statistics.median(self.values[placement][name])
 
 
-def round_trip(cpus: tuple[int, int]) -> int:
+def round_trip(cpus: tuple[int, int] | None) -> int:
+    """Work on one CPU has no distance to cross."""
+    if not cpus:
+        return 0
     return int(subprocess.check_output([rig.BUILD / "bench" / "cpu-distance", *map(str, cpus)]))
 
 
@@ -48,7 +51,7 @@ def classify(nanoseconds: int) -> str:
 
 
 def interleave(samples: Samples, contenders: Mapping[str, Callable[[], float]],
-               cpus: tuple[int, int], seconds: float) -> None:
+               cpus: tuple[int, int] | None, seconds: float) -> None:
     """Sample for this long, giving each turn to whoever has had least of the present placement."""
     order = random.Random(1)
     deadline = time.monotonic() + seconds

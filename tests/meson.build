@@ -39,7 +39,7 @@ endforeach
 
 unit_tests = {
 	'api': [libvecring, threads],
-	'capfile': [capture_file],
+	'capfile': [capture_file, dependency('zlib')],
 	'config': [vecring_core],
 	'memory': [vecring_core],
 	'message': [vecring_core],
@@ -47,6 +47,8 @@ unit_tests = {
 	'packet': [packet],
 	'pmd': [ports],
 	'pmd_events': [ports, threads],
+	'tracker': [traffic],
+	'traffic': [traffic],
 	'tuner': [vecring_core],
 }
 foreach name, needs : unit_tests

@@ -157,6 +157,7 @@ main(int argc, char **argv)
 		.options = pktgen_options,
 		.section = &section,
 		.state = &pktgen,
+		.burst = 64,
 		.check = check,
 		.plan = plan,
 		.open = open_pools,

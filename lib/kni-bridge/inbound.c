@@ -74,7 +74,7 @@ checksum_state(const struct rte_mbuf *mbuf)
 
 /* One frame as the port gave it, which may be large already or lack its checksum. */
 static bool
-build_single(struct message *message, const struct rte_mbuf *mbuf)
+build_single(struct message *message, const struct rte_mbuf *mbuf, bool unmarked_offloads)
 {
 	const uint32_t visible = RTE_MIN(mbuf->pkt_len, (uint32_t)MAX_HEADERS);
 	const uint64_t state = checksum_state(mbuf);
@@ -82,11 +82,14 @@ build_single(struct message *message, const struct rte_mbuf *mbuf)
 	struct vn_headers headers;
 	const uint8_t *start;
 
-	if (state != RTE_MBUF_F_RX_L4_CKSUM_NONE && state != RTE_MBUF_F_RX_L4_CKSUM_GOOD)
+	if (state == RTE_MBUF_F_RX_L4_CKSUM_BAD ||
+	    (state == RTE_MBUF_F_RX_L4_CKSUM_UNKNOWN && !unmarked_offloads))
 		return add_chain(message, mbuf, 0);
 	/* An 82599 also calls good what it has not checked. */
 	start = rte_pktmbuf_read(mbuf, 0, visible, message->headers);
-	if (!vn_headers_parse(&headers, start, visible) || headers.l4_len == 0)
+	if (!vn_headers_parse(&headers, start, visible) || headers.l4_len == 0 ||
+	    (state == RTE_MBUF_F_RX_L4_CKSUM_UNKNOWN &&
+	     !vn_l4_checksum_is_started(&headers, start)))
 		return add_chain(message, mbuf, 0);
 	if (state == RTE_MBUF_F_RX_L4_CKSUM_GOOD && !large) {
 		if (vn_headers_are_plain(&headers))
@@ -155,7 +158,7 @@ vn_kni_send(struct vn_kni *kni, unsigned int queue, struct rte_mbuf **mbufs, uns
 
 		begin(&message);
 		merged = build_run(&message, mbufs + done, count - done);
-		if (merged || build_single(&message, mbufs[done]))
+		if (merged || build_single(&message, mbufs[done], kni->config.unmarked_offloads))
 			ret = kni->backend->write(&kni->device, queue, message.parts,
 						  message.count);
 		frames = RTE_MAX(merged, 1U);

@@ -25,9 +25,9 @@ struct vn_kni_outbound {
 	uint32_t drained; /* frames read since vn_kni_drain() */
 	uint32_t len;
 	struct vn_headers headers;
-	uint64_t offloads;          /* left to the port, as mbuf flags */
-	uint32_t segment, segments; /* the next of so many; 0 unless it is cut up here */
-	uint8_t large_headers[512];
+	uint64_t offloads;           /* left to the port, as mbuf flags */
+	uint32_t segment, segments;  /* the next of so many; 0 unless it is cut up here */
+	uint8_t large_headers[8192]; /* IPv6 allows several extensions of 2 KiB */
 	_Atomic uint64_t frames, segmented, errors;
 
 	struct virtio_net_hdr header;

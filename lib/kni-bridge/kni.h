@@ -65,6 +65,9 @@ struct vn_kni_config {
 	uint64_t tx_offloads;  /* RTE_ETH_TX_OFFLOAD_*: checksums, TCP_TSO and MULTI_SEGS */
 	uint16_t max_segments; /* of one chain for TSO */
 
+	/* The port may give unfinished checksums without saying so, as AF_PACKET on a veth does. */
+	bool unmarked_offloads;
+
 	struct vn_kni_handlers handlers;
 	void *context;
 };

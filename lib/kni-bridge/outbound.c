@@ -99,29 +99,39 @@ plan(struct vn_kni_outbound *out, const struct vn_kni_config *config)
 	return true;
 }
 
+/* Returns false if there is nothing more to read for now. */
 static bool
-read_frame(struct vn_kni *kni, unsigned int queue)
+read_once(struct vn_kni *kni, unsigned int queue)
 {
 	struct vn_kni_outbound *out = &kni->outbound[queue];
 	const ssize_t size = sizeof(out->header) + sizeof(out->frame);
 	/* Read first: a queue that was empty before the request may not be after it. */
 	const bool draining = kni->draining;
+	ssize_t len = -ENODEV;
 
-	if (out->state == VN_KNI_FLOWING && draining && out->drained++ == VN_KNI_QUEUE_LENGTH)
+	if (!draining || out->drained++ < VN_KNI_QUEUE_LENGTH)
+		len = kni->backend->read(&kni->device, queue,
+					 (char *)out + offsetof(struct vn_kni_outbound, header),
+					 size);
+	out->len = len - sizeof(out->header);
+	if (len > (ssize_t)sizeof(out->header) && len <= size && plan(out, &kni->config))
+		out->state = VN_KNI_HOLDING;
+	else if (len == -ENODEV || (len == -EAGAIN && draining))
 		out->state = VN_KNI_ENDED;
-	if (out->state == VN_KNI_FLOWING) {
-		ssize_t len = kni->backend->read(
-			&kni->device, queue, (char *)out + offsetof(struct vn_kni_outbound, header),
-			size);
+	else if (len != -EAGAIN)
+		vn_count(&out->errors, 1);
+	return len >= 0;
+}
 
-		out->len = len - sizeof(out->header);
-		if (len > (ssize_t)sizeof(out->header) && len <= size && plan(out, &kni->config))
-			out->state = VN_KNI_HOLDING;
-		else if (len == -ENODEV || (len == -EAGAIN && draining))
-			out->state = VN_KNI_ENDED;
-		else if (len != -EAGAIN)
-			vn_count(&out->errors, 1);
-	}
+/* Frames behind a bad one raise no new event, so reading goes on past it. */
+static bool
+read_frame(struct vn_kni *kni, unsigned int queue)
+{
+	const struct vn_kni_outbound *out = &kni->outbound[queue];
+
+	for (int i = 0;
+	     i < VN_KNI_QUEUE_LENGTH && out->state == VN_KNI_FLOWING && read_once(kni, queue);)
+		i++;
 	return out->state == VN_KNI_HOLDING;
 }
 

@@ -12,12 +12,20 @@
 
 #define REQUEST_SIZE 256
 
+#define MAX_UPPERS 1024
+
+/* An interface that stands on ours, at any height. */
+struct upper {
+	uint32_t index;
+	int slot; /* of its virtual router's MAC in state->unicast, or -1 */
+	bool has_link_local;
+};
+
 struct reader {
 	struct vn_kni_state *state;
-	struct {
-		int index;
-		bool has_link_local;
-	} holder[VN_KNI_MAX_MACS]; /* of each virtual MAC in state->unicast */
+	uint32_t master; /* a bridge or bond, or 0 */
+	unsigned int upper_count;
+	struct upper uppers[MAX_UPPERS];
 };
 
 static const void *
@@ -50,6 +58,7 @@ read_settings(const struct nlmsghdr *answer, void *context)
 	state->promiscuous = link_number(answer, IFLA_PROMISCUITY) > 0;
 	state->all_multicast =
 		link_number(answer, IFLA_ALLMULTI) > 0 || (link->ifi_flags & IFF_ALLMULTI);
+	((struct reader *)context)->master = link_number(answer, IFLA_MASTER);
 	state->mtu = link_number(answer, IFLA_MTU);
 	if (mac)
 		memcpy(&state->mac, mac, sizeof(state->mac));
@@ -88,23 +97,49 @@ is_virtual_router(const struct rte_ether_addr *mac)
 	       memcmp(mac, "\x00\x00\x5e\x00\x02", 5) == 0;
 }
 
+static struct upper *
+find_upper(struct reader *reader, uint32_t index)
+{
+	for (unsigned int i = 0; i < reader->upper_count; i++)
+		if (reader->uppers[i].index == index)
+			return &reader->uppers[i];
+	return NULL;
+}
+
+/* Returns its place in the list, or -1 if that is full. */
+static int
+add_mac(struct vn_kni_macs *macs, const struct rte_ether_addr *mac)
+{
+	unsigned int slot = 0;
+
+	while (slot < macs->count && !rte_is_same_ether_addr(mac, &macs->mac[slot]))
+		slot++;
+	if (slot == macs->count && slot < VN_KNI_MAX_MACS)
+		macs->mac[macs->count++] = *mac;
+	return slot < macs->count ? (int)slot : -1;
+}
+
+/* An interface is made, and so listed, after the one that it stands on. */
 static void
-read_holder(const struct nlmsghdr *answer, void *context)
+read_upper(const struct nlmsghdr *answer, void *context)
 {
 	const struct ifinfomsg *link = mnl_nlmsg_get_payload(answer);
 	const struct rte_ether_addr *mac = link_attribute(answer, IFLA_ADDRESS, sizeof(*mac));
+	const uint32_t index = link->ifi_index, lower = link_number(answer, IFLA_LINK);
 	struct reader *reader = context;
 	struct vn_kni_state *state = reader->state;
+	int slot = -1;
 
-	if (!mac || !is_virtual_router(mac) ||
-	    link_number(answer, IFLA_LINK) != (uint32_t)state->index)
+	if (!mac || reader->upper_count == MAX_UPPERS ||
+	    link_attribute(answer, IFLA_LINK_NETNSID, 0) ||
+	    (index != reader->master && lower != (uint32_t)state->index &&
+	     !find_upper(reader, lower)))
 		return;
-	for (unsigned int i = 0; i < state->unicast.count; i++) {
-		if (rte_is_same_ether_addr(mac, &state->unicast.mac[i])) {
-			reader->holder[i].index = link->ifi_index;
-			state->standby[i] = true;
-		}
-	}
+	/* A bridge listens to everything, and so adds no address of its own. */
+	if ((link->ifi_flags & IFF_UP) && !rte_is_same_ether_addr(mac, &state->mac))
+		slot = add_mac(&state->unicast, mac);
+	reader->uppers[reader->upper_count++] =
+		(struct upper){index, is_virtual_router(mac) ? slot : -1, false};
 }
 
 /* A backup's virtual interface is up too. It has one link-local address at most, and no other. */
@@ -118,6 +153,7 @@ read_ip(const struct nlmsghdr *answer, void *context)
 	struct in6_addr ip = {.s6_addr = {[10] = 0xff, 0xff}};
 	struct reader *reader = context;
 	struct vn_kni_state *state = reader->state;
+	struct upper *holder = find_upper(reader, entry->ifa_index);
 
 	if (!bytes)
 		bytes = vn_netlink_attribute(answer, sizeof(*entry), IFA_ADDRESS, size);
@@ -126,14 +162,12 @@ read_ip(const struct nlmsghdr *answer, void *context)
 	memcpy(ip.s6_addr + sizeof(ip) - size, bytes, size);
 	if (state->ip_count < VN_KNI_MAX_IPS)
 		state->ips[state->ip_count++] = ip;
-	for (unsigned int i = 0; i < state->unicast.count; i++) {
-		if (reader->holder[i].index != (int)entry->ifa_index)
-			continue;
-		if (IN6_IS_ADDR_LINKLOCAL(&ip) && !reader->holder[i].has_link_local)
-			reader->holder[i].has_link_local = true;
-		else
-			state->standby[i] = false;
-	}
+	if (!holder || holder->slot < 0)
+		return;
+	if (IN6_IS_ADDR_LINKLOCAL(&ip) && !holder->has_link_local)
+		holder->has_link_local = true;
+	else
+		state->standby[holder->slot] = false;
 }
 
 static int
@@ -159,11 +193,13 @@ read_ips(struct vn_netlink *netlink, struct reader *reader)
 
 	for (unsigned int i = 0; i < macs->count; i++)
 		any_virtual |= is_virtual_router(&macs->mac[i]);
-	if (any_virtual) {
+	if (any_virtual || reader->master) {
 		request = vn_netlink_request(netlink, buffer, RTM_GETLINK, NLM_F_DUMP,
 					     sizeof(struct ifinfomsg));
-		ret = vn_netlink_ask(netlink, request, read_holder, reader);
+		ret = vn_netlink_ask(netlink, request, read_upper, reader);
 	}
+	for (unsigned int i = 0; i < macs->count; i++)
+		reader->state->standby[i] = is_virtual_router(&macs->mac[i]);
 	request = vn_netlink_request(netlink, buffer, RTM_GETADDR, NLM_F_DUMP,
 				     sizeof(struct ifaddrmsg));
 	return ret < 0 ? ret : vn_netlink_ask(netlink, request, read_ip, reader);

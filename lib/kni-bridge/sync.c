@@ -42,11 +42,27 @@ put_back(struct vn_kni *kni, const char *name, const char *what, int refusal,
 }
 
 static void
+follow_up(struct vn_kni *kni, struct vn_kni_state *now)
+{
+	const struct vn_kni_state *was = &kni->state;
+	const int ret = now->up == was->up ? 0 : ASK(kni, set_up, now->up);
+
+	if (ret < 0 &&
+	    put_back(kni, now->name, now->up ? "to go up" : "to go down", ret,
+		     (struct vn_link_change){.flags = was->up ? IFF_UP : 0, .flags_mask = IFF_UP}))
+		now->up = was->up;
+}
+
+/* Some ports take a change only while down. */
+static void
 follow_settings(struct vn_kni *kni, struct vn_kni_state *now)
 {
 	const struct vn_kni_state *was = &kni->state;
 	char what[64];
 	int ret;
+
+	if (!now->up)
+		follow_up(kni, now);
 
 	ret = now->mtu == was->mtu ? 0 : ASK(kni, set_mtu, now->mtu);
 	snprintf(what, sizeof(what), "MTU %u", now->mtu);
@@ -59,11 +75,8 @@ follow_settings(struct vn_kni *kni, struct vn_kni_state *now)
 				(struct vn_link_change){.mac = &was->mac}))
 		now->mac = was->mac;
 
-	ret = now->up == was->up ? 0 : ASK(kni, set_up, now->up);
-	if (ret < 0 &&
-	    put_back(kni, now->name, now->up ? "to go up" : "to go down", ret,
-		     (struct vn_link_change){.flags = was->up ? IFF_UP : 0, .flags_mask = IFF_UP}))
-		now->up = was->up;
+	if (now->up)
+		follow_up(kni, now);
 }
 
 static bool
@@ -129,6 +142,9 @@ static void
 forget(struct vn_kni *kni)
 {
 	VN_KNI_LOG(WARNING, kni->state.name, "the interface has been deleted");
+	/* Nothing is left to raise it with. */
+	if (kni->state.mtu < kni->config.mtu)
+		(void)ASK(kni, set_mtu, kni->config.mtu);
 	kni->gone = true;
 	kni->up = false;
 	if (kni->punt)

@@ -83,6 +83,13 @@ vn_l4_checksum_start(const struct vn_headers *headers, uint8_t *frame)
 	store(frame + l4_start(headers) + vn_checksum_offset(headers), pseudo_sum(headers, frame));
 }
 
+bool
+vn_l4_checksum_is_started(const struct vn_headers *headers, const uint8_t *frame)
+{
+	return memcmp(frame + l4_start(headers) + vn_checksum_offset(headers),
+		      &(uint16_t){pseudo_sum(headers, frame)}, sizeof(uint16_t)) == 0;
+}
+
 void
 vn_l4_resize(const struct vn_headers *headers, uint8_t *frame, size_t end)
 {

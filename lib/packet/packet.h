@@ -73,6 +73,7 @@ bool vn_ip_checksum_is_good(const struct vn_headers *headers, const uint8_t *fra
 
 /* Put the pseudo-header's sum in the TCP or UDP checksum field, for another to finish. */
 void vn_l4_checksum_start(const struct vn_headers *headers, uint8_t *frame);
+bool vn_l4_checksum_is_started(const struct vn_headers *headers, const uint8_t *frame);
 
 /* As vn_ip_set_end(), for a frame whose checksum is started. It stays so. */
 void vn_l4_resize(const struct vn_headers *headers, uint8_t *frame, size_t end);

@@ -126,6 +126,7 @@ open_interface(struct vn_bridge *bridge)
 		.mtu = port->mtu,
 		.pool = port->pool,
 		.tx_offloads = port->conf.txmode.offloads,
+		.unmarked_offloads = port->kind == VN_PORT_KERNEL,
 		.context = bridge,
 	};
 	struct rte_eth_dev_info info;

@@ -23,8 +23,8 @@ set_up(void *context, bool up)
 	const struct vn_bridge *bridge = context;
 	const uint16_t id = bridge->port->id;
 
-	/* A port that forwards must go on. */
-	if (bridge->options->punt || bridge->port->kind == VN_PORT_KERNEL)
+	/* A port that forwards, or has other interfaces, must go on. */
+	if (bridge->options->punt || bridge->next || bridge->port->kind == VN_PORT_KERNEL)
 		return 0;
 	return unless_unsupported(up ? rte_eth_dev_set_link_up(id) : rte_eth_dev_set_link_down(id));
 }

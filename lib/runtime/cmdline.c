@@ -177,6 +177,8 @@ vn_settings_read(struct vn_settings *settings, const struct vn_app *app, int arg
 	argc -= ret;
 	argv += ret;
 	vn_settings_defaults(settings);
+	if (app->burst)
+		settings->burst = app->burst;
 	add_table(&parser, app->options, app->state);
 	add_table(&parser, vn_common_options, settings);
 

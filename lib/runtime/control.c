@@ -114,6 +114,13 @@ update_ports(struct vn_runtime *rt)
 		if (vn_port_update_link(port) && port->kind != VN_PORT_VECRING)
 			vn_log("%s: link %s", port->name, port->link_up ? "up" : "down");
 		vn_port_update_counters(port);
+		if (port->kind == VN_PORT_KERNEL && !port->hinted &&
+		    vn_port_counter(port, VN_RX_OVERSIZE) > 0) {
+			port->hinted = true;
+			vn_log("%s: dropping frames over the MTU: run 'ethtool -K %s gro off', or on a veth's "
+			       "other end 'ethtool -K PEER tso off gso off'",
+			       port->name, port->name);
+		}
 	}
 }
 

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <sys/mman.h>
+
 #include <rte_mbuf_pool_ops.h>
 
 #include "runtime.h"
@@ -36,18 +38,40 @@ needs_dma(const struct vn_runtime *rt)
 }
 
 static struct rte_mempool *
-create_empty(const char *name, unsigned int count, uint32_t room, int socket)
+create_empty(const char *name, unsigned int count, uint32_t room, int socket, unsigned int flags)
 {
 	struct rte_pktmbuf_pool_private sizes = {.mbuf_data_room_size =
 							 RTE_PKTMBUF_HEADROOM + room};
 	struct rte_mempool *pool = rte_mempool_create_empty(
 		name, count, sizeof(struct rte_mbuf) + sizes.mbuf_data_room_size, CACHE_SIZE,
-		sizeof(sizes), socket, 0);
+		sizeof(sizes), socket, flags);
 
 	if (pool) {
 		rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), NULL);
 		rte_pktmbuf_pool_init(pool, &sizes);
 	}
+	return pool;
+}
+
+static void
+unmap(struct rte_mempool_memhdr *chunk, void *start)
+{
+	munmap(start, chunk->len);
+}
+
+static struct rte_mempool *
+create_on_heap(const char *name, unsigned int count, uint32_t room)
+{
+	struct rte_mempool *pool =
+		create_empty(name, count, room, SOCKET_ID_ANY, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+	const size_t size =
+		pool ? (count + 1UL) * (pool->header_size + pool->elt_size + pool->trailer_size)
+		     : 0;
+	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (start == MAP_FAILED || rte_mempool_populate_iova(pool, start, (uintptr_t)start, size,
+							     unmap, start) < (int)count)
+		return NULL;
 	return pool;
 }
 
@@ -60,16 +84,21 @@ create(const struct vn_runtime *rt, bool receives, uint32_t room, int socket,
 
 	snprintf(name, sizeof(name), "vecnet_%s_%d", receives ? "rx" : "tx", socket);
 	*result = rte_mempool_lookup(name);
-	if (!*result)
-		*result = rte_pktmbuf_pool_create(name, count, CACHE_SIZE, 0,
-						  RTE_PKTMBUF_HEADROOM + room, socket);
 	if (*result)
 		return 0;
 
+	/* Kept whole within ordinary pages, all mbufs would start in the same set of the cache. */
+	*result = create_empty(
+		name, count, room, socket,
+		rte_eal_has_hugepages() || needs_dma(rt) ? 0 : RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+	if (*result && rte_mempool_populate_default(*result) < 0) {
+		rte_mempool_free(*result);
+		*result = NULL;
+	}
 	/* The EAL's memory has run out, but only a NIC needs that kind. */
-	if (!needs_dma(rt))
-		*result = create_empty(name, count, room, SOCKET_ID_ANY);
-	if (!*result || rte_mempool_populate_anon(*result) < (int)count)
+	if (!*result && !needs_dma(rt))
+		*result = create_on_heap(name, count, room);
+	if (!*result)
 		return vn_failure(
 			"not enough memory for %u mbufs (%zu MiB): reserve more hugepages "
 			"with scripts/setup-hugepages.sh, or lower --queues or --mtu",

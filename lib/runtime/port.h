@@ -40,6 +40,7 @@ struct vn_port {
 	_Atomic uint32_t link_mbps; /* 0 if unknown */
 	_Atomic uint64_t driver_counters[VN_COUNTERS];
 	uint64_t kernel_drops;
+	bool hinted;
 };
 
 /* Whether a full receive ring drops its own frames, in place of holding up the other queues. */

@@ -48,6 +48,7 @@ struct vn_app {
 	const char *operand;              /* the option that trailing words are given to, or NULL */
 	const struct vn_section *section; /* or NULL */
 	void *state;                      /* what "options" fills */
+	unsigned int burst;               /* the default, if not the usual one */
 	bool receive_only; /* it takes chains, and by default the largest frames that it can */
 
 	int (*check)(struct vn_runtime *rt);

@@ -133,7 +133,7 @@ const struct vn_option vn_common_options[] = {
 	 parse_cpus, FIELD(cpus), 0, 0},
 	{"queues", 0, "N", "queues each way on each port (default: 1)",
 	 vn_parse_number, FIELD(queues), 1, VN_MAX_QUEUES},
-	{"burst", 0, "N", "frames moved at a time (default: 32)",
+	{"burst", 0, "N", "frames moved at a time (default: 32; pktgen 64)",
 	 vn_parse_number, FIELD(burst), 1, VN_MAX_BURST},
 	{"mtu", 0, "N", "largest payload (default: 1500; capture takes the most)",
 	 vn_parse_number, FIELD(mtu), RTE_ETHER_MIN_MTU, UINT16_MAX - RTE_ETHER_HDR_LEN},

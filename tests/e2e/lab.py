@@ -54,15 +54,24 @@ def hashes(path, where=""):
     return tshark(path, "frame.len", "frame.md5_hash", where=where)
 
 
-def read_pcap(path):
-    """The frames of a little-endian pcap file, where tshark's start-up would be the whole cost."""
-    data, at, frames = path.read_bytes(), 24, []
+def read_records(path):
+    """Of a little-endian pcap file, where tshark's start-up would be the whole cost."""
+    data, at, records = path.read_bytes(), 24, []
+    tick = 1e-9 if data[:2] == b"\x4d\x3c" else 1e-6
     while at < len(data):
-        length = struct.unpack_from("<I", data, at + 8)[0]
-        frames.append(data[at + 16:at + 16 + length])
+        seconds, ticks, length = struct.unpack_from("<III", data, at)
+        records.append((seconds + ticks * tick, data[at + 16:at + 16 + length]))
         at += 16 + length
     assert at == len(data), "the last record is cut"
-    return frames
+    return records
+
+
+def read_pcap(path):
+    return [frame for _, frame in read_records(path)]
+
+
+def read_times(path):
+    return [when for when, _ in read_records(path)]
 
 
 class Process:

@@ -82,7 +82,7 @@ def test_a_copy_through_a_port_with_no_offloads_at_all(lab, namespace):
     a.run("ip link add wire type veth peer name far; ip link set wire up;"
           "sysctl -q net.ipv4.conf.wire.arp_ignore=8")
     a.give("far", b)
-    b.run("ethtool -K far tx off")
+    b.run("ethtool -K far tso off gso off")
     b.raise_host(2, "far")
     kni = a.start("kni", "-i", "wire")
     a.run("ip link set vEth0 address 02:00:00:00:00:01")
@@ -91,7 +91,8 @@ def test_a_copy_through_a_port_with_no_offloads_at_all(lab, namespace):
     a.copy_to(b, "10.0.0.2")
     b.copy_to(a, "10.0.0.1")
     assert kni.stop()["ports"][0]["kni"]["segmented"] > 1000
-    assert "TcpInCsumErrors 0 " in re.sub(" +", " ", b.run("nstat -asz"))
+    for host in (a, b):
+        assert re.search("TcpInCsumErrors +0 ", host.run("nstat -asz"))
 
 
 @pytest.mark.parametrize("options", [[], ["--no-offload"]])
@@ -117,6 +118,20 @@ def test_a_large_frame_leaves_a_nic_as_good_segments(lab, namespace, options, ad
         [str(1 + 1400 * i), "1", str(int(i == 42))] for i in range(43)]
     assert b"".join(each[start + 20:] for each in read_pcap(lab.path / "out.pcap")) == payload
     assert ("vector transmit" in kni.log) == bool(options)
+
+
+def test_frames_behind_a_malformed_one_go_on(lab, namespace):
+    host = namespace()
+    kni = host.start("kni", "-i", "net_null0,no-rx=1")
+    host.run("ip link set vEth0 up")
+    host.wait_for_state("vEth0", "UP")
+    kni.pause()
+    frame = frames.ip("02:00:00:00:00:02", 6, frames.tcp(1, 2, bytes(3000))) + b"past its end"
+    send_raw(host, frame, struct.pack("=BBHHHH", 1, 1, 54, 1400, 34, 16), times=500)
+    send_raw(host, frames.arp("10.0.0.2"))
+    kni.send(signal.SIGCONT)
+    wait_for(lambda: kni.port()["tx_packets"], "the good frame")
+    assert drops(kni.stop()["ports"][0]) == {"kni_errors": 500}
 
 
 def test_several_queues_share_the_flows(namespace):

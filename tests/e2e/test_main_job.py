@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import CPUS, ROOT, drops, hashes, read_pcap
+from lab import CPUS, ROOT, drops, hashes, read_pcap, tshark
 from make_capture import mixed_frames, udp_frames, write_pcap
 
 SETTINGS = ["", ",isa=avx2,store=stream"]
@@ -43,6 +43,8 @@ def test_real_captures_come_out_identical(lab, captures, settings):
     l2fwd, capture = start_path(lab, settings, "-w", "out.pcapng")
     expected = []
     for path in sorted(captures.glob("*/*.pcap*")):
+        if tshark(path, "frame.len", where="sll"):
+            continue  # these gain a header, and have a test of their own
         frames = hashes(path, sendable)
         pktgen = replay(lab, settings, path)
         if frames:

@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
-import gzip
 import signal
-import subprocess
+import time
+from collections import Counter
 
 import pytest
 
-from lab import drops, hashes, read_pcap, tshark, wait_for
-from make_capture import mixed_frames, udp_frames, write_pcap
+from lab import read_pcap, read_times, tshark, wait_for
 
 SINK = ["-i", "net_pcap0,tx_pcap=out.pcap"]
 
@@ -64,44 +63,61 @@ def test_it_waits_for_a_peer_but_not_for_ever(lab):
     assert lab.start("pktgen", "-i", "vecring:t/l").stop(signal.SIGTERM)["seconds"] < 1
 
 
-@pytest.mark.parametrize("kind", ["pcapng", "nsecpcap", "modpcap", "gzip"])
-def test_replay_reads_each_kind_of_file(lab, mixed, kind):
-    path = lab.path / "converted"
-    if kind == "gzip":
-        path.write_bytes(gzip.compress(mixed.read_bytes()))
-    else:
-        subprocess.run(["editcap", "-F", kind, mixed, path], check=True)
-    lab.run("pktgen", *SINK, "--pcap", path, "--speed", "max", "--loop", 2)
-    assert read_pcap(lab.path / "out.pcap") == read_pcap(mixed) * 2
+def test_a_bit_rate_holds_over_mixed_sizes(lab):
+    # 8 Mbit/s is a byte a microsecond, and a frame has 24 more on the wire.
+    report = lab.run("pktgen", *SINK, "--size", "imix", "--rate", "8Mbps", "--count", 600)
+    due = sum(len(frame) + 24 for frame in read_pcap(lab.path / "out.pcap")[:-1]) / 1e6
+    assert due <= report["seconds"]
+    pktgen = lab.launch("pktgen", "-i", "net_null0,no-rx=1", "--size", "imix", "--rate", "8Mbps",
+                        "--queues", 2, "--duration", (7 * 84 + 4 * 614 + 1538) * 50 / 1e6)
+    report = pktgen.finish()
+    assert report["ports"][0]["tx_packets"] == 600 or report["seconds_behind"] > 0
 
 
-def test_replay_loops_over_a_file_larger_than_its_buffer(lab):
-    frames = mixed_frames(12000)
-    write_pcap(lab.path / "big.pcap", frames)
-    assert (lab.path / "big.pcap").stat().st_size > 4 << 20
-    lab.run("pktgen", *SINK, "--pcap", "big.pcap", "--speed", "max", "--loop", 3, "--count", 30000)
-    assert read_pcap(lab.path / "out.pcap") == (frames * 3)[:30000]
+@pytest.mark.parametrize("queues", [1, 2])
+@pytest.mark.parametrize("rate,seconds,frames", [("1pps", 1.5, 2), ("1kpps", 0.3, 300),
+                                                 ("1Mpps", 0.3, 300000)])
+def test_a_rate_gives_its_frames_on_any_number_of_queues(lab, rate, seconds, frames, queues):
+    report = lab.run("pktgen", "-i", "net_null0,no-rx=1", "--rate", rate, "--queues", queues,
+                     "--duration", seconds)
+    assert report["ports"][0]["tx_packets"] == frames or report["seconds_behind"] > 0
 
 
-def test_replay_keeps_recorded_gaps(lab):
-    write_pcap(lab.path / "in.pcap", udp_frames([60] * 4), [5000000, 5100000, 10, 5400000])
-    report = lab.run("pktgen", *SINK, "--pcap", "in.pcap", "--speed", 2, "--loop", 2)
-    assert report["ports"][0]["tx_packets"] == 8 and report["seconds"] >= 0.4
+def test_a_low_rate_is_smooth_and_a_stall_is_made_up_only_in_part(lab):
+    pktgen = lab.start("pktgen", *SINK, "--rate", "1kpps", "--count", 600)
+    wait_for(lambda: pktgen.port()["tx_packets"] > 50, "some frames")
+    pktgen.pause()
+    time.sleep(1)  # the stall under test
+    pktgen.send(signal.SIGCONT)
+    assert pktgen.finish()["seconds_behind"] > 0.9 and "could not keep up" in pktgen.log
+    times = read_times(lab.path / "out.pcap")
+    gaps = [later - earlier for earlier, later in zip(times, times[1:])]
+    after = times[gaps.index(max(gaps)) + 1:]
+    assert all(when - after[0] >= (number - 52) / 1000 for number, when in enumerate(after))
+    assert sorted(gaps)[len(gaps) // 2] > 0.0005
 
 
-def test_replay_counts_and_names_what_it_skips(lab):
-    write_pcap(lab.path / "in.pcap", udp_frames([60, 9000, 61, 9500, 62]))
-    subprocess.run("editcap -s 9100 in.pcap cut.pcapng && editcap -T rawip in.pcap raw.pcapng && "
-                   "mergecap -a -w all.pcapng raw.pcapng cut.pcapng && truncate -s -9 all.pcapng",
-                   shell=True, check=True, cwd=lab.path)
-    pktgen = lab.launch("pktgen", *SINK, "--pcap", "all.pcapng", "--speed", "max")
-    assert drops(pktgen.finish()["ports"][0]) == {
-        "replay_link_type": 5, "replay_oversize": 1, "replay_truncated": 1, "replay_damaged": 1}
-    assert hashes(lab.path / "out.pcap") == hashes(lab.path / "in.pcap", "frame.len < 62")
-    assert "raise --mtu" in pktgen.log and "the file is cut short" in pktgen.log
+def test_streams_share_a_count_by_their_rates(lab):
+    (lab.path / "a.conf").write_text("""
+        count = 1000
+        dst-port = 7
+        [stream voice]
+        rate = 30kpps
+        vlan = 10
+        [Stream bulk]
+        rate = 10kpps
+        proto = TCP
+        size = 1518
+        dst_ip = 2001:db8::1
+    """)
+    lab.run("pktgen", *SINK, "--conf", "a.conf")
+    assert Counter(map(tuple, tshark(lab.path / "out.pcap", "frame.len", "vlan.id", "udp.dstport",
+                                     "tcp.dstport", "ipv6.dst"))) == {
+        ("60", "10", "7", "", ""): 750, ("1514", "", "", "7", "2001:db8::1"): 250}
 
 
-def test_a_replay_that_sends_nothing_fails(lab):
-    write_pcap(lab.path / "in.pcap", udp_frames([9000]))
-    pktgen = lab.launch("pktgen", *SINK, "--pcap", "in.pcap", "--loop", 10**15)
-    assert drops(pktgen.finish(1)["ports"][0]) == {"replay_oversize": 1}
+def test_bidir_sends_the_reverse_from_the_second_port(lab):
+    lab.run("pktgen", *SINK, "-i", "net_pcap1,tx_pcap=back.pcap", "--bidir", "--count", 1)
+    fields = ["eth.src", "ip.src", "udp.srcport", "eth.dst", "ip.dst", "udp.dstport"]
+    (there,), (back,) = (tshark(lab.path / name, *fields) for name in ("out.pcap", "back.pcap"))
+    assert back == there[3:] + there[:3]

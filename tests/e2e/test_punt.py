@@ -156,6 +156,26 @@ def test_forwarding_outlives_the_interface(lab, namespace, command):
     assert drops(switch.report) == {}
 
 
+def test_deleting_the_interface_undoes_a_low_mtu(lab, namespace):
+    switch = Switch(lab, namespace)
+    for command, mtu in [("set vEth0 mtu 1000", 1000), ("delete vEth0", 1500)]:
+        switch.host.run(f"ip link {command}")
+        wait_for(lambda: switch.l2fwd.ask("/ethdev/info,0")["mtu"] == mtu, "the MTU")
+
+
+@pytest.mark.parametrize("address,taken", [("", False), ("10.0.0.254/24", True)])
+def test_interfaces_on_a_bridge_on_it_get_their_frames(lab, namespace, address, taken):
+    bridge, virtual = "02:00:00:00:00:55", "00:00:5e:00:01:33"
+    switch = Switch(lab, namespace)
+    switch.host.run(f"ip link add name lan address {bridge} up type bridge mcast_snooping 0;"
+                    "ip link set vEth0 master lan;"
+                    f"ip link add name router link lan address {virtual} up type macvlan;"
+                    + f"ip address add {address} dev router" * taken)
+    switch.sync()
+    sent = [ethernet(mac, 0x88B5, b"") for mac in (OTHER, virtual, bridge)]
+    assert switch.forward(sent) == sent[:2 - taken]
+
+
 def test_a_joined_group_is_copied(lab, namespace):
     switch = Switch(lab, namespace)
     switch.host.run("ip maddress add 01:00:5e:01:02:03 dev vEth0")

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "capfile.h"
 #include "unit.h"
@@ -121,6 +122,51 @@ damage_never_leads_outside_the_file(void **state)
 	assert_true(records > 1000 && failures > 1000);
 }
 
+/* Two gzip members, which come down a pipe in pieces of any size and may be damaged. */
+static void
+gzip_arrives_in_pieces(void **state)
+{
+	uint64_t seed = fuzz_seed();
+	uint8_t packed[1024];
+	size_t len = 0;
+
+	for (size_t half = 0; half < 2; half++) {
+		z_stream zlib = {.next_in = (uint8_t *)pcapng_file + half * sizeof(pcapng_file) / 2,
+				 .avail_in = sizeof(pcapng_file) / 2,
+				 .next_out = packed + len,
+				 .avail_out = sizeof(packed) / 2};
+
+		deflateInit2(&zlib, 6, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
+		assert_int_equal(deflate(&zlib, Z_FINISH), Z_STREAM_END);
+		len += zlib.total_out;
+		deflateEnd(&zlib);
+	}
+	for (uint64_t round = 0; round < 500 * fuzz_scale(); round++) {
+		const size_t hit = 40 + random_below(&seed, len - 40);
+		struct capfile_record record;
+		int ends[2], ret, records = 0;
+		size_t sent = 40;
+
+		packed[hit] ^= round % 2;
+		assert_true(pipe(ends) == 0 && write(ends[1], packed, sent) > 0);
+		assert_int_equal(capfile_open(&file, ends[0]), 0);
+		while ((ret = capfile_next(&file, &record)) > 0) {
+			records += ret == 1;
+			if (ret == CAPFILE_STARVED)
+				sent += write(
+					ends[1], packed + sent,
+					1 + random_below(&seed, len - sent < 9 ? len - sent : 9));
+			if (ret == CAPFILE_STARVED && sent == len)
+				close(ends[1]);
+		}
+		assert_true(round % 2 ? ret == 0 || file.problem : ret == 0 && records == 3);
+		if (sent < len)
+			close(ends[1]);
+		packed[hit] ^= round % 2;
+		capfile_close(&file);
+	}
+}
+
 int
 main(void)
 {
@@ -129,6 +175,7 @@ main(void)
 		cmocka_unit_test(pcapng_interfaces_keep_their_own_clocks),
 		cmocka_unit_test(a_cut_file_says_where),
 		cmocka_unit_test(damage_never_leads_outside_the_file),
+		cmocka_unit_test(gzip_arrives_in_pieces),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,6 +13,7 @@
 #include <rte_byteorder.h>
 
 #define STAMP_SIZE 14
+#define STAMP_SEQUENCE 10 /* where that lies */
 #define STAMP_MAGIC 0xc7a5ULL
 #define STAMP_TIME_MASK ((1ULL << 40) - 1)
 #define MAX_STREAMS 64
@@ -51,7 +52,7 @@ stamp_write(uint8_t *at, struct stamp stamp)
 
 	memcpy(at, &(rte_be64_t){rte_cpu_to_be_64(first)}, 8);
 	memcpy(at + 8, &(rte_be16_t){rte_cpu_to_be_16(stamp.lane)}, 2);
-	memcpy(at + 10, &(rte_be32_t){rte_cpu_to_be_32(stamp.sequence)}, 4);
+	memcpy(at + STAMP_SEQUENCE, &(rte_be32_t){rte_cpu_to_be_32(stamp.sequence)}, 4);
 	return (first >> 32) + (uint32_t)first + (uint16_t)stamp.lane + stamp.sequence;
 }
 

@@ -4,14 +4,14 @@
  * Frames into mbufs. Each gets a fresh mbuf with its whole head rewritten, since a NIC may hold a
  * sent one for any length of time. Its payload is the zeros that the pool began with.
  */
-#include <rte_ip.h>
-#include <rte_udp.h>
-
 #include "common/mbuf.h"
 #include "random.h"
 #include "stream.h"
 
-#define ICMP_CHECKSUM_OFFSET 2
+/* What a frame's fields add to its two checksums. */
+struct sums {
+	uint64_t ip, l4;
+};
 
 static inline void
 put16(uint8_t *at, uint16_t value)
@@ -19,49 +19,52 @@ put16(uint8_t *at, uint16_t value)
 	memcpy(at, &(rte_be16_t){rte_cpu_to_be_16(value)}, sizeof(value));
 }
 
+static inline void
+put32(uint8_t *at, uint32_t value)
+{
+	memcpy(at, &(rte_be32_t){rte_cpu_to_be_32(value)}, sizeof(value));
+}
+
 static inline uint16_t
 complement(uint64_t sum)
 {
-	sum = (sum & UINT32_MAX) + (sum >> 32);
-	sum = (sum & 0xffff) + (sum >> 16);
-	sum = (sum & 0xffff) + (sum >> 16);
-	return ~(sum + (sum >> 16));
+	/* Adding a number to itself rotated by half leaves the folded sum in the upper half. */
+	const uint32_t half = (sum + (sum << 32 | sum >> 32)) >> 32;
+
+	return ~((half + (half << 16 | half >> 16)) >> 16);
+}
+
+/* Set the lengths, and return the sums with those and all else that is the same in each frame. */
+static __rte_always_inline struct sums
+put_lengths(const struct stream *stream, uint8_t *frame, uint32_t len, struct sums sums)
+{
+	const uint32_t ip_len = len - stream->headers.l2_len,
+		       l4_len = ip_len - stream->headers.l3_len;
+
+	put16(frame + stream->at.ip_length, stream->headers.ipv6 ? l4_len : ip_len);
+	if (stream->at.udp_length)
+		put16(frame + stream->at.udp_length, l4_len);
+	return (struct sums){sums.ip + stream->ip_sum + ip_len,
+			     sums.l4 + stream->l4_sum + stream->length_in_l4_sum * l4_len};
 }
 
 static __rte_always_inline void
-seal(const struct stream *stream, uint8_t *frame, uint32_t len, struct sums sums)
+put_checksums(struct places at, uint8_t *frame, struct sums sums)
 {
-	const struct vn_headers headers = stream->headers;
-	const uint32_t ip_len = len - headers.l2_len, l4_len = ip_len - headers.l3_len;
-	const uint16_t l4_checksum =
-		complement(stream->l4_sum + sums.l4 + stream->length_in_l4_sum * l4_len);
-	const uint16_t ip_checksum = complement(stream->ip_sum + sums.ip + ip_len);
-	const uint64_t offloads = stream->offloads;
-	uint8_t *ip = frame + headers.l2_len, *l4 = ip + headers.l3_len;
+	const uint16_t l4 = complement(sums.l4);
 
-	if (headers.ipv6) {
-		put16(ip + offsetof(struct rte_ipv6_hdr, payload_len), l4_len);
-	} else {
-		put16(ip + offsetof(struct rte_ipv4_hdr, total_length), ip_len);
-		if (!(offloads & RTE_MBUF_F_TX_IP_CKSUM))
-			put16(ip + offsetof(struct rte_ipv4_hdr, hdr_checksum), ip_checksum);
-	}
-	if (headers.protocol == IPPROTO_UDP)
-		put16(l4 + offsetof(struct rte_udp_hdr, dgram_len), l4_len);
-	if (offloads & RTE_MBUF_F_TX_L4_MASK)
-		return;
-	if (headers.protocol == IPPROTO_UDP) /* where 0 would mean that there is none */
-		put16(l4 + VN_UDP_CHECKSUM_OFFSET, l4_checksum ? l4_checksum : 0xffff);
-	else
-		put16(l4 + (headers.protocol == IPPROTO_TCP ? VN_TCP_CHECKSUM_OFFSET
-							    : ICMP_CHECKSUM_OFFSET),
-		      l4_checksum);
+	if (at.ip_checksum)
+		put16(frame + at.ip_checksum, complement(sums.ip));
+	/* In UDP, 0 would mean that there is none. */
+	if (at.l4_checksum)
+		put16(frame + at.l4_checksum, unlikely(l4 == 0) && at.udp_length ? 0xffff : l4);
 }
 
 void
-stream_seal(const struct stream *stream, uint8_t *frame, uint32_t len, struct sums sums)
+stream_seal(struct stream *stream)
 {
-	seal(stream, frame, len, sums);
+	put_checksums(stream->at, stream->head,
+		      put_lengths(stream, stream->head, stream->cycle.len[0], (struct sums){0}));
 }
 
 /* A flow's number has one digit for each variable. */
@@ -91,8 +94,7 @@ put_variables(const struct stream *stream, uint8_t *frame, uint64_t number, uint
 		}
 		value += variable->first;
 		if (variable->wide)
-			memcpy(frame + variable->offset, &(rte_be32_t){rte_cpu_to_be_32(value)},
-			       sizeof(value));
+			put32(frame + variable->offset, value);
 		else
 			put16(frame + variable->offset, value);
 		sums.ip += variable->in_ip_sum ? value : 0;
@@ -106,6 +108,18 @@ struct mould {
 	__m128i head[4], rearm;
 	const uint8_t *rest; /* of the head, or NULL if no frame of the pool has more */
 };
+
+static __rte_always_inline struct mould
+mould_of(const struct stream *stream, const uint8_t *head)
+{
+	struct mould mould = {.rearm =
+				      _mm_set_epi64x((int64_t)stream->offloads,
+						     (int64_t)vn_mbuf_rearm(RTE_MBUF_PORT_INVALID)),
+			      .rest = stream->long_heads ? head + sizeof(mould.head) : NULL};
+
+	memcpy(mould.head, head, sizeof(mould.head));
+	return mould;
+}
 
 static __rte_always_inline uint8_t *
 cast(const struct mould *mould, struct rte_mbuf *mbuf, uint32_t len)
@@ -129,25 +143,122 @@ step(uint64_t value, uint64_t stride, uint64_t limit)
 				       : value % limit;
 }
 
-static __rte_always_inline uint64_t
-cast_varied(const struct mould *mould, struct lane *shared, struct rte_mbuf **mbufs,
-	    unsigned int count)
+static __rte_noinline void
+cast_constant(const struct stream *stream, struct rte_mbuf **mbufs, unsigned int count)
+{
+	const struct mould mould = mould_of(stream, stream->head);
+	const uint32_t len = stream->cycle.len[0];
+
+	for (unsigned int i = 0; i < count; i++)
+		cast(&mould, mbufs[i], len);
+}
+
+/* Frames that differ from "head" only in the first variable and the sequence number. */
+static __rte_always_inline void
+cast_run(const struct lane *lane, const uint8_t *head, struct sums base, struct rte_mbuf **mbufs,
+	 unsigned int count, unsigned int width, bool stamped)
+{
+	const struct stream *stream = lane->stream;
+	const struct variable *variable = stream->variables;
+	const struct mould mould = mould_of(stream, head);
+	const size_t offset = variable->offset,
+		     sequence_at = vn_headers_len(&stream->headers) + STAMP_SEQUENCE;
+	const uint32_t len = stream->cycle.len[0], stride = lane->stride,
+		       sequence = lane->stamp.sequence;
+	const uint32_t in_ip = -variable->in_ip_sum, in_l4 = -variable->in_l4_sum;
+	const uint32_t first = width ? variable->first + lane->flow % variable->count : 0;
+	struct places at = stream->at;
+
+	/* A port is not in the IP checksum, which the head has already. */
+	if (width < 4)
+		at.ip_checksum = 0;
+	for (uint32_t i = 0, added = 0; i < count; i++, added += stride) {
+		uint8_t *frame = cast(&mould, mbufs[i], len);
+		struct sums sums = base;
+
+		if (width == 2) {
+			put16(frame + offset, first + added);
+			sums.l4 += added;
+		} else if (width == 4) {
+			put32(frame + offset, first + added);
+			sums.ip += added & in_ip;
+			sums.l4 += added & in_l4;
+		}
+		if (stamped) {
+			put32(frame + sequence_at, sequence + i);
+			sums.l4 += sequence + i;
+		}
+		put_checksums(at, frame, sums);
+	}
+}
+
+/* How many of the next frames differ in no variable but the first. */
+static unsigned int
+run_length(const struct lane *lane, unsigned int most)
+{
+	const struct stream *stream = lane->stream;
+	uint64_t room;
+
+	if (stream->variable_count == 0)
+		return most;
+	room = RTE_MIN(stream->flows - lane->flow,
+		       stream->variables->count - lane->flow % stream->variables->count);
+	return room >= (uint64_t)most * lane->stride ? most : (room - 1) / lane->stride + 1;
+}
+
+static __rte_noinline void
+cast_in_runs(struct lane *lane, struct rte_mbuf **mbufs, unsigned int count)
+{
+	const struct stream *stream = lane->stream;
+	const unsigned int width = stream->variable_count == 0 ? 0
+				   : stream->variables->wide   ? 4
+							       : 2;
+
+	for (unsigned int run; count > 0; mbufs += run, count -= run) {
+		uint8_t head[STREAM_HEAD];
+		struct sums sums;
+
+		memcpy(head, stream->head, sizeof(head));
+		sums = put_lengths(stream, head, stream->cycle.len[0],
+				   put_variables(stream, head, 0, lane->flow));
+		if (stream->stamped)
+			sums.l4 +=
+				stamp_write(head + vn_headers_len(&stream->headers),
+					    (struct stamp){lane->stamp.lane, 0, lane->stamp.time});
+		put_checksums(stream->at, head, sums);
+		run = run_length(lane, count);
+		/* One body, specialised for the usual cases. */
+		if (width == 2 && !stream->stamped)
+			cast_run(lane, head, sums, mbufs, run, 2, false);
+		else if (width == 0)
+			cast_run(lane, head, sums, mbufs, run, 0, stream->stamped);
+		else
+			cast_run(lane, head, sums, mbufs, run, width, stream->stamped);
+		lane->stamp.sequence += run;
+		lane->flow = step(lane->flow, (uint64_t)run * lane->stride, stream->flows);
+	}
+}
+
+/* Returns the frames' bytes. */
+static __rte_noinline uint64_t
+cast_singly(struct lane *shared, struct rte_mbuf **mbufs, unsigned int count)
 {
 	struct lane lane = *shared;
 	const struct stream *stream = lane.stream;
+	const struct mould mould = mould_of(stream, stream->head);
 	const uint32_t cycle = stream->cycle.count;
 	uint64_t bytes = 0;
 
 	for (unsigned int i = 0; i < count; i++) {
 		const uint32_t len = stream->cycle.len[lane.position];
-		uint8_t *frame = cast(mould, mbufs[i], len);
+		uint8_t *frame = cast(&mould, mbufs[i], len);
 		struct sums sums =
 			put_variables(stream, frame, lane.next + i * lane.stride, lane.flow);
 
 		if (stream->stamped)
 			sums.l4 +=
 				stamp_write(frame + vn_headers_len(&stream->headers), lane.stamp);
-		seal(stream, frame, len, sums);
+		put_checksums(stream->at, frame, put_lengths(stream, frame, len, sums));
 		bytes += len;
 		lane.stamp.sequence++;
 		if (stream->flows > 1)
@@ -196,30 +307,26 @@ bool
 lane_build(struct lane *lane, struct vn_outbox *outbox, unsigned int count, uint64_t now)
 {
 	const struct stream *stream = lane->stream;
-	struct mould mould = {
-		.rearm = _mm_set_epi64x((int64_t)stream->offloads,
-					(int64_t)vn_mbuf_rearm(RTE_MBUF_PORT_INVALID)),
-		.rest = stream->long_heads ? stream->head + sizeof(mould.head) : NULL};
 	struct rte_mbuf **mbufs = outbox->mbufs;
-	const struct lane before = *lane;
+	const uint64_t flow = lane->flow;
+	const uint32_t position = lane->position, sequence = lane->stamp.sequence;
 
 	if (unlikely(rte_mempool_get_bulk(stream->pool, (void **)mbufs, count) < 0))
 		return false;
-	memcpy(mould.head, stream->head, sizeof(mould.head));
-	if (stream->constant) {
-		const uint32_t len = stream->cycle.len[0];
-
-		for (unsigned int i = 0; i < count; i++)
-			cast(&mould, mbufs[i], len);
-		outbox->bytes = (uint64_t)count * len;
-	} else {
-		lane->stamp.time = now;
-		outbox->bytes = cast_varied(&mould, lane, mbufs, count);
-	}
+	lane->stamp.time = now;
+	outbox->bytes = (uint64_t)count * stream->cycle.len[0];
+	if (stream->method == CONSTANT)
+		cast_constant(stream, mbufs, count);
+	else if (stream->method == IN_RUNS)
+		cast_in_runs(lane, mbufs, count);
+	else
+		outbox->bytes = cast_singly(lane, mbufs, count);
 	if (unlikely(stream->offloads || stream->chains) &&
 	    !finish_with_care(stream, mbufs, count)) {
 		rte_pktmbuf_free_bulk(mbufs, count);
-		*lane = before;
+		lane->flow = flow;
+		lane->position = position;
+		lane->stamp.sequence = sequence;
 		return false;
 	}
 	lane->next += (uint64_t)count * lane->stride;

@@ -71,13 +71,24 @@ struct variable {
 	struct rte_reciprocal_u64 divisor;
 };
 
+/* Where in a frame these are, or 0 if it has none or the port sets it. */
+struct places {
+	uint16_t ip_length, udp_length, ip_checksum, l4_checksum;
+};
+
 struct stream {
 	alignas(RTE_CACHE_LINE_SIZE) uint8_t head[STREAM_HEAD];
 	struct vn_headers headers;     /* l4_len covers ICMP's too */
 	uint64_t ip_sum, l4_sum;       /* of all that does not vary */
 	unsigned int length_in_l4_sum; /* how many times */
 	uint64_t offloads;
-	bool constant, stamped;
+	struct places at;
+	enum {
+		CONSTANT,
+		IN_RUNS, /* of one size, with flows in order */
+		SINGLY,
+	} method;
+	bool stamped;
 	bool chains;     /* some frame is longer than an mbuf */
 	bool long_heads; /* some stream of its pool writes past the first 64 bytes */
 	unsigned int variable_count;
@@ -124,13 +135,8 @@ struct lane {
 	struct stamp stamp;
 };
 
-/* What a frame's varying fields add to its two checksums. */
-struct sums {
-	uint64_t ip, l4;
-};
-
-/* build.c: set the lengths and the checksums. */
-void stream_seal(const struct stream *stream, uint8_t *frame, uint32_t len, struct sums sums);
+/* build.c: set the lengths and checksums in the head of a constant stream. */
+void stream_seal(struct stream *stream);
 
 /* The pool's buffers must be zero past STREAM_HEAD. Returns false if it runs dry. */
 bool lane_build(struct lane *lane, struct vn_outbox *outbox, unsigned int count, uint64_t now);

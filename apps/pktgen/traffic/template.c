@@ -2,13 +2,16 @@
 
 /* What all frames of a stream have in common, and the checksums of that. */
 #include <netinet/icmp6.h>
+#include <netinet/ip6.h>
 #include <netinet/ip_icmp.h>
+#include <netinet/udp.h>
 
 #include "packet/bytes.h"
 #include "random.h"
 #include "stream.h"
 
 #define HOP_LIMIT 64
+#define SHORTEST_RUN 8
 
 uint8_t *
 put_tags(uint8_t *at, const struct vlans *vlans)
@@ -137,6 +140,40 @@ offload_flags(const struct stream *stream)
 	return flags ? flags | (headers->ipv6 ? RTE_MBUF_F_TX_IPV6 : RTE_MBUF_F_TX_IPV4) : 0;
 }
 
+static struct places
+find_places(const struct stream *stream)
+{
+	const struct vn_headers *headers = &stream->headers;
+	const uint16_t ip = headers->l2_len, l4 = ip + headers->l3_len;
+	const bool is_icmp = stream->spec.proto == PROTO_ICMP;
+	struct places at = {.ip_length = ip + (headers->ipv6 ? offsetof(struct ip6_hdr, ip6_plen)
+							     : offsetof(struct iphdr, tot_len))};
+
+	if (headers->protocol == IPPROTO_UDP)
+		at.udp_length = l4 + offsetof(struct udphdr, len);
+	if (!headers->ipv6 && !(stream->offloads & RTE_MBUF_F_TX_IP_CKSUM))
+		at.ip_checksum = ip + offsetof(struct iphdr, check);
+	if (!(stream->offloads & RTE_MBUF_F_TX_L4_MASK))
+		at.l4_checksum = l4 + (is_icmp ? offsetof(struct icmphdr, checksum)
+					       : vn_checksum_offset(headers));
+	return at;
+}
+
+static void
+choose_method(struct stream *stream)
+{
+	bool in_runs = stream->cycle.count == 1 &&
+		       (stream->variable_count == 0 || stream->variables->count >= SHORTEST_RUN);
+
+	for (unsigned int i = 0; i < stream->variable_count; i++)
+		in_runs &= stream->variables[i].order == IN_ORDER;
+	stream->method = in_runs ? IN_RUNS : SINGLY;
+	if (!spec_varies(&stream->spec) && !stream->stamped) {
+		stream->method = CONSTANT;
+		stream_seal(stream);
+	}
+}
+
 bool
 stream_compile(struct stream *stream, uint64_t seed)
 {
@@ -153,8 +190,7 @@ stream_compile(struct stream *stream, uint64_t seed)
 		stream->flows = stream->spec.flows;
 	add_up(stream);
 	stream->offloads = offload_flags(stream);
-	stream->constant = !spec_varies(&stream->spec) && !stream->stamped;
-	if (stream->constant)
-		stream_seal(stream, stream->head, stream->cycle.len[0], (struct sums){0});
+	stream->at = find_places(stream);
+	choose_method(stream);
 	return true;
 }

@@ -7,6 +7,7 @@
  *  - ip and ifconfig do not wait for a callback. A change that it refuses is put back.
  *  - The kernel's work is done inside rte_kni_tx_burst(), so there is no kernel thread to bind.
  *  - A frame that is longer than an mbuf becomes a chain, and is not dropped.
+ *  - A name is taken as it is, so a pattern such as "kni%d" is refused.
  *  - VECNET_KNI_CARRIER=on in the environment stands for the module's "carrier=on".
  *
  * On one interface, one thread at a time may receive and one may transmit. Any may do the rest.

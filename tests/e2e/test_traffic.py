@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What pktgen's frames hold. tshark is the judge."""
+
+from collections import Counter
+
+import pytest
+
+from lab import EAL, read_pcap, tshark
+
+SINK = ["-i", "net_pcap0,tx_pcap=out.pcap"]
+NIC = [*EAL, "-d", "librte_net_strict.so", "--vdev=net_strict0,tx=out.pcap,link_ms=0", "--"]
+CHECKS = [f"{protocol}.check_checksum:TRUE" for protocol in ("ip", "udp", "tcp")]
+GOOD = ("(ipv6 || ip.checksum.status == 1) && (udp.checksum.status == 1 || "
+        "tcp.checksum.status == 1 || icmp.checksum.status == 1 || icmpv6.checksum.status == 1)")
+# Payloads are not what the ports suggest, and a TCP flow's numbers stand still.
+PLAIN = ["tcp.analyze_sequence_numbers:FALSE", "tcp.desegment_tcp_streams:FALSE"]
+
+
+def good_frames(lab, *fields):
+    return tshark(lab.path / "out.pcap", "frame.len", *fields, where=GOOD, options=CHECKS + PLAIN)
+
+
+@pytest.mark.parametrize("port", [SINK, NIC], ids=["software", "hardware"])
+def test_every_kind_of_frame_has_right_checksums(lab, port):
+    """One run with many streams, since tshark is slow to start."""
+    kinds = [(proto, ipv6, vlan, traffic) for proto in ("udp", "tcp", "icmp") for ipv6 in (0, 1)
+             for vlan in ("none", "5", "5,4095") for traffic in (
+                 "size = 101-140\nsrc-ip = random\ndst-mac = random", "size = 101\nflows = 33",
+                 "size = 103\nflows = 25\ndst-ip = random\nsrc-ip = random")]
+    (lab.path / "a.conf").write_text("".join(
+        f"[stream]\nproto = {proto}\nipv6 = {ipv6}\nvlan = {vlan}\n{traffic}\n"
+        for proto, ipv6, vlan, traffic in kinds))
+    for stamps in ([], ["--measure", "--linger", 0.001]):
+        pktgen = lab.launch("pktgen", *port, "--conf", "a.conf", "--count", 40 * len(kinds), *stamps)
+        pktgen.finish()
+        found = Counter(":".join(name for name in protocols.split(":")[1:]
+                                 if name in "ieee8021ad vlan ip ipv6 udp tcp icmp icmpv6".split())
+                        for _, protocols in good_frames(lab, "frame.protocols"))
+        assert found == {
+            f"{tags}{ip}:{proto}{'v6' * (proto == 'icmp' and ip == 'ipv6')}": 120
+            for tags in ("", "vlan:", "ieee8021ad:vlan:") for ip in ("ip", "ipv6")
+            for proto in ("udp", "tcp", "icmp")}
+        assert ("scalar transmit" in pktgen.log) == (port == NIC)
+
+
+@pytest.mark.parametrize("options", [["--size", 65], ["--ipv6", "--vlan", 1, "--size", 91],
+                                     ["--proto", "tcp", "--measure", "--linger", 0.001]])
+def test_all_source_ports(lab, options):
+    lab.run("pktgen", *SINK, "--src-port", "0-65535", "--count", 65536, *options)
+    found = good_frames(lab, "udp.srcport", "tcp.srcport", "udp.checksum")
+    assert [int(row[1].partition(",")[0] or row[2]) for row in found] == list(range(65536))
+    assert "tcp" in options or any(row[3] == "0xffff" for row in found)
+
+
+def test_constant_frames_keep_a_nics_vector_path(lab):
+    for options, path in [([], "vector"), (["--checksums", "hardware"], "scalar"),
+                          (["--checksums", "software", "--flows", 9], "vector")]:
+        pktgen = lab.launch("pktgen", *NIC, "--count", 3000, *options)
+        pktgen.finish()
+        assert f"{path} transmit" in pktgen.log and len(good_frames(lab)) == 3000
+
+
+@pytest.mark.parametrize("flows,options", [
+    (254, []), (254, ["--queues", 3]), (254, ["--proto", "icmp"]), (20000, ["--ipv6"]),
+    (254, ["--src-port", 7]), (254, ["--src-ip", "10.0.0.1-10.0.0.254", "--queues", 5]),
+    (250, ["--src-port", "random:1-5", "--dst-ip", "random:10.0.0.1-10.0.0.50"]),
+    (100, ["--dst-port", "1-9", "--src-mac", "02-00-00-00-00-fa - 02-00-00-00-01-20"])])
+def test_flows_are_distinct_and_have_equal_shares(lab, flows, options):
+    lab.run("pktgen", *NIC, "--flows", flows, "--count", 2 * flows, *options)
+    assert Counter(Counter(read_pcap(lab.path / "out.pcap")).values()) == {2: flows}
+
+
+def test_ranges_go_in_order(lab):
+    lab.run("pktgen", *SINK, "--count", 9, "--dst-port", "80-81", "--dst-ip", "10.0.0.255/30",
+            "--size", "64-66")
+    assert good_frames(lab, "udp.dstport", "ip.dst") == [
+        [str(60 + i % 3), str(80 + i % 2), f"10.0.0.{252 + i // 2 % 4}"] for i in range(9)]
+
+
+def test_random_values_stay_varied_and_follow_the_seed(lab):
+    def sources(*options):
+        lab.run("pktgen", *NIC, "--src-ip", "random:0.0.0.0/0", "--count", 40000, *options)
+        return [frame[26:30] for frame in read_pcap(lab.path / "out.pcap")]
+
+    first = sources()
+    assert len(set(first)) > 39990 and len({address[0] for address in first[-3000:]}) == 256
+    assert sorted(sources("--queues", 3)) == sorted(first)
+    assert len(set(sources("--seed", 1)) & set(first)) < 10
+
+
+@pytest.mark.parametrize("options,expected", [
+    (["--size", "IMIX"], {60: 70, 590: 40, 1514: 10}),
+    (["--size", "imix", "--ipv6", "--queues", 4], {62: 70, 590: 40, 1514: 10}),
+    (["--size", "random:100-103"], dict.fromkeys(range(96, 100), 30)),
+    (["--size", "64:1, 9022:2", "--vlan", 1, "--mtu", 9000], {60: 40, 9018: 80})])
+def test_sizes_come_in_their_shares(lab, options, expected):
+    lab.run("pktgen", *NIC, "--count", 120, *options)
+    assert Counter(int(length) for length, in good_frames(lab)) == expected
+
+
+def test_the_largest_frames_go_in_chains(lab):
+    capture = lab.start("capture", "-i", "vecring:t/l,master", "-w", "out.pcap", "-c", 40)
+    lab.run("pktgen", "-i", "vecring:t/l", "--mtu", 65521, "--size", "64,65539,2053,20000",
+            "--flows", 7, "--count", 40)
+    capture.finish()
+    assert good_frames(lab) == [["60"], ["65535"], ["2049"], ["19996"]] * 10
