@@ -159,6 +159,8 @@ generator_prepare(struct pktgen *pktgen, uint64_t count)
 	for (unsigned int id = 0; id < pktgen->stream_count; id++)
 		if (!stream_compile(&pktgen->streams[id], pktgen->seed))
 			return vn_failure("out of memory");
+	if (pktgen->stream_count == 1)
+		stream_prefill(pktgen->streams);
 	streams_share(pktgen, count, shares);
 	for (unsigned int i = 0; i < pktgen->sender_count; i++) {
 		struct generator *generator =

@@ -54,7 +54,7 @@ def namespace(lab, root):
 def veth(namespace):
     """Runs a command in a new network namespace that holds the veth pair "left" and "right"."""
     home = namespace()
-    home.run("ip link add left type veth peer name right; ip link set left up; ip link set right up")
+    home.run("ip link add left up type veth peer name right; ip link set right up")
     home.wait_for_state("left", "UP")
     home.wait_for_state("right", "UP")
     return home.enter

@@ -97,3 +97,10 @@ def test_the_kni_example(namespace):
     port, _ = namespace().start("l2fwd", "--conf", ROOT / "config" / "kni.conf").stop()["ports"]
     assert port["kni"]["name"] == "uplink"
     assert "dns" in port["punt"] and "stp" not in port["punt"]
+
+
+def test_the_streams_example(lab):
+    lab.start("l2fwd", "--conf", ROOT / "config" / "l2fwd.conf")
+    measure = lab.run("pktgen", "--conf", ROOT / "config" / "streams.conf")["measure"]
+    assert [stream["name"] for stream in measure["streams"] if stream["received"]] == [
+        "voice", "web"]

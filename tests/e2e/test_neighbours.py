@@ -33,7 +33,8 @@ def test_it_answers_for_its_own_addresses_alone(lab):
     wait_for(lambda: pktgen.port()["rx_packets"] == 4, "the requests")
     assert pktgen.stop()["neighbours"] == {"asked": 0, "answered": 1, "unanswered": 0}
     assert tshark(lab.path / "out.pcap", "eth.dst", "vlan.id", "arp.opcode", "arp.src.proto_ipv4",
-                  "arp.dst.proto_ipv4") == [["02:00:00:00:00:99", "7", "2", "10.0.0.3", "10.0.0.99"]]
+                  "arp.dst.proto_ipv4") == [
+        ["02:00:00:00:00:99", "7", "2", "10.0.0.3", "10.0.0.99"]]
 
 
 def test_a_silent_gateway_is_an_error(lab):

@@ -111,7 +111,8 @@ def test_cooked_and_raw_captures_get_an_ethernet_header(lab, link_type):
     write_records(lab.path / "in.pcap", [(0, record(frame)) for frame in frames] + [(0, b"\0")],
                   link_type)
     source = [] if link_type in (113, 276) else ["--src-mac", "02:00:00:00:00:99"]
-    report = lab.run("pktgen", *SINK, "--pcap", "in.pcap", "--dst-mac", "02:00:00:00:00:07", *source)
+    report = lab.run("pktgen", *SINK, "--pcap", "in.pcap", "--dst-mac", "02:00:00:00:00:07",
+                     *source)
     assert read_pcap(lab.path / "out.pcap") == frames
     assert drops(report["ports"][0]) == {"replay_link_type": 1}
 

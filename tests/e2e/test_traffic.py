@@ -31,7 +31,8 @@ def test_every_kind_of_frame_has_right_checksums(lab, port):
         f"[stream]\nproto = {proto}\nipv6 = {ipv6}\nvlan = {vlan}\n{traffic}\n"
         for proto, ipv6, vlan, traffic in kinds))
     for stamps in ([], ["--measure", "--linger", 0.001]):
-        pktgen = lab.launch("pktgen", *port, "--conf", "a.conf", "--count", 40 * len(kinds), *stamps)
+        pktgen = lab.launch("pktgen", *port, "--conf", "a.conf", "--count", 40 * len(kinds),
+                            *stamps)
         pktgen.finish()
         found = Counter(":".join(name for name in protocols.split(":")[1:]
                                  if name in "ieee8021ad vlan ip ipv6 udp tcp icmp icmpv6".split())

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Frames into mbufs. Each gets a fresh mbuf with its whole head rewritten, since a NIC may hold a
+ * Frames into mbufs. Each gets an mbuf fresh from the pool, since a NIC may hold a
  * sent one for any length of time. Its payload is the zeros that the pool began with.
  */
 #include "common/mbuf.h"
@@ -149,8 +149,32 @@ cast_constant(const struct stream *stream, struct rte_mbuf **mbufs, unsigned int
 	const struct mould mould = mould_of(stream, stream->head);
 	const uint32_t len = stream->cycle.len[0];
 
+	if (stream->method == PREFILLED) {
+#pragma GCC unroll 4
+		for (unsigned int i = 0; i < count; i++)
+			vn_mbuf_arm(mbufs[i], mould.rearm, len);
+		return;
+	}
 	for (unsigned int i = 0; i < count; i++)
 		cast(&mould, mbufs[i], len);
+}
+
+static void
+fill_buffer(struct rte_mempool *pool __rte_unused, void *stream, void *mbuf,
+	    unsigned int index __rte_unused)
+{
+	memcpy((char *)((struct rte_mbuf *)mbuf)->buf_addr + RTE_PKTMBUF_HEADROOM,
+	       ((const struct stream *)stream)->head, STREAM_HEAD);
+}
+
+void
+stream_prefill(struct stream *stream)
+{
+	/* Preparing an offload writes to the frame, and a chain's later parts must be zeros. */
+	if (stream->method != CONSTANT || stream->offloads || stream->chains)
+		return;
+	rte_mempool_obj_iter(stream->pool, fill_buffer, stream);
+	stream->method = PREFILLED;
 }
 
 /* Frames that differ from "head" only in the first variable and the sequence number. */
@@ -315,7 +339,7 @@ lane_build(struct lane *lane, struct vn_outbox *outbox, unsigned int count, uint
 		return false;
 	lane->stamp.time = now;
 	outbox->bytes = (uint64_t)count * stream->cycle.len[0];
-	if (stream->method == CONSTANT)
+	if (stream->method == CONSTANT || stream->method == PREFILLED)
 		cast_constant(stream, mbufs, count);
 	else if (stream->method == IN_RUNS)
 		cast_in_runs(lane, mbufs, count);

@@ -85,7 +85,8 @@ struct stream {
 	struct places at;
 	enum {
 		CONSTANT,
-		IN_RUNS, /* of one size, with flows in order */
+		PREFILLED, /* constant, and in each of the pool's buffers already */
+		IN_RUNS,   /* of one size, with flows in order */
 		SINGLY,
 	} method;
 	bool stamped;
@@ -137,6 +138,10 @@ struct lane {
 
 /* build.c: set the lengths and checksums in the head of a constant stream. */
 void stream_seal(struct stream *stream);
+
+/* For a stream that has its pool to itself and is not sending yet: write its frame once, if it can.
+ */
+void stream_prefill(struct stream *stream);
 
 /* The pool's buffers must be zero past STREAM_HEAD. Returns false if it runs dry. */
 bool lane_build(struct lane *lane, struct vn_outbox *outbox, unsigned int count, uint64_t now);
