@@ -47,12 +47,15 @@ read_outcome(const struct pktgen *pktgen, struct outcome *outcome)
 	uint64_t behind = 0, blocked = 0;
 
 	outcome->ended = outcome->started;
+	outcome->stuck = NULL;
 	for (unsigned int i = 0; i < pktgen->sender_count; i++) {
 		const struct sender *sender = pktgen->senders[i];
 
 		outcome->ended = RTE_MAX(outcome->ended, sender->finished_at);
 		behind = RTE_MAX(behind, sender->slipped + sender->late);
 		blocked = RTE_MAX(blocked, sender->blocked);
+		if (sender->stuck > (sender->task.txq->port->link_up ? VN_SECOND : 0))
+			outcome->stuck = sender->task.txq->port;
 	}
 
 	const uint64_t time = outcome->ended - outcome->started;
@@ -129,6 +132,12 @@ send_once(struct pktgen *pktgen)
 	int ret = trial_run(pktgen, pktgen->count, pktgen->duration, &outcome);
 
 	pktgen->behind = outcome.behind;
+	if (outcome.stuck)
+		pktgen->cut_short = "the port had stopped taking frames";
+	else if (pktgen->count != NO_COUNT && pktgen->interrupted)
+		pktgen->cut_short = "it was stopped before --count";
+	if (pktgen->cut_short)
+		vn_log("the sending was cut short: %s", pktgen->cut_short);
 	if (outcome.behind)
 		vn_log("could not keep up with the rate: fell %.3f s behind in %.3f s, because %s",
 		       (double)outcome.behind / VN_SECOND,

@@ -148,7 +148,8 @@ prepare_lane(struct paced_lane *paced, const struct vn_queue *txq, uint32_t run,
 		.stamp.lane = stamp_lane(run, stream->id, queue),
 	};
 	paced->pace = pace_of(stream->spec.rate);
-	paced->slip = paced->sent = 0;
+	paced->slip = 0;
+	paced->sent = 0;
 }
 
 int

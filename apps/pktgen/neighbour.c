@@ -24,7 +24,8 @@ struct neighbour {
 	const struct pktgen *pktgen;
 	unsigned int identity_count;
 	struct identity identities[2 * MAX_STREAMS];
-	const struct field *gateway; /* or NULL */
+	const struct field *gateway;  /* or NULL */
+	const struct identity *asker; /* of the same IP version */
 	_Atomic uint64_t gateway_mac;
 	_Atomic uint64_t asked, answered, unanswered, heard;
 	struct rte_ring *ring;
@@ -193,9 +194,11 @@ add_neighbour(struct pktgen *pktgen, unsigned int index)
 	rte_ring_init(neighbour->ring, "neighbour", RING_SIZE, RING_F_SC_DEQ);
 	port->extra_mbufs += RING_SIZE;
 	add_identities(neighbour, pktgen);
-	if (pktgen->gateways.address[index].given)
-		neighbour->gateway = &pktgen->gateways.address[index];
-	if (neighbour->gateway && !identity_for(neighbour, neighbour->gateway))
+	if (!pktgen->gateways.address[index].given)
+		return 0;
+	neighbour->gateway = &pktgen->gateways.address[index];
+	neighbour->asker = identity_for(neighbour, neighbour->gateway);
+	if (!neighbour->asker)
 		return vn_bad_input(
 			"the --gateway of %s and its streams differ in IP version: make them agree",
 			port->name);
@@ -225,7 +228,7 @@ neighbours_plan(struct pktgen *pktgen)
 static void
 ask(struct neighbour *neighbour)
 {
-	const struct identity *identity = identity_for(neighbour, neighbour->gateway);
+	const struct identity *identity = neighbour->asker;
 	struct query query = {.size = neighbour->gateway->size};
 
 	query.tags_len = put_tags(query.tags, &identity->vlans) - query.tags;

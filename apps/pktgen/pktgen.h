@@ -49,6 +49,8 @@ struct pktgen {
 	int bell;   /* a sender rings it on finishing */
 	_Atomic unsigned int senders_left;
 	_Atomic bool receivers_stop, link_lost;
+	_Atomic bool interrupted; /* a sender was stopped with frames left */
+	const char *cut_short;    /* why frames that were asked for were not offered, or NULL */
 	uint64_t behind; /* how far the last trial fell behind its schedule, if that matters */
 };
 
@@ -76,9 +78,10 @@ uint64_t ports_total(const struct vn_runtime *rt, enum vn_counter counter);
 
 /* conductor.c */
 struct outcome {
-	uint64_t started, ended; /* the sending */
-	uint64_t behind;         /* the schedule, or 0 if not by enough to matter */
-	bool pushed_back;        /* a full port held the senders up for much of the time */
+	uint64_t started, ended;     /* the sending */
+	uint64_t behind;             /* the schedule, or 0 if not by enough to matter */
+	const struct vn_port *stuck; /* was dead or took nothing at the end, or NULL */
+	bool pushed_back;            /* a full port held the senders up for much of the time */
 };
 
 void *conduct(void *context);

@@ -13,8 +13,10 @@ finish(struct sender *sender)
 	/* These were never counted as sent, so they are not a loss. */
 	vn_outbox_discard(&sender->outbox);
 	sender->finished_at = vn_now();
-	if (sender->blocked_since)
-		sender->blocked += sender->finished_at - sender->blocked_since;
+	sender->stuck = sender->blocked_since ? sender->finished_at - sender->blocked_since : 0;
+	sender->blocked += sender->stuck;
+	if (sender->paced)
+		sender->late += sender->stuck;
 	sender->armed = false;
 	sender->pktgen->senders_left--;
 	eventfd_write(sender->pktgen->bell, 1);
@@ -56,8 +58,10 @@ send_frames(struct vn_task *task)
 
 	if (unlikely(!sender->armed))
 		return wait_for_trial(sender);
-	if (unlikely(vn_stopping(task->rt)))
+	if (unlikely(vn_stopping(task->rt))) {
+		sender->pktgen->interrupted = true;
 		return finish(sender);
+	}
 	if (likely(sender->outbox.count == 0)) {
 		/* Reading the clock costs as much as building six frames. */
 		if (sender->needs_clock || sender->polls++ % POLLS_PER_CLOCK == 0)
@@ -106,6 +110,7 @@ sender_arm(struct sender *sender, uint64_t start, uint64_t end)
 	sender->end = end;
 	sender->slipped = sender->late = sender->blocked = sender->blocked_since = sender->polls =
 		0;
+	sender->paced = false;
 	sender->armed = true;
 	if (sender->has_bell)
 		eventfd_write(sender->task.fd, 1);

@@ -34,7 +34,9 @@ struct sender {
 	_Atomic uint64_t *credit; /* counts the outbox's frames as they go, or NULL */
 	_Atomic uint64_t slipped; /* by how much a schedule has been moved */
 	uint64_t late;            /* the last burst, beyond that */
+	bool paced;
 	uint64_t blocked, finished_at;
+	uint64_t stuck; /* for how long the port had taken nothing by then */
 	struct vn_outbox outbox;
 };
 
@@ -65,6 +67,7 @@ sender_schedule(struct sender *sender, uint64_t *slip, uint64_t offset, uint64_t
 		return SOURCE_ENDED;
 	if (due > now)
 		return RTE_MIN(due, sender->end);
+	sender->paced = true;
 	sender->late = now - due;
 	*due_by = RTE_MIN(now, sender->end - 1) - sender->start - *slip;
 	return SOURCE_FILLED;

@@ -87,7 +87,7 @@ int vn_kni_check_name(const char *name, struct vn_kni_error *error);
 int vn_kni_check_backend(const char *backend, struct vn_kni_error *error);
 
 /* The interface starts down and without carrier. It lasts until closed or the process ends. */
-int vn_kni_open(struct vn_kni **kni, const struct vn_kni_config *config,
+int vn_kni_open(struct vn_kni **result, const struct vn_kni_config *config,
 		struct vn_kni_error *error);
 void vn_kni_close(struct vn_kni *kni);
 

@@ -59,7 +59,7 @@ vn_bridge_add_drops(const struct vn_port *port, uint64_t *counts)
 		counts[VN_KNI_ERRORS] += stats.errors;
 		counts[VN_KNI_OVERFLOW] += stats.overflow;
 	}
-	for (unsigned int i = 0; first->punt && i < first->options->punt->count; i++) {
+	for (unsigned int i = 0; first && first->punt && i < first->options->punt->count; i++) {
 		vn_punt_stats(first->punt, i, &punted);
 		counts[VN_PUNT_LIMITED] += punted.lost_limited;
 		counts[VN_PUNT_FULL] += punted.lost_full;

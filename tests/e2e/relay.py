@@ -33,7 +33,7 @@ class Link:
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("library")
-    for name in ("--drop", "--duplicate", "--swap", "--strays"):
+    for name in ("--drop", "--duplicate", "--swap", "--strays", "--reflect"):
         parser.add_argument(name, type=int, nargs="*", default=[], help="frames' numbers")
     parser.add_argument("--delay", type=float, default=0)
     parser.add_argument("--hold", type=float, default=0, help="the dropped ones, for so long")
@@ -51,6 +51,8 @@ def main():
             if number in options.drop:
                 held.extend([(time.monotonic() + options.hold, frame)] * bool(options.hold))
                 out = []
+            if number in options.reflect:
+                source.send(frame)
             if number in options.strays:
                 out += [frames.arp("10.9.9.9"), frames.ip(frames.BROADCAST, 17, frames.udp(9))]
             if options.police:

@@ -57,6 +57,7 @@ CASES = [
     ("pktgen", f"{GOOD} --measure --max-latency 50", "with its unit"),
     ("pktgen", f"{GOOD} --html a.html", "add --rfc2544"),
     ("pktgen", f"{GOOD} --rfc2544 --size imix", "a plain list"),
+    ("pktgen", f"{GOOD} --rfc2544 --tests loss --max-loss 0", "needs the throughput test"),
     ("pktgen", f"{GOOD} --rfc2544 --count 5", "--count has no effect with --rfc2544"),
     ("pktgen", f"{GOOD} --rfc2544 --csv a --html ./a", "both name"),
     ("pktgen", f"{GOOD} --pcap mixed.pcap --measure", "--measure has no effect with --pcap"),

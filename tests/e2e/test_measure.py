@@ -102,6 +102,47 @@ def test_a_missed_limit_exits_with_3(lab, ports, limit, message):
     assert message in pktgen.log
 
 
+@pytest.mark.parametrize("options,status", [(["--measure", "--max-loss", 100], 3),
+                                            (["--rfc2544", "--size", 64], 1)])
+def test_a_gate_does_not_pass_a_device_that_dies(lab, options, status):
+    device = relay(lab)
+    pktgen = lab.start("pktgen", *THROUGH, "--rate", "1kpps", "--duration", 2, "--linger", 0.1,
+                       *options)
+    wait_for(lambda: pktgen.port(1)["rx_packets"] > 30, "frames")
+    device.kill()
+    assert pktgen.finish(status).get("seconds_behind", 1) > 0
+
+
+def test_a_gate_does_not_pass_on_part_of_its_count(lab):
+    pktgen = lab.start("pktgen", *LOOP, "--measure", "--max-loss", 0, "--rate", "1kpps",
+                       "--count", 10**6)
+    wait_for(lambda: pktgen.port(1)["rx_packets"], "frames")
+    assert pktgen.stop(status=3)["measure"]["lost"] == 0
+
+
+def test_a_copy_on_another_port_hides_no_loss(lab):
+    relay(lab, "--drop", 10, "--reflect", 20)
+    report = lab.run("pktgen", *THROUGH, "--measure", "--count", 100)
+    assert counts(report["measure"]) == [100, 99, 1, 1, 0]
+
+
+def test_a_receiver_misses_a_named_stream_that_never_comes(lab):
+    (lab.path / "a.conf").write_text("[stream here]\n[stream gone]\n")
+    receiver = lab.start("pktgen", "-i", "vecring:t/l,master", "--rx-only", "--measure",
+                         "--conf", "a.conf", "--max-loss", 0, "--count", 5)
+    lab.run("pktgen", "-i", "vecring:t/l", "--measure", "--count", 5, "--linger", 0.001)
+    receiver.finish(3)
+    assert "stream gone: --max-loss is missed" in receiver.log
+
+
+def test_rfc2544_bursts_follow_the_rate_that_was_reached(lab):
+    report = lab.run("pktgen", *LOOP, "--rfc2544", "--tests", "loss,back-to-back", "--size", 1518,
+                     "--rate", "10Gpps", "--duration", 0.05)
+    size, = report["rfc2544"]["sizes"]
+    assert size["loss_limit"] == size["back_to_back"]["limit"] == "generator"
+    assert size["back_to_back"]["frames"] <= size["loss"][0]["pps"] * 0.05 + 1
+
+
 def test_a_gate_does_not_pass_on_nothing(lab):
     lab.launch("pktgen", "-i", "vecring:t/l", "--rx-only", "--measure", "--max-loss", 0,
                "--duration", 0.05).finish(3)

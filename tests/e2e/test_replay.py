@@ -90,6 +90,17 @@ def test_a_rate_holds_over_loops_of_one_frame(lab):
                    "--speed", 2)["ports"][0]["tx_packets"] == 5
 
 
+def test_a_first_frame_without_a_stamp_delays_nothing(lab):
+    def block(kind, body):
+        return struct.pack("<II", kind, len(body) + 12) + body + struct.pack("<I", len(body) + 12)
+
+    (lab.path / "in").write_bytes(
+        block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1))
+        + block(1, struct.pack("<II", 1, 0)) + block(3, struct.pack("<I60x", 60))
+        + block(6, struct.pack("<5I60x", 0, 400000, 0, 60, 60)))
+    assert lab.run("pktgen", *SINK, "--pcap", "in", "--loop", 2)["ports"][0]["tx_packets"] == 4
+
+
 def test_odd_records_do_not_end_a_replay(lab):
     frames = udp_frames([100, 60])
     write_records(lab.path / "in.pcap", [(0, frames[0], 80), (0, bytes(80000)), (0, frames[1])])

@@ -44,7 +44,7 @@ frames_stay_right_past_2_to_the_32(void **state)
 		assert_true(stream_compile(&stream, 0) && lane_build(&lane, &outbox, 60, 0));
 		for (uint64_t i = 0; i < 60; i++) {
 			const uint8_t *frame = rte_pktmbuf_mtod(outbox.mbufs[i], const uint8_t *);
-			struct stamp stamp;
+			struct stamp stamp = {0};
 
 			assert_true(vn_l4_checksum_is_good(&stream.headers, frame) &&
 				    stamp_read(frame + 42, &stamp));

@@ -13,7 +13,8 @@ static void
 add_lane(const struct measure *measure, unsigned int first, uint32_t id, struct counts *streams)
 {
 	struct counts *counts = &streams[lane_stream(id)];
-	uint64_t highest = 0, received = 0;
+	uint64_t highest = 0, received = 0, sum = 0, distinct;
+	unsigned int queues = 0;
 
 	for (unsigned int i = 0; i < measure->tracker_count; i++) {
 		const struct tracked_lane *lane =
@@ -23,14 +24,20 @@ add_lane(const struct measure *measure, unsigned int first, uint32_t id, struct 
 			continue;
 		if (i < first)
 			return;
+		queues++;
 		received += lane->received;
+		sum += lane->sum;
 		highest = RTE_MAX(highest, (uint64_t)lane->next);
 		counts->duplicated += lane->duplicated;
 		counts->reordered += lane->reordered;
 	}
-	/* Copies that reach different queues show only as more frames than were numbered. */
-	counts->duplicated += received - RTE_MIN(received, highest);
-	counts->received += RTE_MIN(received, highest);
+	/* Copies on different queues show as more frames than were numbered, or as a wrong sum. */
+	distinct = RTE_MIN(received, highest);
+	if (queues > 1 && received == highest &&
+	    sum != (uint64_t)((unsigned __int128)highest * (highest - 1) / 2))
+		distinct--;
+	counts->duplicated += received - distinct;
+	counts->received += distinct;
 	counts->sent += highest;
 }
 

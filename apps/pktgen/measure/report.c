@@ -101,8 +101,9 @@ add_results(json_t *object, const struct pktgen *pktgen, unsigned int stream)
 static bool
 exists(const struct pktgen *pktgen, unsigned int stream)
 {
-	return pktgen->rx_only ? measure_counts(pktgen, stream).received > 0
-			       : stream < pktgen->stream_count;
+	if (!pktgen->rx_only)
+		return stream < pktgen->stream_count;
+	return pktgen->specs[stream].name[0] != '\0' || measure_counts(pktgen, stream).received > 0;
 }
 
 /* A receiver that reads the sender's file knows its names. */
@@ -176,7 +177,8 @@ conclude(const struct pktgen *pktgen, unsigned int stream, const char *who)
 		len += sprintf(list + len, ", %s %.3f", statistic_names[i],
 			       (double)latency.value[i] / VN_US);
 	vn_log("%s: latency in us: %s", who, list + 2);
-	if (counts.sent == 0 && stream != ALL_STREAMS)
+	/* A small --count can leave a stream without a frame. A receiver cannot know that. */
+	if (counts.sent == 0 && stream != ALL_STREAMS && !pktgen->rx_only)
 		return 0;
 	ret = measure_judge_latency(measure, who, &latency);
 	if (measure->max_loss >= 0 && counts.sent == 0)
@@ -210,5 +212,10 @@ measure_conclude(const struct pktgen *pktgen)
 	}
 	if (!pktgen->rx_only && measure_last_arrival(&pktgen->measure) == 0)
 		vn_log("no stamped frame came back; if another process receives them, see its report");
-	return conclude(pktgen, ALL_STREAMS, "in all") < 0 ? -ERANGE : ret;
+	if (conclude(pktgen, ALL_STREAMS, "in all") < 0)
+		ret = -ERANGE;
+	if (pktgen->cut_short &&
+	    (pktgen->measure.max_loss >= 0 || pktgen->measure.max_latency.nanoseconds))
+		return vn_missed("the limits count as missed, since %s", pktgen->cut_short);
+	return ret;
 }

@@ -92,6 +92,7 @@ add_unexpected(struct tracked_lane *lane, uint64_t *missing, uint32_t sequence)
 		if (number != next)
 			lane->clean_from = number + TRACKER_WINDOW;
 		vn_count(&lane->next, number + 1 - next);
+		vn_count(&lane->sum, number);
 		return true;
 	}
 	if (behind <= TRACKER_WINDOW && !mark(missing, next - behind, false)) {
@@ -99,6 +100,7 @@ add_unexpected(struct tracked_lane *lane, uint64_t *missing, uint32_t sequence)
 		return false;
 	}
 	vn_count(&lane->reordered, 1);
+	vn_count(&lane->sum, next - behind);
 	return true;
 }
 
@@ -114,6 +116,7 @@ add_group(struct tracker *tracker, struct tracked_lane *lane, const struct stamp
 	       stamps[fresh].sequence == (uint32_t)(next + fresh))
 		fresh++;
 	vn_count(&lane->next, fresh);
+	vn_count(&lane->sum, fresh * next + fresh * (fresh - 1) / 2);
 	for (unsigned int i = fresh; i < count; i++)
 		fresh += add_unexpected(lane, tracker->missing[lane - tracker->lanes],
 					stamps[i].sequence);

@@ -21,7 +21,8 @@ struct tracked_lane {
 	uint32_t lane;
 	_Atomic uint64_t next; /* one past the highest sequence number, which does not wrap here */
 	_Atomic uint64_t received, duplicated, reordered;
-	uint64_t clean_from; /* the sequence number from which "missing" has no old marks */
+	_Atomic uint64_t sum; /* of the numbers received */
+	uint64_t clean_from;  /* the sequence number from which "missing" has no old marks */
 };
 
 struct tracker {

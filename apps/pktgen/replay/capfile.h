@@ -25,6 +25,7 @@ struct capfile_record {
 	const uint8_t *data; /* valid until the next call */
 	uint32_t stored_len, len;
 	uint32_t link_type;
+	bool untimed;  /* its time is the last record's, or 0 */
 	uint64_t time; /* in nanoseconds */
 };
 

@@ -108,6 +108,7 @@ read_packet(struct capfile *file, uint32_t type, const uint8_t *body, size_t len
 	} else {
 		record->stored_len = record->len;
 	}
+	record->untimed = type == SIMPLE_PACKET_BLOCK;
 	record->time = file->last_time;
 	return record->stored_len <= len - header ? 1 : capfile_fail(file, too_short);
 }

@@ -58,7 +58,7 @@ find_first_link_type(struct capfile *file, const char *path, uint32_t *link_type
 static int
 copy_to_file(int from, const char *path)
 {
-	const char *directory = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+	const char *chosen = getenv("TMPDIR"), *directory = chosen ? chosen : "/var/tmp";
 	const struct vn_output copy = {.fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)};
 	char buffer[1 << 16];
 	ssize_t got = copy.fd;
@@ -177,6 +177,8 @@ replay_next(struct replay *replay, struct vn_queue *txq, struct frame *frame)
 	}
 
 	if (replay->frames_in_loop++ == 0)
+		replay->first_stamp = VN_NEVER;
+	if (replay->first_stamp == VN_NEVER && !record.untimed)
 		replay->first_stamp = record.time;
 	/* A frame stamped before its predecessor follows it at once. */
 	if (record.time > replay->first_stamp)

@@ -122,7 +122,7 @@ static void
 print_loss(const struct rfc2544 *rfc2544, FILE *stream)
 {
 	struct chart chart = {.title = "Frame loss rate",
-			      .x_title = "% of the most offered",
+			      .x_title = "% of the top rate",
 			      .y_title = "% lost",
 			      .x_count = LOSS_STEPS};
 

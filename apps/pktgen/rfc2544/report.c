@@ -54,6 +54,7 @@ rfc2544_generator_was_limit(const struct rfc2544 *rfc2544)
 	for (const struct size_result *result = rfc2544->results;
 	     result < rfc2544->results + rfc2544->size_count; result++)
 		if (((result->done & TEST_THROUGHPUT) && result->limit == LIMIT_GENERATOR) ||
+		    ((result->done & TEST_LOSS) && result->loss_limit == LIMIT_GENERATOR) ||
 		    ((result->done & TEST_BACK_TO_BACK) && result->burst_limit == LIMIT_GENERATOR))
 			return true;
 	return false;
@@ -89,8 +90,8 @@ show_table(const struct rfc2544 *rfc2544)
 			len += sprintf(list + len, ", %.4g%% at %u%%", result->loss[i].loss_percent,
 				       result->loss[i].percent);
 		if (result->done & TEST_LOSS)
-			vn_log("%6u loss from %.0f frames/s down: %s", result->size,
-			       result->max_pps, list + 2);
+			vn_log("%6u loss from %.0f frames/s (%s) down: %s", result->size,
+			       result->loss[0].pps, limit_names[result->loss_limit], list + 2);
 	}
 	if (rfc2544_generator_was_limit(rfc2544))
 		vn_log("where the limit is 'generator', the device can do more: add --queues and --cpus");
@@ -117,8 +118,9 @@ print_csv(const struct pktgen *pktgen, FILE *stream)
 			fprintf(stream, "latency,%u,%.0f,%s_ns,%" PRIu64 ",\n", size, result->pps,
 				statistic_names[i], result->latency.value[i]);
 		for (unsigned int i = 0; (result->done & TEST_LOSS) && i < result->loss_count; i++)
-			fprintf(stream, "loss,%u,%.0f,loss_percent,%.9g,\n", size,
-				result->loss[i].pps, result->loss[i].loss_percent);
+			fprintf(stream, "loss,%u,%.0f,loss_percent,%.9g,%s\n", size,
+				result->loss[i].pps, result->loss[i].loss_percent,
+				i == 0 ? limit_names[result->loss_limit] : "");
 		if (result->done & TEST_BACK_TO_BACK)
 			fprintf(stream, "back-to-back,%u,%.0f,frames,%" PRIu64 ",%s\n", size,
 				result->max_pps, result->burst, limit_names[result->burst_limit]);
@@ -145,7 +147,8 @@ size_json(const struct size_result *result)
 						      "pps", llround(point->pps), "loss_percent",
 						      point->loss_percent));
 	if (result->done & TEST_LOSS)
-		json_object_set(object, "loss", loss);
+		json_object_update_new(object, json_pack("{s:O, s:s}", "loss", loss, "loss_limit",
+							 limit_names[result->loss_limit]));
 	json_decref(loss);
 	if (result->done & TEST_BACK_TO_BACK)
 		json_object_set_new(object, "back_to_back",

@@ -25,18 +25,20 @@ enum limit {
 };
 
 struct loss_point {
-	unsigned int percent; /* of the highest rate */
+	unsigned int percent; /* of the first point's rate */
 	double pps, loss_percent;
 };
 
 struct size_result {
 	uint32_t size;
-	unsigned int done; /* the tests that have a result */
-	double max_pps;    /* the most that was offered; 0 until known */
-	bool paced;        /* that is a set rate, and not just the most that the port took */
+	unsigned int done;  /* the tests that have a result */
+	double max_pps;     /* the most that was offered; 0 until known */
+	bool paced;         /* that is a set rate, and not just the most that the port took */
+	double reached_pps; /* what the last trial at the top did send */
 	double pps;
 	enum limit limit;
 	struct latency latency;
+	enum limit loss_limit; /* of the first point's rate */
 	unsigned int loss_count;
 	struct loss_point loss[LOSS_STEPS];
 	uint64_t burst;

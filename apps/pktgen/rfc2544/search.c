@@ -99,6 +99,9 @@ run(struct search *search, struct trial *trial)
 			&outcome);
 	if (ret < 0)
 		return ret;
+	if (outcome.stuck && !outcome.stuck->link_up)
+		return vn_failure("%s: the link went down during a trial: check the device",
+				  outcome.stuck->name);
 	/* A NIC's counters are read ten times a second. */
 	if (measure_counts(pktgen, ALL_STREAMS).lost > 0 && pktgen->linger < 200 * VN_MS)
 		for (const uint64_t start = vn_now(); vn_now() - start < 110 * VN_MS;)
@@ -125,8 +128,11 @@ run_at_top(struct search *search, struct trial *trial, const char *test)
 
 	*trial = (struct trial){.test = test, .pps = top_rate(search->result), .count = NO_COUNT};
 	ret = run(search, trial);
-	if (ret == 0 && search->result->max_pps == 0)
-		search->result->max_pps = trial->achieved;
+	if (ret < 0)
+		return ret;
+	search->result->reached_pps = trial->achieved;
+	if (!search->result->paced)
+		search->result->max_pps = RTE_MAX(search->result->max_pps, trial->achieved);
 	return ret;
 }
 
@@ -189,12 +195,14 @@ find_loss(struct search *search)
 	for (unsigned int percent = 100, clean = 0; ret == 0; ret = run(search, &trial)) {
 		result->loss[result->loss_count++] =
 			(struct loss_point){percent, trial.achieved, loss_percent(trial.counts)};
+		if (percent == 100)
+			result->loss_limit = trial.sending;
 		clean = trial.counts.lost == 0 ? clean + 1 : 0;
 		percent -= 100 / LOSS_STEPS;
 		if (clean == 2 || percent == 0 || trial.counts.received == 0)
 			break;
 		trial = (struct trial){.test = trial.test,
-				       .pps = result->max_pps * percent / 100,
+				       .pps = result->loss[0].pps * percent / 100,
 				       .count = NO_COUNT};
 	}
 	return ret;
@@ -206,8 +214,9 @@ find_burst(struct search *search)
 	struct size_result *result = search->result;
 	const uint64_t time = RTE_MIN(search->pktgen->duration, (uint64_t)LONGEST_BURST);
 	struct trial trial;
-	int ret = result->max_pps > 0 ? 0 : run_at_top(search, &trial, "back-to-back");
-	const uint64_t longest = RTE_MAX(llround(result->max_pps * (double)time / VN_SECOND), 1LL);
+	int ret = result->reached_pps > 0 ? 0 : run_at_top(search, &trial, "back-to-back");
+	const uint64_t longest =
+		RTE_MAX(llround(result->reached_pps * (double)time / VN_SECOND), 1LL);
 
 	for (uint64_t high = longest, count = longest; ret == 0;
 	     count = (result->burst + high) / 2) {

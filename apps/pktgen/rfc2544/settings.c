@@ -86,6 +86,8 @@ rfc2544_check(struct pktgen *pktgen)
 		rfc2544->tests = TEST_THROUGHPUT | TEST_LATENCY | TEST_LOSS | TEST_BACK_TO_BACK;
 	if (pktgen->measure.max_latency.nanoseconds && !(rfc2544->tests & TEST_LATENCY))
 		return vn_bad_input("--max-latency needs the latency test: add it to --tests");
+	if (pktgen->measure.max_loss >= 0 && !(rfc2544->tests & TEST_THROUGHPUT))
+		return vn_bad_input("--max-loss needs the throughput test: add it to --tests");
 	pktgen->measure.max_loss = RTE_MAX(pktgen->measure.max_loss, 0.0);
 	if (pktgen->duration == 0)
 		pktgen->duration = DEFAULT_TRIAL;
