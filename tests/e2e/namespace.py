@@ -60,6 +60,10 @@ class Namespace:
         wait_for(lambda: self.attempt(f"ping -c 1 -W 0.2 {options} {address}").returncode == 0,
                  f"a reply from {address}")
 
+    def ping(self, address, count):
+        """One at a time, since ping waits only two round trips for the last reply of several."""
+        self.run(f"ping -c 1 -W {PATIENCE} {address};" * count)
+
     def tcpdump(self, path, *arguments, name="vEth0"):
         return self.spawn("tcpdump", "-Z", "root", "-U", "--immediate-mode", "-s", 2000, "-i", name,
                           "-w", path, *arguments).wait_for_log("listening on")

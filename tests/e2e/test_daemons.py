@@ -89,7 +89,7 @@ def test_keepalived_fails_over_and_a_backup_swallows_nothing(lab, namespace):
     assert "00:00:5e:00:01:33" in second.run("bridge fdb show dev vEth0")
     wait_for(lambda: backup.port()["punt_vrrp"]["copied"] >= 3, "advertisements")
     before, forwarded = (taken(master), taken(backup)), backup.port(1)["tx_packets"]
-    assert " 20 received, 0%" in client.run("ping -A -c 20 10.0.0.254")
+    client.ping("10.0.0.254", 20)
     assert (taken(master), taken(backup)) == (before[0] + 20, before[1])
     wait_for(lambda: backup.port(1)["tx_packets"] >= forwarded + 20, "the backup to pass them on")
     assert "MASTER" not in standby.log

@@ -50,7 +50,7 @@ def test_ping_and_the_usual_tools(lab, namespace):
     hosts.a.reaches("fd00::2")
     tcpdump = hosts.b.tcpdump("ping.pcap", "-c", 12, "icmp or (icmp6 and ip6[40] & 254 == 128)")
     for address in ("10.0.0.2", "fd00::2"):
-        assert " 3 received" in hosts.a.run(f"ping -c 3 -A {address}")
+        hosts.a.ping(address, 3)
     tcpdump.finish()
     assert len(read_pcap(lab.path / "ping.pcap")) == 12
     shown = hosts.a.run("ifconfig vEth0")
@@ -144,7 +144,7 @@ def test_several_queues_share_the_flows(namespace):
 
 def test_a_ping_loses_nothing_to_tcpdump_or_a_new_mtu(lab, namespace):
     hosts = Hosts(namespace, ipv6=False)
-    ping = hosts.a.spawn("ping", "-i", "0.005", "-c", 400, "10.0.0.2")
+    ping = hosts.a.spawn("ping", "-i", "0.005", "-c", 400, "-w", 60, "10.0.0.2")
     for mtu in (1400, 9000, 1500):
         for host, kni in ((hosts.a, hosts.kni_a), (hosts.b, hosts.kni_b)):
             tcpdump = host.tcpdump("/dev/null")
@@ -152,7 +152,7 @@ def test_a_ping_loses_nothing_to_tcpdump_or_a_new_mtu(lab, namespace):
             wait_for(lambda: kni.ask("/ethdev/info,0")["mtu"] == mtu, "the MTU")
             tcpdump.stop()
     ping.finish()
-    assert " 400 received" in ping.log
+    assert re.findall(r"icmp_seq=(\d+)", ping.log)[:400] == [str(n) for n in range(1, 401)]
 
 
 def test_a_ping_comes_back_after_every_upset(lab, namespace):

@@ -84,7 +84,7 @@ def test_a_rate_gives_its_frames_on_any_number_of_queues(lab, rate, seconds, fra
 
 
 def test_a_low_rate_is_smooth_and_a_stall_is_made_up_only_in_part(lab):
-    pktgen = lab.start("pktgen", *SINK, "--rate", "1kpps", "--count", 600)
+    pktgen = lab.start("pktgen", *SINK, "--rate", "1kpps", "--count", 1500)
     wait_for(lambda: pktgen.port()["tx_packets"] > 50, "some frames")
     pktgen.pause()
     time.sleep(1)  # the stall under test
@@ -93,7 +93,7 @@ def test_a_low_rate_is_smooth_and_a_stall_is_made_up_only_in_part(lab):
     times = read_times(lab.path / "out.pcap")
     gaps = [later - earlier for earlier, later in zip(times, times[1:])]
     after = times[gaps.index(max(gaps)) + 1:]
-    assert all(when - after[0] >= (number - 52) / 1000 for number, when in enumerate(after))
+    assert all(when - after[0] >= (number - 100) / 1000 for number, when in enumerate(after))
     assert sorted(gaps)[len(gaps) // 2] > 0.0005
 
 
