@@ -41,7 +41,7 @@ unit_tests = {
 	'api': [libvecring, threads],
 	'capfile': [capture_file, dependency('zlib')],
 	'config': [vecring_core],
-	'memory': [vecring_core],
+	'memory': [vecring_core, threads],
 	'message': [vecring_core],
 	'offload': [ports],
 	'packet': [packet],

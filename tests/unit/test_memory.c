@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -45,6 +46,41 @@ a_holder_of_the_descriptor_can_change_nothing(void **state)
 	vecring_memory_unmap(&own);
 	vecring_memory_unmap(&peer);
 	close(fd);
+}
+
+/* Returns non-NULL if one of its own mappings was taken away. */
+static void *
+map_and_check(void *stop)
+{
+	void *held[8] = {0};
+	bool robbed = false;
+
+	for (size_t i = 0; !*(_Atomic bool *)stop && !robbed; i = (i + 1) % LENGTH(held)) {
+		/* Only a private mapping takes this advice. */
+		robbed = held[i] && madvise(held[i], SIZE, MADV_WIPEONFORK) < 0;
+		if (held[i] && !robbed)
+			munmap(held[i], SIZE);
+		held[i] = mmap(NULL, SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	}
+	return robbed ? stop : NULL;
+}
+
+/* With no hugepages free, each of these fails once before it falls back. */
+static void
+a_failed_mapping_takes_no_other_threads_memory(void **state)
+{
+	_Atomic bool stop = false;
+	pthread_t thread;
+	void *robbed;
+
+	pthread_create(&thread, NULL, map_and_check, &stop);
+	for (int i = 0; i < 500; i++) {
+		close(vecring_memory_create(&own, SIZE, 1, -1, &error));
+		vecring_memory_unmap(&own);
+	}
+	stop = true;
+	pthread_join(thread, &robbed);
+	assert_null(robbed);
 }
 
 static void
@@ -99,6 +135,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_peer_sees_writes_and_each_block_wraps),
 		cmocka_unit_test(a_holder_of_the_descriptor_can_change_nothing),
+		cmocka_unit_test(a_failed_mapping_takes_no_other_threads_memory),
 		cmocka_unit_test(unsealed_or_missized_memory_is_refused),
 		cmocka_unit_test(loans_end_when_the_last_mapping_goes),
 	};

@@ -28,15 +28,39 @@ prefer_node(void *address, size_t size, int node)
 	syscall(SYS_mbind, address, size, MPOL_PREFERRED, mask, sizeof(mask) * 8 + 1, 0);
 }
 
+/* Shared hugepages are reserved by their first mapping, and stay so with the file. */
+static bool
+can_map(int fd, size_t size, int protection)
+{
+	void *trial = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+
+	return trial != MAP_FAILED && munmap(trial, size) == 0;
+}
+
+/* A failed MAP_FIXED can leave a hole, which another thread may own by now. */
+static void
+unmap_around(struct vecring_memory *memory, uint8_t *hole)
+{
+	uint8_t *start = memory->reservation, *after = hole + memory->block_size;
+
+	munmap(start, hole - start);
+	munmap(after, start + memory->reserved - after);
+	*memory = (struct vecring_memory){0};
+}
+
 static int
 map_blocks(struct vecring_memory *memory, int fd, size_t block_size, unsigned int blocks,
 	   bool writable, int node)
 {
 	size_t size = 2 * block_size * blocks;
-	uint8_t *reservation = mmap(NULL, size + HUGE_PAGE, PROT_NONE,
-				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	const int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+	uint8_t *reservation;
 	int ret;
 
+	if (!can_map(fd, block_size * blocks, protection))
+		return -errno;
+	reservation = mmap(NULL, size + HUGE_PAGE, PROT_NONE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (reservation == MAP_FAILED)
 		return -errno;
 	memory->reservation = reservation;
@@ -44,25 +68,26 @@ map_blocks(struct vecring_memory *memory, int fd, size_t block_size, unsigned in
 	memory->base = reservation + (-(uintptr_t)reservation & (HUGE_PAGE - 1));
 	memory->block_size = block_size;
 
-	for (size_t i = 0; i < 2UL * blocks; i++)
-		if (mmap(memory->base + i * block_size, block_size,
-			 writable ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED | MAP_FIXED, fd,
-			 (off_t)(i / 2 * block_size)) == MAP_FAILED)
-			goto fail;
+	for (size_t i = 0; i < 2UL * blocks; i++) {
+		if (mmap(memory->base + i * block_size, block_size, protection,
+			 MAP_SHARED | MAP_FIXED, fd, (off_t)(i / 2 * block_size)) == MAP_FAILED) {
+			ret = -errno;
+			unmap_around(memory, memory->base + i * block_size);
+			return ret;
+		}
+	}
 	if (node >= 0)
 		prefer_node(memory->base, size, node);
 	/* Fault it all in now: a shortage is an error here, but SIGBUS later. Linux 5.14 and up. */
 	if (madvise(memory->base, size, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) < 0 &&
-	    errno != EINVAL)
-		goto fail;
+	    errno != EINVAL) {
+		ret = -errno;
+		vecring_memory_unmap(memory);
+		return ret;
+	}
 	/* A child of the application would keep the pages long after the connection. */
 	madvise(memory->base, size, MADV_DONTFORK);
 	return 0;
-
-fail:
-	ret = -errno;
-	vecring_memory_unmap(memory);
-	return ret;
 }
 
 static int
