@@ -88,8 +88,7 @@ handle_full_output(struct pair_task *pair)
 		pair->stalled = true;
 		task->wake_at = VN_NEVER;
 	}
-	vn_count(&txq->counters[txq->port->link_up ? VN_TX_FULL : VN_TX_LINK_DOWN],
-		 vn_outbox_discard(&pair->outbox));
+	vn_outbox_give_up(&pair->outbox, txq);
 	return VN_BUSY;
 }
 

@@ -119,8 +119,7 @@ send_queries(struct vn_task *task)
 		return VN_BUSY;
 	if (!stopping)
 		return VN_WAIT_TX;
-	vn_count(&task->txq->counters[task->txq->port->link_up ? VN_TX_FULL : VN_TX_LINK_DOWN],
-		 vn_outbox_discard(outbox));
+	vn_outbox_give_up(outbox, task->txq);
 	return VN_BUSY;
 }
 

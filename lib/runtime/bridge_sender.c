@@ -96,13 +96,10 @@ send_frames(struct vn_task *task)
 	if (sender->outbox.count == 0 || vn_send_in_turn(task, &sender->outbox) > 0)
 		return VN_BUSY;
 
-	const bool up = txq->port->link_up;
-
 	task->wake_at = VN_NEVER;
-	if (!sender->draining || (up && !vn_overdue(task->rt, vn_now())))
+	if (!sender->draining || (txq->port->link_up && !vn_overdue(task->rt, vn_now())))
 		return VN_WAIT_TX;
-	vn_count(&txq->counters[up ? VN_TX_FULL : VN_TX_LINK_DOWN],
-		 vn_outbox_discard(&sender->outbox));
+	vn_outbox_give_up(&sender->outbox, txq);
 	return VN_BUSY;
 }
 

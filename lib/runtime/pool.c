@@ -75,6 +75,15 @@ create_on_heap(const char *name, unsigned int count, uint32_t room)
 	return pool;
 }
 
+static void
+zero(struct rte_mempool *pool __rte_unused, void *context __rte_unused, void *object,
+     unsigned int index __rte_unused)
+{
+	const struct rte_mbuf *mbuf = object;
+
+	memset(mbuf->buf_addr, 0, mbuf->buf_len);
+}
+
 static int
 create(const struct vn_runtime *rt, bool receives, uint32_t room, int socket,
        struct rte_mempool **result)
@@ -104,6 +113,8 @@ create(const struct vn_runtime *rt, bool receives, uint32_t room, int socket,
 			"with scripts/setup-hugepages.sh, or lower --queues or --mtu",
 			count, (size_t)count * (room + 384) >> 20);
 	rte_mempool_obj_iter(*result, rte_pktmbuf_init, NULL);
+	if (!receives)
+		rte_mempool_obj_iter(*result, zero, NULL);
 	return 0;
 }
 
@@ -124,22 +135,9 @@ vn_pools_create(struct vn_runtime *rt)
 	return 0;
 }
 
-static void
-zero(struct rte_mempool *pool __rte_unused, void *context __rte_unused, void *object,
-     unsigned int index __rte_unused)
-{
-	const struct rte_mbuf *mbuf = object;
-
-	memset(mbuf->buf_addr, 0, mbuf->buf_len);
-}
-
 int
 vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port, struct rte_mempool **pool)
 {
-	int ret = create(rt, false, rte_pktmbuf_data_room_size(port->pool) - RTE_PKTMBUF_HEADROOM,
-			 rte_eth_dev_socket_id(port->id), pool);
-
-	if (ret == 0)
-		rte_mempool_obj_iter(*pool, zero, NULL);
-	return ret;
+	return create(rt, false, rte_pktmbuf_data_room_size(port->pool) - RTE_PKTMBUF_HEADROOM,
+		      rte_eth_dev_socket_id(port->id), pool);
 }

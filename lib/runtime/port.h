@@ -57,6 +57,14 @@ vn_port_can_have_speed(const struct vn_port *port)
 	return port->kind != VN_PORT_VECRING && port->kind != VN_PORT_KERNEL;
 }
 
+/* Drop what a queue has not taken, counted by whether its link is up. */
+static inline void
+vn_outbox_give_up(struct vn_outbox *outbox, struct vn_queue *txq)
+{
+	vn_count(&txq->counters[txq->port->link_up ? VN_TX_FULL : VN_TX_LINK_DOWN],
+		 vn_outbox_discard(outbox));
+}
+
 struct vn_runtime;
 
 /* port_find.c: fill rt->ports with the EAL's and then those of -i. */
