@@ -52,12 +52,39 @@ executable('vecnet-pktgen',
 	dependencies: [traffic, capture_file, jansson],
 )
 
-executable('vecnet-l2fwd',
-	'l2fwd/kernel.c',
-	'l2fwd/main.c',
-	'l2fwd/pair.c',
-	'l2fwd/portmap.c',
-	dependencies: runtime,
+fdb = declare_dependency(
+	include_directories: 'l2fwd/switch',
+	compile_args: '-msse4.2',
+	link_with: static_library('fdb', 'l2fwd/switch/fdb.c', c_args: '-msse4.2'),
+)
+l2fwd = declare_dependency(
+	include_directories: 'l2fwd',
+	dependencies: [runtime, fdb, jansson],
+	link_with: static_library('l2fwd',
+		'l2fwd/kernel.c',
+		'l2fwd/main.c',
+		'l2fwd/pair.c',
+		'l2fwd/port_keys.c',
+		'l2fwd/portmap.c',
+		'l2fwd/ports.c',
+		'l2fwd/switch/commands.c',
+		'l2fwd/switch/member.c',
+		'l2fwd/switch/switch.c',
+		'l2fwd/switch/table.c',
+		include_directories: 'l2fwd',
+		dependencies: [runtime, fdb, jansson],
+	),
+)
+# Apart from the rest, so that a benchmark can build it another way.
+switch_data_path = files('l2fwd/switch/forward.c')
+executable('vecnet-l2fwd', switch_data_path, dependencies: l2fwd)
+
+executable('vecnet-ctl',
+	'ctl/client.c',
+	'ctl/main.c',
+	'ctl/show.c',
+	'ctl/table.c',
+	dependencies: [control_socket, jansson],
 )
 
 executable('vecnet-capture',

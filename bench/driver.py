@@ -11,7 +11,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 import placement
 import rig
@@ -20,6 +20,7 @@ import rig
 STARTS = 3
 
 Samplers = dict[str, Callable[[], float]]
+Launcher = Callable[[contextlib.ExitStack, Path], rig.Process]
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,27 @@ def compare(title: str, start: Callable[[contextlib.ExitStack, Path], Samplers],
         result = {"one CPU": result["near"]}
     print_result(title, result)
     return {title: result}
+
+
+def launcher(command: Sequence[object]) -> Launcher:
+    return lambda stack, directory: stack.enter_context(
+        contextlib.closing(rig.Process(command, directory)))
+
+
+def sampler(process: rig.Process, ports: int) -> Callable[[], float]:
+    rig.wait_for(lambda: process.sent(ports), "frames")
+    process.pause()
+    return lambda: process.rate(lambda: process.sent(ports))
+
+
+def race(title: str, launchers: Mapping[str, Launcher], at: Setting, seconds: float,
+         ratios: Sequence[Ratio], ports: int = 1) -> dict[str, Any]:
+    """Compare how fast programs on one CPU send on their first few ports."""
+    def start(stack: contextlib.ExitStack, directory: Path) -> Samplers:
+        return {name: sampler(launch(stack, directory / str(number)), ports)
+                for number, (name, launch) in enumerate(launchers.items())}
+
+    return compare(title, start, at, seconds, ratios, one_cpu=True)
 
 
 def cpu_pair(text: str) -> list[int]:

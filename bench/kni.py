@@ -11,33 +11,10 @@ from typing import Any, Sequence
 
 import driver
 import rig
+from rig import Namespace
 
 OURS, SOFTWARE, TAP, VETH = "vecnet-kni", "vecnet-kni --no-offload", "testpmd, net_tap", "veth"
 CIRCULATING = 8192
-
-
-class Namespace:
-    def __init__(self, stack: contextlib.ExitStack) -> None:
-        holder = stack.enter_context(subprocess.Popen(
-            ["unshare", "--net", "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE))
-        if not holder.stdout or not holder.stdout.readline():
-            raise rig.BenchError("cannot make a network namespace: run as root")
-        self.pid = holder.pid
-        self.enter = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
-
-    def run(self, command: str) -> str:
-        result = subprocess.run([*self.enter, "sh", "-ec", command], capture_output=True, text=True)
-        if result.returncode:
-            raise rig.BenchError(f"'{command}' failed:\n{result.stdout}{result.stderr}")
-        return result.stdout
-
-    def start(self, stack: contextlib.ExitStack, command: Sequence[object], directory: Path,
-              interfaces: int) -> rig.Process:
-        process = rig.Process([*self.enter, *command], directory)
-        stack.callback(process.close)
-        rig.wait_for(lambda: self.run("ip -o link").count("link/ether") == interfaces, "interfaces")
-        return process
 
 
 class Tcp:

@@ -1,6 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 executable('cpu-distance', 'cpu_distance.c', dependencies: threads)
 executable('table-load', 'table_load.c', dependencies: dpdk)
+executable('fdb-lookup', 'fdb_lookup.c', dependencies: [dpdk, fdb])
+executable('socket-forward', 'socket_forward.c')
+
+# The switch as it would be without prefetching.
+executable('l2fwd-no-prefetch', switch_data_path,
+	c_args: ['-include', meson.current_source_dir() / 'no_prefetch.h'],
+	dependencies: l2fwd,
+)
 
 # The driver as it would be with stream loads, to measure what leaving them out costs.
 variants = []

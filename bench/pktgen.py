@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Sequence
 
 import driver
 import rig
@@ -35,21 +35,8 @@ def testpmd(at: driver.Setting, mode: str, *options: object) -> list[object]:
 
 def race(title: str, commands: dict[str, Sequence[object]], at: driver.Setting, seconds: float,
          ratios: Sequence[driver.Ratio]) -> dict[str, Any]:
-    def sampler(stack: contextlib.ExitStack, command: Sequence[object],
-                directory: Path) -> Callable[[], float]:
-        def sent() -> int:
-            return int(process.ask("/ethdev/stats,0").get("opackets", 0))
-
-        process = stack.enter_context(contextlib.closing(rig.Process(command, directory)))
-        rig.wait_for(sent, "frames")
-        process.pause()
-        return lambda: process.rate(sent)
-
-    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
-        return {name: sampler(stack, command, directory / str(number))
-                for number, (name, command) in enumerate(commands.items())}
-
-    return driver.compare(title, start, at, seconds, ratios, one_cpu=True)
+    launchers = {name: driver.launcher(command) for name, command in commands.items()}
+    return driver.race(title, launchers, at, seconds, ratios)
 
 
 def one_flow(at: driver.Setting, seconds: float) -> dict[str, Any]:

@@ -76,6 +76,14 @@ def wait_for(condition: Callable[[], object], what: str, seconds: float = 20) ->
         time.sleep(0.02)
 
 
+def rate_of(count: Callable[[], int]) -> float:
+    """How fast the count rises over one sample, in millions a second."""
+    time.sleep(WARM_UP)
+    first, started = count(), time.monotonic()
+    time.sleep(SAMPLE)
+    return (count() - first) / (time.monotonic() - started) / 1e6
+
+
 class Process:
     """A DPDK program whose counters are read through its telemetry socket."""
 
@@ -122,6 +130,10 @@ class Process:
     def received(self) -> int:
         return int(self.ask("/ethdev/stats,0").get("ipackets", 0))
 
+    def sent(self, ports: int) -> int:
+        return sum(int(self.ask(f"/ethdev/stats,{port}").get("opackets", 0))
+                   for port in range(ports))
+
     def is_up(self) -> bool:
         return bool(self.ask("/ethdev/link_status,0").get("status") == "UP")
 
@@ -140,12 +152,9 @@ class Process:
         os.kill(self.pid, signal.SIGCONT)
 
     def rate(self, count: Callable[[], int]) -> float:
-        """Run for one sample, and return how fast the count rose, in millions a second."""
+        """Run for one sample."""
         self.resume()
-        time.sleep(WARM_UP)
-        first, started = count(), time.monotonic()
-        time.sleep(SAMPLE)
-        rate = (count() - first) / (time.monotonic() - started) / 1e6
+        rate = rate_of(count)
         self.pause()
         return rate
 
@@ -153,3 +162,27 @@ class Process:
         self.telemetry.close()
         self.process.kill()
         self.process.communicate()
+
+
+class Namespace:
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        holder = stack.enter_context(subprocess.Popen(
+            ["unshare", "--net", "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE))
+        if not holder.stdout or not holder.stdout.readline():
+            raise BenchError("cannot make a network namespace: run as root")
+        self.pid = holder.pid
+        self.enter = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
+
+    def run(self, command: str) -> str:
+        result = subprocess.run([*self.enter, "sh", "-ec", command], capture_output=True, text=True)
+        if result.returncode:
+            raise BenchError(f"'{command}' failed:\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    def start(self, stack: contextlib.ExitStack, command: Sequence[object], directory: Path,
+              interfaces: int) -> Process:
+        process = Process([*self.enter, *command], directory)
+        stack.callback(process.close)
+        wait_for(lambda: self.run("ip -o link").count("link/ether") == interfaces, "interfaces")
+        return process

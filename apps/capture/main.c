@@ -7,17 +7,6 @@
 
 static struct capture capture;
 
-static bool
-parse_filter(struct vn_value *value)
-{
-	struct vn_filter **filter = value->field;
-	char error[256];
-
-	vn_filter_free(*filter);
-	*filter = vn_filter_compile(value->text, error, sizeof(error));
-	return *filter || vn_reject(value, "%s; 'man pcap-filter' has the syntax", error);
-}
-
 /* clang-format off */
 static const struct vn_option options[] = {
 	{"write", 'w', "FILE", "the file to write; - is stdout",
@@ -29,7 +18,7 @@ static const struct vn_option options[] = {
 	{"snaplen", 's', "N", "keep this many bytes of each frame; 0 for all (default)",
 	 vn_parse_number, FIELD(snap_length), 0, MAX_SNAP_LENGTH},
 	{"filter", 0, "EXPRESSION", "a tcpdump expression; it may also follow the options",
-	 parse_filter, FIELD(filter), 0, 0},
+	 vn_parse_filter, FIELD(filter), 0, 0},
 	{0},
 };
 /* clang-format on */

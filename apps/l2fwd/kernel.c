@@ -54,7 +54,7 @@ kernel_open(struct vn_runtime *rt)
 
 	/* The kernel's frames share queue 0, so they must be sent by the worker that has it. */
 	for (unsigned int worker = 0; worker < rte_lcore_count(); worker++)
-		for (const struct vn_task *task = rt->tasks[worker]; ret == 0 && task;
+		for (const struct vn_task *task = rt->workers[worker].tasks; ret == 0 && task;
 		     task = task->next)
 			if (task->txq->id == 0 && task->txq->port->bridge)
 				ret = vn_bridge_add_sender(task->txq->port->bridge, 0, worker);

@@ -141,7 +141,7 @@ pair_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd)
 	for (unsigned int i = 0; ret == 0 && i < rt->port_count * queues; i++) {
 		struct vn_port *input = &rt->ports[i / queues], *output = outputs[i / queues];
 		struct pair_task *pair =
-			vn_task_new(rt, sizeof(*pair), i / l2fwd->ports_per_lcore, start);
+			vn_task_new(rt, sizeof(*pair), i / (l2fwd->ports_per_lcore ?: 1), start);
 
 		if (!pair)
 			return -ENOMEM;

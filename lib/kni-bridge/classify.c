@@ -206,7 +206,6 @@ vn_punt_classify(const struct vn_punt *punt, const struct rte_mbuf *mbuf)
 {
 	const uint8_t *frame = rte_pktmbuf_mtod(mbuf, const uint8_t *);
 	const struct vn_punt_rule *rule = punt->rules->rule;
-	unsigned int found;
 
 	if (mbuf->data_len < RTE_ETHER_HDR_LEN)
 		return VN_PUNT_NO_CLASS;
@@ -214,6 +213,5 @@ vn_punt_classify(const struct vn_punt *punt, const struct rte_mbuf *mbuf)
 		if (rule[i].on &&
 		    vn_filter_match(rule[i].filter, frame, mbuf->data_len, mbuf->pkt_len))
 			return i;
-	found = built_in_class(punt, frame, mbuf->data_len);
-	return found != VN_PUNT_NO_CLASS && rule[found].on ? found : VN_PUNT_NO_CLASS;
+	return built_in_class(punt, frame, mbuf->data_len);
 }

@@ -32,7 +32,7 @@ offer(struct vn_punt *punt, unsigned int class_index, struct rte_mbuf *mbuf, boo
 	struct vn_punt_queue *queue = &punt->queue[class_index];
 	struct rte_mbuf *given = NULL;
 
-	if (!within_rate(queue, now)) {
+	if (!punt->rules->rule[class_index].on || !within_rate(queue, now)) {
 		queue->limited[copy]++;
 	} else if (queue->lane.held >= punt->rules->rule[class_index].depth ||
 		   /* A shared mbuf would not do: the program may rewrite the frame. */
@@ -49,6 +49,12 @@ offer(struct vn_punt *punt, unsigned int class_index, struct rte_mbuf *mbuf, boo
 	return false;
 }
 
+static bool
+is_for_group(const struct rte_mbuf *mbuf)
+{
+	return *rte_pktmbuf_mtod(mbuf, const uint8_t *) & RTE_ETHER_GROUP_ADDR;
+}
+
 unsigned int
 vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count)
 {
@@ -63,16 +69,34 @@ vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count
 		const unsigned int found = vn_punt_sift(punt->sieve, mbuf) & 1
 						   ? vn_punt_classify(punt, mbuf)
 						   : VN_PUNT_NO_CLASS;
-		const bool group = *rte_pktmbuf_mtod(mbuf, const uint8_t *) & RTE_ETHER_GROUP_ADDR;
+		const bool wanted = found != VN_PUNT_NO_CLASS && punt->rules->rule[found].on;
+		const bool group = is_for_group(mbuf);
 
-		if (found == VN_PUNT_NO_CLASS || group)
+		if (!wanted || group)
 			mbufs[kept++] = mbuf;
-		if (found != VN_PUNT_NO_CLASS)
+		if (wanted)
 			given |= offer(punt, found, mbuf, group, now);
 	}
 	if (given)
 		vn_punt_wake(punt);
 	return kept;
+}
+
+void
+vn_punt_give(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count)
+{
+	const uint64_t now = rte_rdtsc();
+	bool given = false;
+
+	for (unsigned int i = 0; i < count; i++) {
+		unsigned int found = vn_punt_classify(punt, mbufs[i]);
+
+		if (found == VN_PUNT_NO_CLASS)
+			found = is_for_group(mbufs[i]) ? VN_PUNT_MULTICAST : VN_PUNT_LOCAL;
+		given |= offer(punt, found, mbufs[i], false, now);
+	}
+	if (given)
+		vn_punt_wake(punt);
 }
 
 const uint8_t *

@@ -84,6 +84,12 @@ void vn_punt_stop(struct vn_punt *punt);
 unsigned int vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count);
 
 /*
+ * For a switch, which has decided that these frames are the kernel's. It takes them all, and those
+ * of no class count as "local" or "multicast". They may be shared.
+ */
+void vn_punt_give(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count);
+
+/*
  * A quick test, for a loop that the worker has anyway. Unless bit 0 of vn_punt_sift() is set for
  * some frame, a burst needs no diverting. The sieve marks the last bytes of the interface's MACs.
  * Its bytes change one at a time, and are read as plain ones so that a load joins its "or".

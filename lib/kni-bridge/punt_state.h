@@ -59,7 +59,7 @@ vn_count_segments(struct rte_mbuf *const *mbufs, unsigned int count)
 	return segments;
 }
 
-/* classify.c. Returns the frame's class if that is on, or VN_PUNT_NO_CLASS. */
+/* classify.c. Returns the frame's class, which may be off, or VN_PUNT_NO_CLASS. */
 unsigned int vn_punt_classify(const struct vn_punt *punt, const struct rte_mbuf *mbuf);
 
 /* relay.c: call after giving the relay something to do. */

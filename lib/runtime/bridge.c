@@ -33,7 +33,8 @@ choose_name(struct vn_bridge *bridge, int number)
 {
 	const struct vn_bridge_names *names = &bridge->options->names;
 	const struct vn_runtime *rt = bridge->rt;
-	const size_t index = bridge->port - rt->ports;
+	const bool host = bridge->port->kind == VN_PORT_HOST;
+	const size_t index = host ? 0 : bridge->port - rt->ports;
 	int len;
 
 	if (names->count > rt->port_count)
@@ -44,7 +45,7 @@ choose_name(struct vn_bridge *bridge, int number)
 			       names->name[index], number);
 	else
 		len = snprintf(bridge->name, IFNAMSIZ, number >= 0 ? "vEth%u_%d" : "vEth%u",
-			       bridge->port->number, number);
+			       host ? 0 : bridge->port->number, number);
 	if (len >= IFNAMSIZ)
 		return vn_bad_input("'%s' leaves no room for _%d: use a shorter name",
 				    names->name[index], number);
@@ -82,15 +83,39 @@ vn_bridge_plan(struct vn_runtime *rt, struct vn_port *port, const struct vn_brid
 	return 0;
 }
 
+int
+vn_bridge_plan_host(struct vn_runtime *rt, const struct vn_bridge_options *options)
+{
+	const uint32_t mtu = rt->settings.mtu ? rt->settings.mtu : RTE_ETHER_MTU;
+	struct vn_port *port = vn_port_new(rt);
+
+	if (!port)
+		return -EINVAL;
+	port->kind = VN_PORT_HOST;
+	port->queues = RTE_MIN(rte_lcore_count(), (unsigned int)VN_MAX_QUEUES);
+	port->max_mtu = mtu;
+	port->room = vn_room_for(mtu);
+	vn_port_init_queues(rt, port);
+	vn_port_set_mtu(port, mtu);
+	vn_port_publish(rt, port);
+	if (vn_bridge_plan(rt, port, options, -1) < 0)
+		return -EINVAL;
+	snprintf(port->name, sizeof(port->name), "%s", port->bridge->name);
+	return 0;
+}
+
 static void
 sync_interface(struct vn_chore *chore)
 {
 	const struct vn_bridge *bridge = container_of(chore, struct vn_bridge, chore);
-	const struct vn_port *port = bridge->port;
+	struct vn_port *port = bridge->port;
+	const bool host = port->kind == VN_PORT_HOST;
 
-	vn_kni_set_link(bridge->kni, port->link_up,
+	vn_kni_set_link(bridge->kni, host || port->link_up,
 			vn_port_can_have_speed(port) ? port->link_mbps : 0);
 	vn_kni_sync(bridge->kni);
+	if (host)
+		port->link_up = vn_kni_is_up(bridge->kni);
 }
 
 static void
@@ -113,6 +138,16 @@ close_interface(struct vn_chore *chore)
 	vn_kni_close(bridge->kni);
 }
 
+static bool
+hears_a_kernel(const struct vn_bridge *bridge)
+{
+	VN_FOREACH_PORT (port, bridge->rt)
+		if (port->kind == VN_PORT_KERNEL &&
+		    (port == bridge->port || bridge->port->kind == VN_PORT_HOST))
+			return true;
+	return false;
+}
+
 static int
 open_interface(struct vn_bridge *bridge)
 {
@@ -126,7 +161,7 @@ open_interface(struct vn_bridge *bridge)
 		.mtu = port->mtu,
 		.pool = port->pool,
 		.tx_offloads = port->conf.txmode.offloads,
-		.unmarked_offloads = port->kind == VN_PORT_KERNEL,
+		.unmarked_offloads = hears_a_kernel(bridge),
 		.context = bridge,
 	};
 	struct rte_eth_dev_info info;
@@ -134,7 +169,7 @@ open_interface(struct vn_bridge *bridge)
 	struct vn_kni *kni;
 	int ret;
 
-	if (rte_eth_dev_info_get(port->id, &info) == 0)
+	if (port->kind != VN_PORT_HOST && rte_eth_dev_info_get(port->id, &info) == 0)
 		config.max_segments = info.tx_desc_lim.nb_seg_max;
 	if (!rte_is_valid_assigned_ether_addr(&config.mac))
 		rte_eth_random_addr(config.mac.addr_bytes);
@@ -148,7 +183,9 @@ open_interface(struct vn_bridge *bridge)
 	bridge->kni = kni;
 	bridge->chore = (struct vn_chore){vn_kni_event_fd(kni), sync_interface, close_interface};
 	vn_control_add(&bridge->rt->control, &bridge->chore);
-	vn_log("%s is the interface of port %u (%s)", bridge->name, port->number, port->name);
+	if (port->kind != VN_PORT_HOST)
+		vn_log("%s is the interface of port %u (%s)", bridge->name, port->number,
+		       port->name);
 	return 0;
 }
 

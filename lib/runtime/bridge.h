@@ -49,6 +49,9 @@ bool vn_parse_bridge_name(struct vn_value *value);    /* struct vn_bridge_names 
 int vn_bridge_plan(struct vn_runtime *rt, struct vn_port *port,
 		   const struct vn_bridge_options *options, int number);
 
+/* In "plan": add a port that is a kernel interface and no more. Its options must have "punt". */
+int vn_bridge_plan_host(struct vn_runtime *rt, const struct vn_bridge_options *options);
+
 /* In "open": create every interface. */
 int vn_bridges_open(struct vn_runtime *rt);
 

@@ -7,7 +7,7 @@
 static bool
 has_filters(const struct vn_bridge *bridge)
 {
-	return bridge->port->kind != VN_PORT_KERNEL;
+	return bridge->port->kind != VN_PORT_KERNEL && bridge->port->kind != VN_PORT_HOST;
 }
 
 /* A driver that lacks a switch has nothing to switch. */

@@ -110,6 +110,8 @@ update_ports(struct vn_runtime *rt)
 	for (unsigned int i = 0; i < rt->port_count; i++) {
 		struct vn_port *port = &rt->ports[i];
 
+		if (!port->present)
+			continue;
 		/* vecring's driver says more about its link than we could. */
 		if (vn_port_update_link(port) && port->kind != VN_PORT_VECRING)
 			vn_log("%s: link %s", port->name, port->link_up ? "up" : "down");
@@ -171,6 +173,7 @@ run(void *context)
 		uint64_t now = vn_now(), next = now + (rt->started ? TICK : TICK_BEFORE_START);
 		uint64_t deadline = rt->deadline;
 
+		pthread_mutex_lock(&rt->control.lock);
 		update_ports(rt);
 		run_chores(&rt->control);
 		handle_signals(&state);
@@ -179,6 +182,7 @@ run(void *context)
 			vn_stop(rt);
 		else
 			next = RTE_MIN(next, deadline);
+		pthread_mutex_unlock(&rt->control.lock);
 		wait_until(&rt->control, RTE_MIN(next, state.next_display));
 	}
 	return NULL;
@@ -217,5 +221,6 @@ void
 vn_control_end_chores(const struct vn_control *control)
 {
 	for (unsigned int i = 0; i < control->chore_count; i++)
-		control->chores[i]->end(control->chores[i]);
+		if (control->chores[i]->end)
+			control->chores[i]->end(control->chores[i]);
 }

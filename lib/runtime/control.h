@@ -14,12 +14,13 @@
 struct vn_chore {
 	int fd;
 	void (*run)(struct vn_chore *chore);
-	void (*end)(struct vn_chore *chore); /* once the counters have been reported */
+	void (*end)(struct vn_chore *chore); /* once the counters have been reported; or NULL */
 };
 
 struct vn_control {
 	pthread_t thread;
-	cpu_set_t cpus; /* for any thread that is not a worker */
+	pthread_mutex_t lock; /* held for each turn of its work, and for each command */
+	cpu_set_t cpus;       /* for any thread that is not a worker */
 	int signal_fd, wake_fd;
 	_Atomic bool quit;
 	struct vn_chore *chores[VN_MAX_CHORES];

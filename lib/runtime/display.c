@@ -31,9 +31,14 @@ struct rates {
 static struct rates
 port_rates(const struct vn_snapshot *before, const struct vn_snapshot *now, unsigned int port)
 {
+	static const uint64_t none[VN_COUNTERS];
 	double per_second = (double)VN_SECOND / (double)(now->time - before->time);
 	const uint64_t *from = before->ports[port], *to = now->ports[port];
 
+	/* Counts that have fallen are those of a new port in an old one's place. */
+	for (unsigned int i = 0; i < VN_FIRST_DROP; i++)
+		if (from[i] > to[i])
+			from = none;
 	return (struct rates){
 		scale((double)(to[VN_RX_PACKETS] - from[VN_RX_PACKETS]) * per_second),
 		scale((double)(to[VN_RX_BYTES] - from[VN_RX_BYTES]) * per_second * 8),
@@ -60,9 +65,8 @@ draw_table(const struct vn_runtime *rt, const struct vn_snapshot *before,
 	snprintf(row, ROW_SIZE, ROW, "port", "link", "rx pps", "rx bit/s", "tx pps", "tx bit/s",
 		 "dropped", "name");
 	row = end_row(row, columns);
-	for (unsigned int i = 0; i < rt->port_count; i++) {
-		const struct vn_port *port = &rt->ports[i];
-		struct rates rates = port_rates(before, now, i);
+	VN_FOREACH_PORT (port, rt) {
+		struct rates rates = port_rates(before, now, port - rt->ports);
 
 		snprintf(row, ROW_SIZE, ROW, scale(port->number).text,
 			 port->link_up ? "up" : "down", rates.rx_pps.text, rates.rx_bps.text,
@@ -88,7 +92,8 @@ vn_display_rates(const struct vn_runtime *rt, const struct vn_snapshot *before,
 		struct rates rates = port_rates(before, now, i);
 
 		/* An idle service must not fill its log. */
-		if (memcmp(before->ports[i], now->ports[i], sizeof(now->ports[i])) != 0)
+		if (rt->ports[i].present &&
+		    memcmp(before->ports[i], now->ports[i], sizeof(now->ports[i])) != 0)
 			vn_log("%s: rx %s pps %s bit/s, tx %s pps %s bit/s, %s dropped",
 			       rt->ports[i].name, rates.rx_pps.text, rates.rx_bps.text,
 			       rates.tx_pps.text, rates.tx_bps.text, rates.drops.text);
@@ -108,7 +113,9 @@ display_group(const struct vn_group *group, const uint64_t *values)
 	}
 	if (!used && group->quiet)
 		return;
-	if (!group->interface)
+	if (group->port && !group->interface)
+		vn_log("%s: %s", group->port->name, list + 2);
+	else if (!group->interface)
 		vn_log("%s: %s", group->section, list + 2);
 	else if (!group->key)
 		vn_log("%s: %s", group->interface, list + 2);
@@ -117,25 +124,28 @@ display_group(const struct vn_group *group, const uint64_t *values)
 }
 
 void
+vn_display_port(const struct vn_runtime *rt, const struct vn_snapshot *snapshot, unsigned int index)
+{
+	const uint64_t *counts = snapshot->ports[index];
+	char list[VN_COUNTERS * 48] = "";
+	int len = 0;
+
+	for (unsigned int i = VN_FIRST_DROP; i < VN_COUNTERS; i++)
+		if (counts[i] > 0)
+			len += sprintf(list + len, ", %s %" PRIu64, vn_counter_names[i], counts[i]);
+	vn_log("%s: received %" PRIu64 " frames (%" PRIu64 " bytes), sent %" PRIu64 " (%" PRIu64
+	       " bytes), dropped %" PRIu64 "%s",
+	       rt->ports[index].name, counts[VN_RX_PACKETS], counts[VN_RX_BYTES],
+	       counts[VN_TX_PACKETS], counts[VN_TX_BYTES], vn_snapshot_drops(snapshot, index),
+	       list);
+}
+
+void
 vn_display_totals(const struct vn_runtime *rt, const struct vn_snapshot *snapshot)
 {
-	char list[1024];
-	int len;
-
-	for (unsigned int port = 0; port < rt->port_count; port++) {
-		const uint64_t *counts = snapshot->ports[port];
-
-		list[len = 0] = '\0';
-		for (unsigned int i = VN_FIRST_DROP; i < VN_COUNTERS; i++)
-			if (counts[i] > 0)
-				len += sprintf(list + len, ", %s %" PRIu64, vn_counter_names[i],
-					       counts[i]);
-		vn_log("%s: received %" PRIu64 " frames (%" PRIu64 " bytes), sent %" PRIu64
-		       " (%" PRIu64 " bytes), dropped %" PRIu64 "%s",
-		       rt->ports[port].name, counts[VN_RX_PACKETS], counts[VN_RX_BYTES],
-		       counts[VN_TX_PACKETS], counts[VN_TX_BYTES],
-		       vn_snapshot_drops(snapshot, port), list);
-	}
+	VN_FOREACH_PORT (port, rt)
+		vn_display_port(rt, snapshot, port - rt->ports);
 	for (unsigned int i = 0; i < snapshot->group_count; i++)
-		display_group(&rt->groups[i], snapshot->groups[i]);
+		if (vn_group_is_present(&rt->groups[i]))
+			display_group(&rt->groups[i], snapshot->groups[i]);
 }

@@ -29,4 +29,7 @@ struct vn_runtime;
 /* For the main thread. The strings must last. */
 void vn_group_add(struct vn_runtime *rt, struct vn_group group);
 
+/* A port's group is left out while no port is in that place. */
+bool vn_group_is_present(const struct vn_group *group);
+
 #endif

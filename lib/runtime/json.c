@@ -10,7 +10,7 @@ json_t *
 vn_json_text(const char *bytes)
 {
 	json_t *string = json_string(bytes);
-	char ascii[256];
+	char ascii[4096];
 
 	if (string)
 		return string;
@@ -38,11 +38,8 @@ child(json_t *parent, const char *key)
 }
 
 static json_t *
-port_object(const struct vn_port *port, const uint64_t *counts)
+with_counts(json_t *object, const uint64_t *counts)
 {
-	json_t *object =
-		json_pack("{s:o, s:i}", "name", vn_json_text(port->name), "port", port->number);
-
 	add_counters(object, vn_counter_names, counts, 0, VN_FIRST_DROP);
 	add_counters(child(object, "drops"), vn_counter_names, counts, VN_FIRST_DROP, VN_COUNTERS);
 	return object;
@@ -60,29 +57,55 @@ add_group(json_t *owner, const struct vn_group *group, const uint64_t *values)
 	add_counters(object, group->names, values, 0, VN_GROUP_SIZE);
 }
 
+static json_t *
+with_groups(json_t *object, const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
+	    const struct vn_port *port)
+{
+	for (unsigned int i = 0; i < snapshot->group_count; i++)
+		if (rt->groups[i].port == port)
+			add_group(object, &rt->groups[i], snapshot->groups[i]);
+	return object;
+}
+
+json_t *
+vn_json_port(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
+	     const struct vn_port *port)
+{
+	json_t *object =
+		json_pack("{s:o, s:i}", "name", vn_json_text(port->name), "port", port->number);
+
+	return with_groups(with_counts(object, snapshot->ports[port - rt->ports]), rt, snapshot,
+			   port);
+}
+
+json_t *
+vn_json_report(const struct vn_runtime *rt, const struct vn_snapshot *snapshot)
+{
+	json_t *ports = json_array(), *root;
+
+	VN_FOREACH_PORT (port, rt)
+		json_array_append_new(ports, vn_json_port(rt, snapshot, port));
+	root = json_pack("{s:s, s:s, s:o, s:f, s:o}", "app", rt->app->name, "version",
+			 VECNET_VERSION, "instance", vn_json_text(rt->instance.name), "seconds",
+			 (double)snapshot->time / VN_SECOND, "ports", ports);
+	if (rt->changes_ports)
+		json_object_set_new(
+			root, "removed",
+			with_counts(json_pack("{s:I}", "ports", (json_int_t)rt->removed.ports),
+				    rt->removed.counts));
+	return with_groups(root, rt, snapshot, NULL);
+}
+
 int
 vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapshot,
 	      struct vn_output *output)
 {
-	const struct vn_app *app = rt->app;
-	json_t *ports = json_array(), *root;
+	json_t *root = vn_json_report(rt, snapshot);
 	char *dump;
 	int ret = 0;
 
-	for (unsigned int i = 0; i < rt->port_count; i++)
-		json_array_append_new(ports, port_object(&rt->ports[i], snapshot->ports[i]));
-	root = json_pack("{s:s, s:s, s:o, s:f, s:o}", "app", app->name, "version", VECNET_VERSION,
-			 "instance", vn_json_text(rt->instance.name), "seconds",
-			 (double)snapshot->time / VN_SECOND, "ports", ports);
-	for (unsigned int i = 0; i < snapshot->group_count; i++) {
-		const struct vn_group *group = &rt->groups[i];
-
-		add_group(group->port ? json_array_get(ports, group->port - rt->ports) : root,
-			  group, snapshot->groups[i]);
-	}
-	if (app->describe)
-		app->describe(rt, root);
-
+	if (rt->app->describe)
+		rt->app->describe(rt, root);
 	dump = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 	if (!dump || vn_output_write(output, dump, strlen(dump)) < strlen(dump) ||
 	    vn_output_write(output, "\n", 1) < 1)

@@ -41,9 +41,10 @@ read_mtu(const char *name, uint32_t *mtu)
 }
 
 int
-vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *settings,
-			 const char *extra, char *arguments, size_t size)
+vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, const char *extra,
+			 char *arguments, size_t size)
 {
+	const struct vn_settings *settings = &rt->settings;
 	int ret = read_mtu(port->name, &port->mtu);
 
 	if (ret < 0)
@@ -65,8 +66,9 @@ vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *setting
 	 */
 	port->max_frame = port->mtu + VN_FRAME_OVERHEAD;
 	port->room = rte_align32pow2(RTE_MAX(port->max_frame + SLOT_HEADER, 2048U));
-	snprintf(arguments, size, "iface=%s,qpairs=%" PRIu64 ",framesz=%u,blocksz=%u,framecnt=%u",
-		 port->name, settings->queues, port->room, 2 * MAX_SLOT, RING_BYTES / port->room);
+	snprintf(arguments, size, "iface=%s,qpairs=%u,framesz=%u,blocksz=%u,framecnt=%u",
+		 port->name, vn_queues_wanted(rt), port->room, 2 * MAX_SLOT,
+		 RING_BYTES / port->room);
 	return 0;
 }
 

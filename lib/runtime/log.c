@@ -16,6 +16,8 @@
 static const char *program_name;
 static unsigned int lines_shown; /* guarded by stderr's own lock */
 
+static __thread FILE *copy;
+
 /* Lock stderr, unless nobody reads it: a full pipe must not keep us from signals and timers. */
 static bool
 begin(void)
@@ -42,6 +44,8 @@ erase(void)
 static ssize_t
 write_dpdk_log(void *cookie __rte_unused, const char *text, size_t len)
 {
+	if (copy)
+		fwrite(text, 1, len, copy);
 	if (!begin())
 		return (ssize_t)len;
 	erase();
@@ -74,12 +78,20 @@ vn_log(const char *format, ...)
 	for (char *at = line; *at != '\0'; at++)
 		if ((unsigned char)*at < ' ')
 			*at = '?';
+	if (copy)
+		fprintf(copy, "%s\n", line);
 
 	if (!begin())
 		return;
 	erase();
 	fprintf(stderr, "%s: %s\n", program_name, line);
 	funlockfile(stderr);
+}
+
+void
+vn_log_copy_to(FILE *stream)
+{
+	copy = stream;
 }
 
 unsigned int

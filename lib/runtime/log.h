@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 /* Also takes over DPDK's log. */
 void vn_log_init(const char *program);
@@ -17,6 +18,9 @@ __attribute__((format(printf, 1, 2))) void vn_log(const char *format, ...);
 #define vn_bad_input(...) (vn_log(__VA_ARGS__), -EINVAL)
 #define vn_failure(...) (vn_log(__VA_ARGS__), -EIO)
 #define vn_missed(...) (vn_log(__VA_ARGS__), -ERANGE)
+
+/* Until called with NULL, also write what this thread logs to the stream. */
+void vn_log_copy_to(FILE *stream);
 
 /* The terminal's width, or 0 if stderr is not a terminal that can be redrawn. */
 unsigned int vn_log_columns(void);

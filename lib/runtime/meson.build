@@ -8,7 +8,7 @@ if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: inih)
 	inih_args += '-DHAVE_INI_SETTINGS'
 endif
 
-runtime_needs = [dpdk, threads, kni_bridge, vecring_core, vecring_pmd, cc.find_library('m')]
+runtime_needs = [dpdk, threads, control_socket, filter, kni_bridge, vecring_core, vecring_pmd, cc.find_library('m')]
 runtime = declare_dependency(
 	dependencies: runtime_needs,
 	link_with: static_library('vecnet-runtime',
@@ -17,15 +17,18 @@ runtime = declare_dependency(
 		'bridge_port.c',
 		'bridge_sender.c',
 		'cmdline.c',
+		'commands.c',
 		'conf.c',
 		'control.c',
 		'display.c',
 		'eal.c',
+		'hotplug.c',
 		'idle.c',
 		'instance.c',
 		'json.c',
 		'kernel_port.c',
 		'log.c',
+		'mirror.c',
 		'option.c',
 		'output.c',
 		'pcap_port.c',
@@ -36,12 +39,13 @@ runtime = declare_dependency(
 		'port_status.c',
 		'queue.c',
 		'runtime.c',
+		'server.c',
 		'settings.c',
 		'snapshot.c',
 		'telemetry.c',
 		'text_file.c',
 		'worker.c',
 		c_args: inih_args,
-		dependencies: [runtime_needs, inih, jansson],
+		dependencies: [runtime_needs, inih, jansson, pcap],
 	),
 )

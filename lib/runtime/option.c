@@ -10,16 +10,25 @@
 #include <rte_common.h>
 
 #include "clock.h"
+#include "filter/filter.h"
 #include "log.h"
 #include "vecring/core/config.h"
+
+bool
+vn_option_try(const struct vn_option *option, void *fields, const char *text,
+	      struct vn_value *value)
+{
+	*value = (struct vn_value){
+		.option = option, .text = text, .field = (char *)fields + option->offset};
+	return option->parse(value);
+}
 
 int
 vn_option_set(const struct vn_option *option, void *fields, const char *text, const char *where)
 {
-	struct vn_value value = {
-		.option = option, .text = text, .field = (char *)fields + option->offset};
+	struct vn_value value;
 
-	if (!option->parse(&value))
+	if (!vn_option_try(option, fields, text, &value))
 		return vn_bad_input("%s '%.600s': %s", where, text, value.problem);
 	return 0;
 }
@@ -117,6 +126,17 @@ vn_parse_text(struct vn_value *value)
 	free(*field);
 	*field = strdup(value->text);
 	return *field || vn_reject(value, "out of memory");
+}
+
+bool
+vn_parse_filter(struct vn_value *value)
+{
+	struct vn_filter **filter = value->field;
+	char error[256];
+
+	vn_filter_free(*filter);
+	*filter = vn_filter_compile(value->text, error, sizeof(error));
+	return *filter || vn_reject(value, "%s; 'man pcap-filter' has the syntax", error);
 }
 
 bool

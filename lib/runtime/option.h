@@ -35,6 +35,10 @@ struct vn_option {
 int vn_option_set(const struct vn_option *option, void *fields, const char *text,
 		  const char *where);
 
+/* The same, leaving the message in value->problem. */
+bool vn_option_try(const struct vn_option *option, void *fields, const char *text,
+		   struct vn_value *value);
+
 /* One that does not fit becomes empty, which no parser takes. */
 void vn_copy_without_spaces(char *copy, size_t size, const char *text);
 
@@ -51,6 +55,8 @@ bool vn_parse_bool(struct vn_value *value);    /* bool */
 bool vn_parse_number(struct vn_value *value);  /* uint64_t from min to max */
 bool vn_parse_seconds(struct vn_value *value); /* uint64_t nanoseconds from min to max */
 bool vn_parse_text(struct vn_value *value);    /* char *, not empty */
+
+bool vn_parse_filter(struct vn_value *value); /* struct vn_filter * */
 
 /* One of the words that the placeholder lists as "a|b|c". Its position, from 1, as a uint64_t. */
 bool vn_parse_choice(struct vn_value *value);

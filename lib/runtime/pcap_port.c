@@ -1,14 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* DPDK's net_pcap driver empties its output as soon as it is probed, whatever else that file is. */
+/*
+ * Care for DPDK's net_pcap driver. It empties its output as soon as it is probed, whatever else
+ * that file is, and it keeps a looping input in the program's own mbufs.
+ */
+#include <pcap/pcap.h>
+#include <sys/stat.h>
+
 #include <rte_dev.h>
+#include <rte_devargs.h>
 
 #include "runtime.h"
 
+#define INPUT_KEY "rx_pcap="
 #define OUTPUT_KEY "tx_pcap="
 
 static int
-claim_all(const char *arguments, const char *key, int (*claim)(const char *, const char *))
+for_each_path(const char *arguments, const char *key, int (*use)(const char *path, void *context),
+	      void *context)
 {
 	int ret = 0;
 
@@ -17,9 +26,21 @@ claim_all(const char *arguments, const char *key, int (*claim)(const char *, con
 
 		at += strlen(key);
 		snprintf(path, sizeof(path), "%.*s", (int)strcspn(at, ","), at);
-		ret = claim(key, path);
+		ret = use(path, context);
 	}
 	return ret;
+}
+
+static int
+protect(const char *path, void *context __rte_unused)
+{
+	return vn_output_protect(INPUT_KEY, path);
+}
+
+static int
+reserve(const char *path, void *context __rte_unused)
+{
+	return vn_output_reserve(OUTPUT_KEY, path);
 }
 
 int
@@ -32,11 +53,54 @@ vn_pcap_ports_check(const struct vn_settings *settings)
 		const char *arguments = i < named ? settings->ports.spec[i].arguments
 						  : settings->eal.word[i - named];
 
-		ret = claim_all(arguments, "rx_pcap=", vn_output_protect);
+		ret = for_each_path(arguments, INPUT_KEY, protect, NULL);
 		if (ret == 0)
-			ret = claim_all(arguments, OUTPUT_KEY, vn_output_reserve);
+			ret = for_each_path(arguments, OUTPUT_KEY, reserve, NULL);
 	}
 	return ret;
+}
+
+static int
+count_frames(const char *path, void *total)
+{
+	char error[PCAP_ERRBUF_SIZE];
+	pcap_t *file = pcap_open_offline(path, error);
+	struct pcap_pkthdr *header;
+	const u_char *frame;
+
+	while (file && pcap_next_ex(file, &header, &frame) == 1)
+		++*(uint32_t *)total;
+	if (file)
+		pcap_close(file);
+	return 0;
+}
+
+uint32_t
+vn_pcap_port_mbufs(const struct rte_eth_dev_info *info)
+{
+	const struct rte_devargs *devargs = rte_dev_devargs(info->device);
+	uint32_t total = 0;
+
+	if (devargs && devargs->args && strstr(devargs->args, "infinite_rx=1"))
+		for_each_path(devargs->args, INPUT_KEY, count_frames, &total);
+	return total;
+}
+
+static int
+refuse_if_used(const char *path, void *context __rte_unused)
+{
+	struct stat file;
+
+	if (stat(path, &file) == 0 && !S_ISCHR(file.st_mode))
+		return vn_bad_input(OUTPUT_KEY "'%s' exists: name a new file", path);
+	return 0;
+}
+
+/* Nobody is watching a running program, and it may have more rights than whoever asks. */
+int
+vn_pcap_port_check_late(const struct vn_port_spec *spec)
+{
+	return for_each_path(spec->arguments, OUTPUT_KEY, refuse_if_used, NULL);
 }
 
 void
@@ -65,6 +129,7 @@ vn_pcap_port_commit(struct vn_port *port)
 
 	if (!spec)
 		return 0;
+	port->rehearsing = NULL;
 	if (rte_eal_hotplug_remove("vdev", spec->name) < 0 ||
 	    rte_eal_hotplug_add("vdev", spec->name, spec->arguments) < 0 ||
 	    rte_eth_dev_get_port_by_name(spec->name, &id) < 0 || id != port->id)

@@ -8,6 +8,31 @@
 #define CACHE_SIZE 256
 #define SPARE 1024
 
+static unsigned int
+ring_mbufs(bool receives)
+{
+	return (receives ? VN_RX_DESCRIPTORS : 0) + VN_TX_DESCRIPTORS;
+}
+
+static unsigned int
+burst_mbufs(const struct vn_runtime *rt, uint32_t longest, uint32_t room)
+{
+	/* A switch makes a second form of each frame that leaves both tagged and untagged. */
+	return RTE_ALIGN_CEIL(rt->settings.burst, 4) * (longest / room + 1) *
+	       (1 + rt->changes_ports);
+}
+
+static unsigned int
+mbufs_of_port(const struct vn_runtime *rt, const struct vn_port *port, uint32_t room, bool receives)
+{
+	const uint32_t longest = RTE_MAX(port->max_mtu + VN_FRAME_OVERHEAD, port->max_frame);
+	unsigned int held = burst_mbufs(rt, longest, room);
+
+	if (port->kind == VN_PORT_VIRTUAL || port->kind == VN_PORT_PCI)
+		held += ring_mbufs(receives);
+	return port->queues * held + port->extra_mbufs;
+}
+
 /*
  * A NIC gives sent mbufs back only when its ring is nearly full, and a frame may leave by any
  * port. So each pool must be able to fill every ring at once, and every task's burst too.
@@ -17,15 +42,20 @@ mbufs_needed(const struct vn_runtime *rt, uint32_t room, bool receives)
 {
 	unsigned int count = SPARE + rte_lcore_count() * 2 * CACHE_SIZE;
 
-	VN_FOREACH_PORT (port, rt) {
-		uint32_t longest = RTE_MAX(port->max_mtu + VN_FRAME_OVERHEAD, port->max_frame);
-		unsigned int held = RTE_ALIGN_CEIL(rt->settings.burst, 4) * (longest / room + 1);
-
-		if (port->kind != VN_PORT_VECRING && port->kind != VN_PORT_KERNEL)
-			held += (receives ? VN_RX_DESCRIPTORS : 0) + VN_TX_DESCRIPTORS;
-		count += port->queues * held + port->extra_mbufs;
-	}
+	VN_FOREACH_PORT (port, rt)
+		count += mbufs_of_port(rt, port, room, receives);
 	return count;
+}
+
+static unsigned int
+mbufs_for_later(const struct vn_runtime *rt, uint32_t room)
+{
+	const unsigned int links = VN_MAX_PORTS - rt->port_count;
+
+	if (!rt->changes_ports)
+		return 0;
+	return vn_queues_wanted(rt) * (links * burst_mbufs(rt, rt->settings.mtu, room) +
+				       rt->spare_devices * ring_mbufs(true));
 }
 
 static bool
@@ -88,7 +118,7 @@ static int
 create(const struct vn_runtime *rt, bool receives, uint32_t room, int socket,
        struct rte_mempool **result)
 {
-	unsigned int count = mbufs_needed(rt, room, receives);
+	const unsigned int count = receives ? rt->pool_size : mbufs_needed(rt, room, false);
 	char name[RTE_MEMPOOL_NAMESIZE];
 
 	snprintf(name, sizeof(name), "vecnet_%s_%d", receives ? "rx" : "tx", socket);
@@ -118,16 +148,25 @@ create(const struct vn_runtime *rt, bool receives, uint32_t room, int socket,
 	return 0;
 }
 
+static int
+node_of(const struct vn_port *port)
+{
+	return port->kind == VN_PORT_HOST ? SOCKET_ID_ANY : rte_eth_dev_socket_id(port->id);
+}
+
 int
 vn_pools_create(struct vn_runtime *rt)
 {
-	uint32_t room = RTE_MBUF_DEFAULT_DATAROOM;
+	/* Ports that come later need no more than this, unless their frames are chains. */
+	uint32_t room = vn_room_for(rt->changes_ports ? rt->settings.mtu : 0);
 
 	VN_FOREACH_PORT (port, rt)
 		room = RTE_MAX(room, port->room);
+	rt->room = room;
+	rt->pool_size = mbufs_needed(rt, room, true) + mbufs_for_later(rt, room);
 	for (unsigned int i = 0; i < rt->port_count; i++) {
 		struct vn_port *port = &rt->ports[i];
-		int ret = create(rt, true, room, rte_eth_dev_socket_id(port->id), &port->pool);
+		int ret = create(rt, true, room, node_of(port), &port->pool);
 
 		if (ret < 0)
 			return ret;
@@ -136,8 +175,26 @@ vn_pools_create(struct vn_runtime *rt)
 }
 
 int
+vn_pool_share(const struct vn_runtime *rt, struct vn_port *port)
+{
+	const uint32_t room = RTE_MAX(rt->room, port->room);
+	const unsigned int needed =
+		mbufs_needed(rt, room, true) + mbufs_of_port(rt, port, room, true);
+
+	if (room > rt->room)
+		return vn_bad_input("%s has an MTU of %u, too large for the buffers: lower it, or "
+				    "restart with --mtu %u",
+				    port->name, port->mtu, port->mtu);
+	if (needed > rt->pool_size)
+		return vn_bad_input("no buffers are left for %s: remove a port, or restart with "
+				    "more --spare-devices",
+				    port->name);
+	return create(rt, true, room, node_of(port), &port->pool);
+}
+
+int
 vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port, struct rte_mempool **pool)
 {
 	return create(rt, false, rte_pktmbuf_data_room_size(port->pool) - RTE_PKTMBUF_HEADROOM,
-		      rte_eth_dev_socket_id(port->id), pool);
+		      node_of(port), pool);
 }

@@ -18,6 +18,8 @@ struct vn_port {
 
 	char name[sizeof(((struct vn_port_spec *)0)->name)];
 	enum vn_port_kind kind;
+	bool present;
+	bool send_only;      /* it is a mirror's link */
 	unsigned int number; /* the one that the user knows */
 	uint16_t id;         /* ethdev's */
 	unsigned int queues;
@@ -54,7 +56,7 @@ vn_port_drops_by_queue(const struct vn_port *port)
 static inline bool
 vn_port_can_have_speed(const struct vn_port *port)
 {
-	return port->kind != VN_PORT_VECRING && port->kind != VN_PORT_KERNEL;
+	return port->kind == VN_PORT_VIRTUAL || port->kind == VN_PORT_PCI;
 }
 
 /* Drop what a queue has not taken, counted by whether its link is up. */
@@ -70,12 +72,33 @@ struct vn_runtime;
 /* port_find.c: fill rt->ports with the EAL's and then those of -i. */
 int vn_ports_find(struct vn_runtime *rt);
 
+/* A zeroed port with the lowest free number, not yet present. Returns NULL after logging. */
+struct vn_port *vn_port_new(struct vn_runtime *rt);
+
+/* Make its device. The spec must last until the port has started. */
+int vn_port_probe(struct vn_runtime *rt, struct vn_port *port, const struct vn_port_spec *spec);
+void vn_port_publish(struct vn_runtime *rt, struct vn_port *port);
+
+/* By its number or its name. Returns NULL after logging. */
+struct vn_port *vn_port_lookup(struct vn_runtime *rt, const char *text);
+
+/*
+ * hotplug.c, for commands. "accept" may refuse a planned port, which is then undone. No worker may
+ * still use a port that is removed.
+ */
+int vn_port_add(struct vn_runtime *rt, const struct vn_port_spec *spec,
+		int (*accept)(struct vn_port *port, void *context), void *context,
+		struct vn_port **result);
+void vn_port_remove(struct vn_runtime *rt, struct vn_port *port);
+
 /* port_setup.c. Planning decides the MTU and offloads, and touches nothing. */
 int vn_port_plan(const struct vn_runtime *rt, struct vn_port *port);
 
 /* While planning: use those of these offloads that the port has. */
 void vn_port_use_offloads(struct vn_port *port, uint64_t rx, uint64_t tx);
 
+uint32_t vn_room_for(uint32_t mtu); /* the mbuf size of a port that sends */
+void vn_port_init_queues(const struct vn_runtime *rt, struct vn_port *port);
 int vn_port_start(struct vn_runtime *rt, struct vn_port *port);
 int vn_port_set_mtu(struct vn_port *port, uint32_t mtu); /* for the control thread */
 void vn_port_stop(struct vn_port *port);
@@ -91,6 +114,9 @@ uint64_t vn_port_counter(const struct vn_port *port, enum vn_counter counter);
 /* pool.c: give each port a pool on its node. */
 int vn_pools_create(struct vn_runtime *rt);
 
+/* The same for a port that comes later, if the pools have room for it. */
+int vn_pool_share(const struct vn_runtime *rt, struct vn_port *port);
+
 /* In "open": a second one, which nothing receives into and whose buffers start as zeros. */
 int vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port,
 		     struct rte_mempool **pool);
@@ -99,11 +125,13 @@ int vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port,
 int vn_pcap_ports_check(const struct vn_settings *settings);
 void vn_pcap_port_rehearse(struct vn_port *port, const struct vn_port_spec *spec, char *arguments,
 			   size_t size);
+uint32_t vn_pcap_port_mbufs(const struct rte_eth_dev_info *info);
+int vn_pcap_port_check_late(const struct vn_port_spec *spec);
 int vn_pcap_port_commit(struct vn_port *port);
 
 /* kernel_port.c */
-int vn_kernel_port_arguments(struct vn_port *port, const struct vn_settings *settings,
-			     const char *extra, char *arguments, size_t size);
+int vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, const char *extra,
+			     char *arguments, size_t size);
 int vn_kernel_port_adopt(struct vn_port *port, bool promiscuous);
 bool vn_kernel_port_has_carrier(const struct vn_port *port);
 uint64_t vn_kernel_port_new_drops(const struct vn_port *port);

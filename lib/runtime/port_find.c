@@ -83,22 +83,75 @@ add_eal_ports(struct vn_runtime *rt)
 		port->number = rt->settings.ports.count ? number++ : id;
 		port->kind = kind_of(id);
 		rte_eth_dev_get_name_by_port(id, port->name);
-		rt->port_count++;
+		vn_port_publish(rt, port);
 	}
 	return 0;
 }
 
-static int
-add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
+static bool
+number_is_taken(const struct vn_runtime *rt, unsigned int number)
+{
+	VN_FOREACH_PORT (port, rt)
+		if (port->number == number)
+			return true;
+	return false;
+}
+
+struct vn_port *
+vn_port_new(struct vn_runtime *rt)
+{
+	for (struct vn_port *port = rt->ports; port < rt->ports + VN_MAX_PORTS; port++) {
+		if (port->present)
+			continue;
+		memset(port, 0, sizeof(*port));
+		while (number_is_taken(rt, port->number))
+			port->number++;
+		return port;
+	}
+	vn_log("too many ports: DPDK here takes %d", VN_MAX_PORTS);
+	return NULL;
+}
+
+void
+vn_port_publish(struct vn_runtime *rt, struct vn_port *port)
+{
+	pthread_mutex_lock(&rt->baseline.lock);
+	port->present = true;
+	rt->port_count = RTE_MAX(rt->port_count, (unsigned int)(port - rt->ports) + 1);
+	pthread_mutex_unlock(&rt->baseline.lock);
+}
+
+struct vn_port *
+vn_port_lookup(struct vn_runtime *rt, const char *text)
+{
+	struct vn_port *found = NULL;
+
+	VN_FOREACH_PORT (port, rt) {
+		char number[16];
+
+		snprintf(number, sizeof(number), "%u", port->number);
+		if (strcmp(text, number) != 0 && strcmp(text, port->name) != 0)
+			continue;
+		if (found) {
+			vn_log("two ports are '%s': name one by its number, %u or %u", text,
+			       found->number, port->number);
+			return NULL;
+		}
+		found = &rt->ports[port - rt->ports];
+	}
+	if (!found)
+		vn_log("no port is '%s': use a port's number, or its name up to the first comma",
+		       text);
+	return found;
+}
+
+int
+vn_port_probe(struct vn_runtime *rt, struct vn_port *port, const struct vn_port_spec *spec)
 {
 	char device[sizeof(spec->name)], arguments[sizeof(spec->arguments) + 256];
-	struct vn_port *port = &rt->ports[rt->port_count];
 	bool is_pci = spec->kind == VN_PORT_PCI;
 	int ret = 0;
 
-	if (rt->port_count == VN_MAX_PORTS)
-		return vn_bad_input("too many ports: DPDK here takes %d", VN_MAX_PORTS);
-	port->number = rt->port_count;
 	port->kind = spec->kind;
 	snprintf(port->name, sizeof(port->name), "%s", spec->name);
 	snprintf(device, sizeof(device), "%s", spec->name);
@@ -109,7 +162,7 @@ add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
 		snprintf(device, sizeof(device), "net_vecring_port%u", port->number);
 	if (spec->kind == VN_PORT_KERNEL) {
 		snprintf(device, sizeof(device), "net_af_packet_port%u", port->number);
-		ret = vn_kernel_port_arguments(port, &rt->settings, spec->arguments, arguments,
+		ret = vn_kernel_port_arguments(port, rt, spec->arguments, arguments,
 					       sizeof(arguments));
 		if (ret < 0)
 			return ret;
@@ -117,10 +170,8 @@ add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
 
 	if (!is_pci || !find_device(device, &port->id))
 		ret = rte_eal_hotplug_add(is_pci ? "pci" : "vdev", device, arguments);
-	if (ret == 0 && find_device(device, &port->id)) {
-		rt->port_count++;
+	if (ret == 0 && find_device(device, &port->id))
 		return 0;
-	}
 	if (is_pci)
 		return vn_failure("%s: DPDK cannot use this device: bind it with "
 				  "'dpdk-devbind.py --bind=vfio-pci %s'",
@@ -128,6 +179,17 @@ add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
 	return vn_bad_input("-i '%s%s%s': DPDK refused it: check the driver's name and its "
 			    "arguments, and that no other port has this name",
 			    spec->name, spec->arguments[0] ? "," : "", spec->arguments);
+}
+
+static int
+add_named_port(struct vn_runtime *rt, const struct vn_port_spec *spec)
+{
+	struct vn_port *port = vn_port_new(rt);
+	const int ret = port ? vn_port_probe(rt, port, spec) : -EINVAL;
+
+	if (ret == 0)
+		vn_port_publish(rt, port);
+	return ret;
 }
 
 int
@@ -139,7 +201,7 @@ vn_ports_find(struct vn_runtime *rt)
 		ret = add_eal_ports(rt);
 	for (unsigned int i = 0; ret == 0 && i < rt->settings.ports.count; i++)
 		ret = add_named_port(rt, &rt->settings.ports.spec[i]);
-	if (ret == 0 && rt->port_count == 0)
+	if (ret == 0 && rt->port_count == 0 && !rt->changes_ports)
 		return vn_bad_input("no ports: the EAL found none; bind a NIC to vfio-pci, "
 				    "or add one with --vdev or -i");
 	return ret;

@@ -22,6 +22,19 @@ largest_mtu(const struct rte_eth_dev_info *info)
 	return RTE_MIN((uint32_t)info->max_mtu, by_length);
 }
 
+static uint32_t
+whole_frame_room(uint32_t mtu)
+{
+	return RTE_MAX(RTE_ALIGN_CEIL(mtu + VN_FRAME_OVERHEAD + RTE_ETHER_CRC_LEN, 1024),
+		       SMALL_ROOM);
+}
+
+uint32_t
+vn_room_for(uint32_t mtu)
+{
+	return whole_frame_room(mtu) > LARGE_ROOM ? SMALL_ROOM : whole_frame_room(mtu);
+}
+
 static int
 plan_frames(const struct vn_runtime *rt, struct vn_port *port, const struct rte_eth_dev_info *info)
 {
@@ -41,7 +54,7 @@ plan_frames(const struct vn_runtime *rt, struct vn_port *port, const struct rte_
 		port->mtu = rt->settings.mtu ? rt->settings.mtu : RTE_ETHER_MTU;
 	port->conf.rxmode.mtu = port->mtu;
 	port->max_frame = RTE_MIN(port->mtu + VN_FRAME_OVERHEAD, (uint32_t)UINT16_MAX);
-	port->room = RTE_MAX(RTE_ALIGN_CEIL(port->max_frame + RTE_ETHER_CRC_LEN, 1024), SMALL_ROOM);
+	port->room = whole_frame_room(port->mtu);
 
 	if (port->room > SMALL_ROOM && rt->app->receive_only && can_scatter) {
 		port->room = SMALL_ROOM;
@@ -100,7 +113,7 @@ vn_port_set_mtu(struct vn_port *port, uint32_t mtu)
 	int ret = mtu > port->max_mtu ? -ERANGE : 0;
 
 	/* AF_PACKET's driver would change the machine's own interface. */
-	if (ret == 0 && port->kind != VN_PORT_KERNEL)
+	if (ret == 0 && port->kind != VN_PORT_KERNEL && port->kind != VN_PORT_HOST)
 		ret = rte_eth_dev_set_mtu(port->id, mtu);
 	if (ret < 0)
 		return ret;
@@ -108,6 +121,21 @@ vn_port_set_mtu(struct vn_port *port, uint32_t mtu)
 	port->max_frame = RTE_MIN(mtu + VN_FRAME_OVERHEAD, (uint32_t)UINT16_MAX);
 	limit_frames(port);
 	return 0;
+}
+
+void
+vn_port_init_queues(const struct vn_runtime *rt, struct vn_port *port)
+{
+	for (unsigned int i = 0; i < port->queues; i++)
+		port->rxq[i] = port->txq[i] = (struct vn_queue){
+			.port_id = port->id,
+			.id = i,
+			.step = port->kind == VN_PORT_VECRING ? 1 : 4,
+			.stopping = &rt->stopping,
+			.port = port,
+			.fd = -1,
+		};
+	limit_frames(port);
 }
 
 int
@@ -124,35 +152,26 @@ vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 				     ? info.max_rx_queues
 				     : RTE_MIN(info.max_rx_queues, info.max_tx_queues);
 
-	port->queues = rt->settings.queues;
-	if (port->queues > limit)
-		return vn_bad_input("--queues %u: %s has at most %u", port->queues, port->name,
-				    limit);
+	if (rt->settings.queues > limit)
+		return vn_bad_input("--queues %" PRIu64 ": %s has at most %u", rt->settings.queues,
+				    port->name, limit);
+	port->queues = port->send_only ? rte_lcore_count() : RTE_MIN(vn_queues_wanted(rt), limit);
 	if (port->queues > 1 && (info.flow_type_rss_offloads & RSS_FIELDS)) {
 		port->conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		port->conf.rx_adv_conf.rss_conf.rss_hf = info.flow_type_rss_offloads & RSS_FIELDS;
 	}
-	port->conf.intr_conf.rxq = !rt->settings.busy_poll;
+	port->conf.intr_conf.rxq = !rt->settings.busy_poll && !port->send_only;
 	rte_eth_macaddr_get(port->id, &port->mac);
+	port->extra_mbufs = vn_pcap_port_mbufs(&info);
 	port->max_mtu = port->mtu;
 	if (port->kind != VN_PORT_KERNEL)
 		ret = plan_frames(rt, port, &info);
-
-	for (unsigned int i = 0; i < port->queues; i++)
-		port->rxq[i] = port->txq[i] = (struct vn_queue){
-			.port_id = port->id,
-			.id = i,
-			.step = port->kind == VN_PORT_VECRING ? 1 : 4,
-			.stopping = &rt->stopping,
-			.port = port,
-			.fd = -1,
-		};
-	limit_frames(port);
+	vn_port_init_queues(rt, port);
 	return ret;
 }
 
 static int
-set_up_queues(const struct vn_port *port, unsigned int tx_queues)
+set_up_queues(const struct vn_port *port, unsigned int rx_queues, unsigned int tx_queues)
 {
 	uint16_t rx_descriptors = VN_RX_DESCRIPTORS, tx_descriptors = VN_TX_DESCRIPTORS;
 	int socket = rte_eth_dev_socket_id(port->id);
@@ -163,7 +182,7 @@ set_up_queues(const struct vn_port *port, unsigned int tx_queues)
 		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx_descriptors, &tx_descriptors);
 	info.default_rxconf.rx_drop_en |= vn_port_drops_by_queue(port);
 	info.default_txconf.offloads = port->conf.txmode.offloads;
-	for (unsigned int i = 0; ret == 0 && i < port->queues; i++)
+	for (unsigned int i = 0; ret == 0 && i < rx_queues; i++)
 		ret = rte_eth_rx_queue_setup(port->id, i, rx_descriptors, socket,
 					     &info.default_rxconf, port->pool);
 	for (unsigned int i = 0; ret == 0 && i < tx_queues; i++)
@@ -179,12 +198,13 @@ configure_and_start(const struct vn_runtime *rt, struct vn_port *port)
 	 */
 	unsigned int tx_queues =
 		rt->app->receive_only && port->kind == VN_PORT_VECRING ? 0 : port->queues;
-	int ret = rte_eth_dev_configure(port->id, port->queues, tx_queues, &port->conf);
+	unsigned int rx_queues = port->send_only ? 0 : port->queues;
+	int ret = rte_eth_dev_configure(port->id, rx_queues, tx_queues, &port->conf);
 
 	/* These programs read whenever they can, so a pause is on purpose. */
 	rte_pmd_vecring_set_drain_time(port->id, DRAIN_MS);
 	if (ret == 0)
-		ret = set_up_queues(port, tx_queues);
+		ret = set_up_queues(port, rx_queues, tx_queues);
 	return ret == 0 ? rte_eth_dev_start(port->id) : ret;
 }
 
@@ -216,8 +236,11 @@ set_promiscuous(struct vn_port *port)
 int
 vn_port_start(struct vn_runtime *rt, struct vn_port *port)
 {
-	int ret = configure_and_start(rt, port);
+	int ret;
 
+	if (port->kind == VN_PORT_HOST)
+		return 0;
+	ret = configure_and_start(rt, port);
 	/* No capability tells whether a port has interrupts: under uio it has too few vectors. */
 	if (ret < 0 && port->conf.intr_conf.rxq && port->kind != VN_PORT_VECRING) {
 		vn_log("%s: trying again without interrupts", port->name);

@@ -22,6 +22,9 @@ vn_port_update_link(struct vn_port *port)
 {
 	struct rte_eth_link link = {0};
 
+	/* Its interface's chore keeps that. */
+	if (port->kind == VN_PORT_HOST)
+		return false;
 	/* The waiting query can take 9 s on an 82599. */
 	if (rte_eth_link_get_nowait(port->id, &link) < 0)
 		return false;
@@ -69,7 +72,7 @@ vn_port_update_counters(struct vn_port *port)
 
 	if (port->kind == VN_PORT_VECRING)
 		read_vecring(port);
-	else
+	else if (port->kind != VN_PORT_HOST)
 		read_stats(port, &stats);
 }
 

@@ -22,6 +22,7 @@ struct vn_queue {
 	const _Atomic bool *stopping;
 	struct vn_port *port;
 	const struct vn_outbox *next_turn;
+	const struct vn_mirror *mirror; /* NULL unless its frames are mirrored */
 
 	bool interrupts; /* ethdev's */
 	int fd;          /* or another descriptor that signals frames or room, or -1 */
@@ -39,6 +40,10 @@ struct vn_queue {
 
 	_Atomic uint64_t counters[VN_COUNTERS];
 };
+
+/* mirror.c. The second stands in for rte_eth_tx_burst(), and copies what that takes. */
+void vn_mirror_frames(const struct vn_queue *queue, struct rte_mbuf *const *mbufs, uint16_t count);
+uint16_t vn_mirror_send(const struct vn_queue *txq, struct rte_mbuf **mbufs, uint16_t count);
 
 uint16_t vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted);
 
@@ -98,6 +103,8 @@ vn_count_received(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t count,
 	}
 	vn_count(&rxq->counters[VN_RX_PACKETS], count);
 	vn_count(&rxq->counters[VN_RX_BYTES], tally->bytes);
+	if (unlikely(rxq->mirror))
+		vn_mirror_frames(rxq, mbufs, count);
 	return count;
 }
 
@@ -138,8 +145,10 @@ vn_outbox_filled(struct vn_outbox *outbox, uint16_t count)
 static inline uint16_t
 vn_outbox_send(struct vn_outbox *outbox, struct vn_queue *txq)
 {
-	uint16_t sent = rte_eth_tx_burst(txq->port_id, txq->id, outbox->mbufs + outbox->first,
-					 outbox->count);
+	struct rte_mbuf **mbufs = outbox->mbufs + outbox->first;
+	const uint16_t sent = unlikely(txq->mirror) ? vn_mirror_send(txq, mbufs, outbox->count)
+						    : rte_eth_tx_burst(txq->port_id, txq->id, mbufs,
+								       outbox->count);
 
 	if (sent == 0)
 		return 0;

@@ -55,7 +55,7 @@ check(struct vn_runtime *rt)
 	if (ret == 0)
 		ret = call(rt->app->check, rt);
 	if (ret == 0)
-		ret = vn_settings_check(settings);
+		ret = vn_settings_check(settings, rt->changes_ports);
 	if (ret == 0)
 		ret = vn_pcap_ports_check(settings);
 	if (ret == 0 && settings->json)
@@ -66,8 +66,10 @@ check(struct vn_runtime *rt)
 static int
 start_ports(struct vn_runtime *rt)
 {
-	int ret = vn_ports_find(rt);
+	int ret = vn_workers_init(rt);
 
+	if (ret == 0)
+		ret = vn_ports_find(rt);
 	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
 		ret = vn_port_plan(rt, &rt->ports[i]);
 	if (ret == 0)
@@ -94,6 +96,9 @@ run_tasks(struct vn_runtime *rt)
 	int ret;
 
 	vn_telemetry_serve(rt);
+	ret = vn_server_start(rt);
+	if (ret < 0)
+		return ret;
 	vn_log("ready");
 	ret = call(rt->app->await, rt);
 	if (ret < 0)
@@ -137,6 +142,7 @@ run(struct vn_runtime *rt)
 	if (ret == 0) {
 		ret = run_tasks(rt);
 		vn_stop(rt);
+		vn_server_stop(&rt->server);
 		ret = first_error(ret, call(rt->app->finish, rt));
 	}
 	vn_control_stop(&rt->control);
@@ -181,7 +187,8 @@ vn_main(const struct vn_app *app, int argc, char **argv)
 	rt.app = app;
 	rt.promiscuous = true;
 	rt.deadline = VN_NEVER;
-	pthread_mutex_init(&rt.baseline.lock, NULL);
+	rt.baseline.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	pthread_mutex_init(&rt.control.lock, NULL);
 	snprintf(program, sizeof(program), "vecnet-%s", app->name);
 	vn_log_init(program);
 

@@ -12,8 +12,7 @@
  *   finish   the ports are still up; the counters are reported afterwards
  *
  * A hook returns 0, or the result of vn_bad_input(), vn_failure() or vn_missed().
- * Bad input must be found by
- * the end of "plan", since nothing is created before then.
+ * Bad input must be found by the end of "plan", since nothing is created before then.
  */
 #ifndef VN_RUNTIME_H
 #define VN_RUNTIME_H
@@ -27,6 +26,7 @@
 #include "log.h"
 #include "port.h"
 #include "report.h"
+#include "server.h"
 #include "worker.h"
 
 /* How long tasks may take over draining once the program is stopping. */
@@ -47,6 +47,7 @@ struct vn_app {
 	const struct vn_option *options;
 	const char *operand;              /* the option that trailing words are given to, or NULL */
 	const struct vn_section *section; /* or NULL */
+	vn_port_keys_fn *port_keys;       /* or NULL */
 	void *state;                      /* what "options" fills */
 	unsigned int burst;               /* the default, if not the usual one */
 	bool receive_only; /* it takes chains, and by default the largest frames that it can */
@@ -59,15 +60,26 @@ struct vn_app {
 
 	/* Add to the JSON report. */
 	void (*describe)(const struct vn_runtime *rt, struct json_t *root);
+
+	/* Add to a port's object in the answers to vecnet-ctl. */
+	void (*describe_port)(const struct vn_runtime *rt, const struct vn_port *port,
+			      struct json_t *object);
 };
 
 struct vn_runtime {
 	struct vn_port ports[VN_MAX_PORTS];
-	unsigned int port_count;
+	unsigned int port_count; /* with the gaps that removed ports have left */
+
+	uint32_t room, pool_size; /* of each pool that ports receive into */
 
 	const struct vn_app *app;
 	struct vn_settings settings;
-	bool promiscuous; /* true unless "check" clears it */
+	bool promiscuous;                  /* true unless "check" clears it */
+	const struct vn_command *commands; /* for vecnet-ctl, if "check" sets any */
+
+	/* For "check" to set. Ports then have a queue for each worker, as far as they can. */
+	bool changes_ports;
+	uint64_t spare_devices; /* how many of the ports to come may have rings of mbufs */
 
 	_Atomic bool stopping; /* tasks should drain and finish */
 	_Atomic bool hurrying; /* the user has asked again: drop whatever would take time */
@@ -76,20 +88,23 @@ struct vn_runtime {
 	_Atomic uint64_t started, ended; /* a program may set them, to narrow its "seconds" */
 	int stop_fd;
 
-	struct vn_task *tasks[RTE_MAX_LCORE]; /* by worker */
+	struct vn_worker workers[RTE_MAX_LCORE];
 	sem_t workers_done;
 	cpu_set_t allowed_cpus;
 	struct vn_instance instance;
 	struct vn_control control;
+	struct vn_server server;
 	struct vn_group groups[VN_MAX_GROUPS];
 	_Atomic unsigned int group_count;
 	struct vn_baseline baseline;
+	struct vn_removed removed;
 	struct vn_output json;
 };
 
 #define VN_FOREACH_PORT(port, rt)                                                                  \
 	for (const struct vn_port *port = (rt)->ports; port < (rt)->ports + (rt)->port_count;      \
-	     port++)
+	     port++)                                                                               \
+		if (port->present)
 
 /* Returns the exit status. */
 int vn_main(const struct vn_app *app, int argc, char **argv);
@@ -113,6 +128,15 @@ vn_overdue(const struct vn_runtime *rt, uint64_t now)
 /* Start a thread away from the workers' CPUs, if there are others. */
 int vn_thread_start(const struct vn_runtime *rt, pthread_t *thread, const char *name,
 		    void *(*run)(void *context), void *context);
+
+/* How many queues a port is to have if it can. */
+static inline unsigned int
+vn_queues_wanted(const struct vn_runtime *rt)
+{
+	const unsigned int workers = RTE_MIN(rte_lcore_count(), (unsigned int)VN_MAX_QUEUES);
+
+	return RTE_MAX((unsigned int)rt->settings.queues, rt->changes_ports ? workers : 1);
+}
 
 /* eal.c */
 int vn_eal_start(struct vn_runtime *rt);

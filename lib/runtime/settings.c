@@ -2,6 +2,7 @@
 #include "settings.h"
 
 #include <ctype.h>
+#include <grp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,10 +29,19 @@ parse_port(struct vn_value *value)
 {
 	struct vn_port_specs *ports = value->field;
 	struct vn_port_spec *spec = &ports->spec[ports->count];
+	const char *typed = value->text;
+	char text[VN_MAX_PORT_TEXT];
+	bool parsed;
 
 	if (ports->count == VN_MAX_PORTS)
 		return vn_reject(value, "too many ports: DPDK here takes %d", VN_MAX_PORTS);
-	if (!vn_port_spec_parse(spec, value))
+	if (snprintf(text, sizeof(text), "%s", typed) >= (int)sizeof(text))
+		return vn_reject(value, "too long: use under %zu bytes", sizeof(text));
+	value->text = text;
+	parsed = (!ports->take_keys || ports->take_keys(text, ports->count, value)) &&
+		 vn_port_spec_parse(spec, value);
+	value->text = typed;
+	if (!parsed)
 		return false;
 	/* Both ends of one link may be in one program, so those names can repeat. */
 	for (unsigned int i = 0; i < ports->count; i++)
@@ -115,6 +125,21 @@ parse_instance(struct vn_value *value)
 	return vn_parse_text(value);
 }
 
+static bool
+parse_group(struct vn_value *value)
+{
+	const struct group *group = getgrnam(value->text);
+	char *end;
+	const unsigned long number = strtoul(value->text, &end, 10);
+
+	if (!group &&
+	    (!isdigit((unsigned char)value->text[0]) || *end != '\0' || number >= (gid_t)-1))
+		return vn_reject(value,
+				 "no such group: use a number, or a name from 'getent group'");
+	*(gid_t *)value->field = group ? group->gr_gid : number;
+	return true;
+}
+
 /* clang-format off */
 const struct vn_option vn_common_options[] = {
 	{"port", 'i', "PORT", "add a port (repeatable); the forms are below",
@@ -127,8 +152,10 @@ const struct vn_option vn_common_options[] = {
 	 vn_parse_text, FIELD(json), 0, 0},
 	{"conf", 0, "FILE", "read options from an INI file; the command line wins",
 	 vn_parse_text, FIELD(conf), 0, 0},
-	{"instance", 0, "NAME", "name for telemetry (default: vecnet-PROGRAM-PID)",
+	{"instance", 0, "NAME", "name for vecnet-ctl and telemetry (default: vecnet-PROGRAM-PID)",
 	 parse_instance, FIELD(instance), 0, 0},
+	{"control-group", 0, "GROUP", "let this group use vecnet-ctl on the program",
+	 parse_group, FIELD(control_group), 0, 0},
 	{"cpus", 0, "LIST", "pin one worker to each of these CPUs",
 	 parse_cpus, FIELD(cpus), 0, 0},
 	{"queues", 0, "N", "queues each way on each port (default: 1)",
@@ -168,13 +195,14 @@ vn_option_is_early(const struct vn_option *option)
 void
 vn_settings_defaults(struct vn_settings *settings)
 {
+	settings->control_group = -1;
 	settings->queues = 1;
 	settings->burst = 32;
 	settings->stats_period = VN_SECOND;
 }
 
 int
-vn_settings_check(const struct vn_settings *settings)
+vn_settings_check(const struct vn_settings *settings, bool ports_may_come)
 {
 	for (unsigned int i = 0; i < settings->ports.count; i++)
 		if (settings->ports.spec[i].lines * settings->queues > VECRING_MAX_TOTAL_LINES)
@@ -188,7 +216,7 @@ vn_settings_check(const struct vn_settings *settings)
 	if (settings->mask.given && !settings->has_eal)
 		return vn_bad_input("-p picks from the EAL's ports, and there are none: put EAL "
 				    "options and '--' first, or name ports with -i");
-	if (!settings->has_eal && settings->ports.count == 0)
+	if (!settings->has_eal && settings->ports.count == 0 && !ports_may_come)
 		return vn_bad_input("no ports: name one with -i, such as -i vecring:demo/in; "
 				    "see --help");
 	return 0;

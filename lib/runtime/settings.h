@@ -22,6 +22,7 @@ struct vn_words {
 };
 
 struct vn_port_specs {
+	vn_port_keys_fn *take_keys;
 	unsigned int count;
 	struct vn_port_spec spec[VN_MAX_PORTS];
 };
@@ -38,7 +39,8 @@ struct vn_settings {
 	struct vn_port_mask mask;
 	cpu_set_t cpus;
 	char *conf, *json, *instance;
-	uint64_t duration; /* 0 for none */
+	gid_t control_group; /* -1 for the program's own */
+	uint64_t duration;   /* 0 for none */
 	uint64_t stats_period;
 	uint64_t queues, burst;
 	uint64_t mtu; /* 0 for the default */
@@ -56,7 +58,7 @@ void vn_settings_help(const struct vn_app *app, FILE *stream);
 
 /* For the two readers. */
 void vn_settings_defaults(struct vn_settings *settings);
-int vn_settings_check(const struct vn_settings *settings);
+int vn_settings_check(const struct vn_settings *settings, bool ports_may_come);
 int vn_conf_read(const char *path, struct vn_settings *settings, const struct vn_app *app);
 const struct vn_option *vn_option_find(const struct vn_option *table, const char *name);
 

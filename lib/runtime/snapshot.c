@@ -26,6 +26,12 @@ const char *const vn_counter_names[VN_COUNTERS] = {
 	[VN_KNI_DOWN] = "kni_down",
 	[VN_KNI_ERRORS] = "kni_errors",
 	[VN_KNI_OVERFLOW] = "kni_overflow",
+	[VN_TX_NO_BUFFER] = "tx_no_buffer",
+	[VN_SWITCH_MALFORMED] = "switch_malformed",
+	[VN_SWITCH_VLAN] = "switch_vlan",
+	[VN_SWITCH_SPOOFED] = "switch_spoofed",
+	[VN_SWITCH_REFLECTED] = "switch_reflected",
+	[VN_SWITCH_NO_OUTPUT] = "switch_no_output",
 };
 
 void
@@ -33,6 +39,12 @@ vn_group_add(struct vn_runtime *rt, struct vn_group group)
 {
 	rt->groups[rt->group_count] = group;
 	rt->group_count++;
+}
+
+bool
+vn_group_is_present(const struct vn_group *group)
+{
+	return !group->port || group->port->present;
 }
 
 static void
@@ -53,9 +65,11 @@ read_totals(const struct vn_runtime *rt, struct vn_snapshot *snapshot)
 	if (started)
 		snapshot->time = RTE_MAX(ended ? ended : vn_now(), started) - started;
 	for (unsigned int port = 0; port < rt->port_count; port++)
-		read_port(&rt->ports[port], snapshot->ports[port]);
+		if (rt->ports[port].present)
+			read_port(&rt->ports[port], snapshot->ports[port]);
 	for (unsigned int i = 0; i < snapshot->group_count; i++)
-		rt->groups[i].read(&rt->groups[i], snapshot->groups[i]);
+		if (vn_group_is_present(&rt->groups[i]))
+			rt->groups[i].read(&rt->groups[i], snapshot->groups[i]);
 }
 
 static void
@@ -85,6 +99,26 @@ vn_snapshot_zero(struct vn_runtime *rt)
 {
 	pthread_mutex_lock(&rt->baseline.lock);
 	read_totals(rt, &rt->baseline.snapshot);
+	rt->removed = (struct vn_removed){0};
+	pthread_mutex_unlock(&rt->baseline.lock);
+}
+
+void
+vn_snapshot_retire(struct vn_runtime *rt, struct vn_port *port)
+{
+	struct vn_snapshot *base = &rt->baseline.snapshot, last;
+	const size_t index = port - rt->ports;
+
+	pthread_mutex_lock(&rt->baseline.lock);
+	vn_snapshot_take(rt, &last);
+	rt->removed.ports++;
+	for (unsigned int i = 0; i < VN_COUNTERS; i++)
+		rt->removed.counts[i] += last.ports[index][i];
+	memset(base->ports[index], 0, sizeof(base->ports[index]));
+	for (unsigned int i = 0; i < last.group_count; i++)
+		if (rt->groups[i].port == port)
+			memset(base->groups[i], 0, sizeof(base->groups[i]));
+	port->present = false;
 	pthread_mutex_unlock(&rt->baseline.lock);
 }
 

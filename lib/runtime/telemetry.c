@@ -83,7 +83,7 @@ describe_port(const struct vn_runtime *rt, const struct vn_snapshot *snapshot, c
 		char own[16];
 
 		snprintf(own, sizeof(own), "%u", port->number);
-		if (strcmp(own, number) != 0)
+		if (!port->present || strcmp(own, number) != 0)
 			continue;
 		rte_tel_data_add_dict_string(dict, "name", port->name);
 		rte_tel_data_add_dict_uint(dict, "port", port->number);
@@ -105,11 +105,13 @@ answer(const char *command, const char *parameter, struct rte_tel_data *dict)
 
 	pthread_mutex_lock(&lock);
 	if (served) {
+		pthread_mutex_lock(&served->baseline.lock);
 		vn_snapshot_take(served, &snapshot);
 		rte_tel_data_start_dict(dict);
 		ret = strcmp(command, "/vecnet/info") == 0
 			      ? describe_program(served, &snapshot, dict)
 			      : describe_port(served, &snapshot, parameter, dict);
+		pthread_mutex_unlock(&served->baseline.lock);
 	}
 	pthread_mutex_unlock(&lock);
 	return ret;

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <sys/eventfd.h>
+
 #include <rte_launch.h>
 #include <rte_malloc.h>
 
@@ -6,9 +8,14 @@
 
 #define QUIET_ROUNDS 16
 
+/* Stands in the place of a call once the worker has ended. */
+static struct vn_call ended;
+
+__thread unsigned int vn_this_worker;
+
 void *
-vn_task_new(struct vn_runtime *rt, size_t size, unsigned int slot,
-	    enum vn_task_state (*poll)(struct vn_task *task))
+vn_task_alloc(struct vn_runtime *rt, size_t size, unsigned int slot,
+	      enum vn_task_state (*poll)(struct vn_task *task))
 {
 	struct vn_task *task = rte_zmalloc("task", size, RTE_CACHE_LINE_SIZE);
 
@@ -21,9 +28,74 @@ vn_task_new(struct vn_runtime *rt, size_t size, unsigned int slot,
 				 .fd = -1,
 				 .wake_at = VN_NEVER,
 				 .worker = slot % rte_lcore_count()};
-	task->next = rt->tasks[task->worker];
-	rt->tasks[task->worker] = task;
 	return task;
+}
+
+void
+vn_task_attach(struct vn_task *task)
+{
+	struct vn_worker *worker = &task->rt->workers[task->worker];
+
+	task->next = worker->tasks;
+	worker->tasks = task;
+	vn_idle_watch(worker, task);
+}
+
+void
+vn_task_detach(struct vn_task *task)
+{
+	struct vn_worker *worker = &task->rt->workers[task->worker];
+	struct vn_task **link = &worker->tasks;
+
+	while (*link != task)
+		link = &(*link)->next;
+	*link = task->next;
+	vn_idle_unwatch(worker, task);
+}
+
+void *
+vn_task_new(struct vn_runtime *rt, size_t size, unsigned int slot,
+	    enum vn_task_state (*poll)(struct vn_task *task))
+{
+	struct vn_task *task = vn_task_alloc(rt, size, slot, poll);
+
+	if (task)
+		vn_task_attach(task);
+	return task;
+}
+
+void
+vn_workers_call(struct vn_runtime *rt, void (*run)(void *context, unsigned int worker),
+		void *context)
+{
+	struct vn_call call = {.run = run, .context = context};
+
+	sem_init(&call.done, 0, 0);
+	for (unsigned int i = 0; i < rte_lcore_count(); i++) {
+		struct vn_worker *worker = &rt->workers[i];
+		struct vn_call *none = NULL;
+
+		if (atomic_compare_exchange_strong(&worker->call, &none, &call)) {
+			eventfd_write(worker->bell, 1);
+			while (sem_wait(&call.done) < 0)
+				;
+		} else if (run) {
+			run(context, i);
+		}
+	}
+	sem_destroy(&call.done);
+}
+
+static __rte_noinline void
+take_call(struct vn_worker *worker, struct vn_call *next)
+{
+	struct vn_call *call = atomic_exchange(&worker->call, next);
+
+	if (!call)
+		return;
+	if (call->run)
+		call->run(call->context, worker - worker->rt->workers);
+	sem_post(&call->done);
 }
 
 static bool
@@ -43,15 +115,19 @@ shares_cpu(const struct vn_runtime *rt)
 }
 
 static void
-poll_tasks(struct vn_idler *idler)
+poll_tasks(struct vn_worker *worker)
 {
+	const bool awaits_tasks = worker->rt->changes_ports;
 	bool running = true, progress = false;
 
 	for (unsigned int round = 0; running; round++) {
 		const bool hurried = progress && round % QUIET_ROUNDS != 0;
 
-		running = progress = false;
-		for (struct vn_task *task = idler->tasks; task; task = task->next) {
+		running = awaits_tasks && !vn_stopping(worker->rt);
+		progress = atomic_load_explicit(&worker->call, memory_order_relaxed) != NULL;
+		if (unlikely(progress))
+			take_call(worker, NULL);
+		for (struct vn_task *task = worker->tasks; task; task = task->next) {
 			enum vn_task_state before = task->state;
 
 			if (before == VN_DONE)
@@ -64,11 +140,11 @@ poll_tasks(struct vn_idler *idler)
 			progress |= task->state == VN_BUSY || task->state != before;
 		}
 		if (progress) {
-			idler->since = 0;
-			if (idler->armed)
-				vn_idler_disarm(idler);
+			worker->idle_since = 0;
+			if (worker->armed)
+				vn_idle_disarm(worker);
 		} else if (running) {
-			vn_idle(idler);
+			vn_idle(worker);
 		}
 	}
 }
@@ -88,16 +164,27 @@ static int
 run_worker(void *context)
 {
 	struct vn_runtime *rt = context;
-	struct vn_idler idler = {.rt = rt,
-				 .tasks = rt->tasks[vn_slot_of(rte_lcore_id())],
-				 .shares_cpu = shares_cpu(rt)};
+	struct vn_worker *worker = &rt->workers[vn_slot_of(rte_lcore_id())];
 
-	if (idler.tasks) {
-		vn_idler_init(&idler);
-		poll_tasks(&idler);
-		vn_idler_fini(&idler);
-	}
+	vn_this_worker = worker - rt->workers;
+	worker->shares_cpu = shares_cpu(rt);
+	vn_idle_init(worker);
+	poll_tasks(worker);
+	vn_idle_fini(worker);
+	take_call(worker, &ended);
 	sem_post(&rt->workers_done);
+	return 0;
+}
+
+int
+vn_workers_init(struct vn_runtime *rt)
+{
+	for (unsigned int i = 0; i < rte_lcore_count(); i++) {
+		rt->workers[i] = (struct vn_worker){
+			.rt = rt, .bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), .epoll = -1};
+		if (rt->workers[i].bell < 0)
+			return vn_failure("cannot set up the workers: %m");
+	}
 	return 0;
 }
 

@@ -8,6 +8,8 @@
 #ifndef VN_WORKER_H
 #define VN_WORKER_H
 
+#include <semaphore.h>
+
 #include "queue.h"
 
 enum vn_task_state {
@@ -41,6 +43,14 @@ struct vn_task {
 void *vn_task_new(struct vn_runtime *rt, size_t size, unsigned int slot,
 		  enum vn_task_state (*poll)(struct vn_task *task));
 
+/* The same in two steps, for while the workers run. Only the task's own worker may attach it. */
+void *vn_task_alloc(struct vn_runtime *rt, size_t size, unsigned int slot,
+		    enum vn_task_state (*poll)(struct vn_task *task));
+void vn_task_attach(struct vn_task *task);
+
+/* Likewise. The task is then the caller's, to rte_free(). */
+void vn_task_detach(struct vn_task *task);
+
 /* For a task that received nothing: done if the program is stopping and the queue is drained. */
 static inline enum vn_task_state
 vn_nothing_received(const struct vn_queue *rxq)
@@ -70,25 +80,51 @@ vn_send_in_turn(struct vn_task *task, struct vn_outbox *outbox)
 /* The slot of the worker on this lcore. */
 unsigned int vn_slot_of(unsigned int lcore);
 
-/* Run on every lcore until all tasks are done. */
-void vn_workers_run(struct vn_runtime *rt);
+struct vn_call {
+	void (*run)(void *context, unsigned int worker);
+	void *context;
+	sem_t done;
+};
 
-/* idle.c: one worker's way of waiting. */
-struct vn_idler {
-	struct vn_runtime *rt;
+struct vn_worker {
+	alignas(RTE_CACHE_LINE_SIZE) struct vn_runtime *rt;
 	struct vn_task *tasks;
+	_Atomic(struct vn_call *) call;
+	int bell; /* ends its sleep */
+
+	/* Its way of waiting. */
 	int epoll;
 	bool shares_cpu; /* with another thread of this program */
 	bool armed;
-	uint64_t since; /* 0 while there is work */
-	struct rte_epoll_event stop_event;
+	uint64_t idle_since; /* 0 while there is work */
+	struct rte_epoll_event stop_event, bell_event;
 };
 
-void vn_idler_init(struct vn_idler *idler);
-void vn_idler_fini(struct vn_idler *idler);
-void vn_idler_disarm(struct vn_idler *idler);
+/* The slot of the worker that asks. */
+extern __thread unsigned int vn_this_worker;
+
+/* Call once the EAL is up. */
+int vn_workers_init(struct vn_runtime *rt);
+
+/* Run on every lcore until all tasks are done. */
+void vn_workers_run(struct vn_runtime *rt);
+
+/*
+ * Have each worker in turn call "run", if not NULL, between two rounds. On return, none is still
+ * in a burst that it began earlier. This is how a running data path is changed without a lock.
+ * For the thread that holds the control lock.
+ */
+void vn_workers_call(struct vn_runtime *rt, void (*run)(void *context, unsigned int worker),
+		     void *context);
+
+/* idle.c, for the worker's own thread. */
+void vn_idle_init(struct vn_worker *worker);
+void vn_idle_fini(struct vn_worker *worker);
+void vn_idle_watch(const struct vn_worker *worker, struct vn_task *task);
+void vn_idle_unwatch(const struct vn_worker *worker, struct vn_task *task);
+void vn_idle_disarm(struct vn_worker *worker);
 
 /* Call after each round in which no task got anywhere. */
-void vn_idle(struct vn_idler *idler);
+void vn_idle(struct vn_worker *worker);
 
 #endif

@@ -31,6 +31,7 @@ vecring_burst_sources = files('pmd/rx.c', 'pmd/tx.c')
 vecring_pmd_sources = files(
 	'pmd/ethdev.c',
 	'pmd/events.c',
+	'pmd/extensions.c',
 	'pmd/filter.c',
 	'pmd/offload.c',
 	'pmd/stats.c',

@@ -122,7 +122,8 @@ vecring_read_details(const struct vecring_reader *reader)
 	desc = *(const volatile struct vecring_desc *)reader->desc;
 	desc.len = 0;
 	desc.flags &= (features & VECRING_FEATURE_CSUM ? VECRING_DESC_CSUM : 0) |
-		      (features & VECRING_FEATURE_TSO ? VECRING_DESC_TSO : 0);
+		      (features & VECRING_FEATURE_TSO ? VECRING_DESC_TSO : 0) |
+		      (features & VECRING_FEATURE_ORIGIN ? VECRING_DESC_ORIGIN : 0);
 	return desc;
 }
 

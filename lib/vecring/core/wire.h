@@ -34,6 +34,7 @@
 #define VECRING_DESC_TSO (1U << 1)
 #define VECRING_DESC_ORIGIN_RX (1U << 2)
 #define VECRING_DESC_ORIGIN_TX (1U << 3)
+#define VECRING_DESC_ORIGIN (VECRING_DESC_ORIGIN_RX | VECRING_DESC_ORIGIN_TX)
 
 struct vecring_desc {
 	uint16_t len; /* 0 ends the group */

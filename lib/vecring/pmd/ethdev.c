@@ -14,10 +14,11 @@ RTE_LOG_REGISTER(vecring_logtype, pmd.net.vecring, NOTICE);
 static const struct {
 	eth_rx_burst_t rx;
 	eth_tx_burst_t tx;
+	vecring_mirror_fn *mirror;
 } bursts[VECRING_ISA_COUNT] = {
-	[VECRING_ISA_SSE] = {vecring_rx_sse, vecring_tx_sse},
-	[VECRING_ISA_AVX2] = {vecring_rx_avx2, vecring_tx_avx2},
-	[VECRING_ISA_AVX512] = {vecring_rx_avx512, vecring_tx_avx512},
+	[VECRING_ISA_SSE] = {vecring_rx_sse, vecring_tx_sse, vecring_mirror_sse},
+	[VECRING_ISA_AVX2] = {vecring_rx_avx2, vecring_tx_avx2, vecring_mirror_avx2},
+	[VECRING_ISA_AVX512] = {vecring_rx_avx512, vecring_tx_avx512, vecring_mirror_avx512},
 };
 
 static int
@@ -233,6 +234,7 @@ create_port(struct rte_vdev_device *vdev, const struct vecring_config *config)
 	dev->dev_ops = &vecring_ops;
 	dev->rx_pkt_burst = bursts[config->isa].rx;
 	dev->tx_pkt_burst = bursts[config->isa].tx;
+	vecring_port(dev)->mirror = bursts[config->isa].mirror;
 	dev->rx_queue_count = count_rx_queue;
 	rte_eth_dev_probing_finish(dev);
 	return 0;

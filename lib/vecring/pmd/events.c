@@ -5,7 +5,6 @@
 #include <rte_interrupts.h>
 
 #include "offload.h"
-#include "rte_pmd_vecring.h"
 
 static void
 notify_application(void *dev)
@@ -123,7 +122,8 @@ vecring_events_start(struct rte_eth_dev *dev)
 	int ret = 0;
 
 	owner->config = &port->config;
-	owner->features = vecring_rx_features(&dev->data->dev_conf);
+	owner->features = vecring_rx_features(&dev->data->dev_conf) |
+			  (port->accepts_origins ? VECRING_FEATURE_ORIGIN : 0);
 	owner->sleeps = dev->data->dev_conf.intr_conf.rxq;
 	owner->changed = link_changed;
 	owner->log = link_log;
@@ -184,47 +184,5 @@ vecring_rx_intr_enable(struct rte_eth_dev *dev, uint16_t queue_id)
 int
 vecring_rx_intr_disable(struct rte_eth_dev *dev __rte_unused, uint16_t queue_id __rte_unused)
 {
-	return 0;
-}
-
-static struct vecring_link_owner *
-find_owner(uint16_t port_id)
-{
-	if (!rte_eth_dev_is_valid_port(port_id) || rte_eth_devices[port_id].dev_ops != &vecring_ops)
-		return NULL;
-	return &vecring_port(&rte_eth_devices[port_id])->owner;
-}
-
-int
-rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds)
-{
-	struct vecring_link_owner *owner = find_owner(port_id);
-
-	if (!owner)
-		return -ENOTSUP;
-	if (rte_eth_devices[port_id].data->dev_started)
-		return -EBUSY;
-	owner->drain_time = milliseconds * VECRING_MS;
-	return 0;
-}
-
-int
-rte_pmd_vecring_tx_fd(uint16_t port_id, uint16_t queue_id)
-{
-	const struct vecring_link_owner *owner = find_owner(port_id);
-
-	if (!owner)
-		return -ENOTSUP;
-	return owner->sleeps && queue_id < owner->tx_count ? owner->tx[queue_id]->poll_fd : -EINVAL;
-}
-
-int
-rte_pmd_vecring_tx_arm(uint16_t port_id, uint16_t queue_id)
-{
-	int fd = rte_pmd_vecring_tx_fd(port_id, queue_id);
-
-	if (fd < 0)
-		return fd;
-	vecring_queue_arm(find_owner(port_id)->tx[queue_id]);
 	return 0;
 }

@@ -8,12 +8,19 @@
 #include <rte_vect.h>
 #include <rte_version.h>
 
+#include "rte_pmd_vecring.h"
 #include "vecring/core/link.h"
 #include "vecring/core/tuner.h"
 
 #define VECRING_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN)
 #define VECRING_MAX_MACS 16
 #define VECRING_MAX_MULTICAST 128
+
+/* An origin is a descriptor's flags above its port. */
+#define VECRING_ORIGIN_SHIFT 16
+static_assert(RTE_PMD_VECRING_ORIGIN_RX == VECRING_DESC_ORIGIN_RX << VECRING_ORIGIN_SHIFT &&
+		      RTE_PMD_VECRING_ORIGIN_TX == VECRING_DESC_ORIGIN_TX << VECRING_ORIGIN_SHIFT,
+	      "origins");
 
 extern int vecring_logtype;
 
@@ -63,6 +70,9 @@ struct vecring_txq {
 	struct vecring_counters counters;
 };
 
+typedef uint16_t vecring_mirror_fn(struct vecring_txq *txq, struct rte_mbuf *const *mbufs,
+				   uint16_t count, uint32_t origin);
+
 struct vecring_port {
 	/* Queues live here, not on the heap, so that their counters survive a reconfiguration. */
 	struct vecring_rxq rxq[VECRING_MAX_QUEUES];
@@ -76,6 +86,8 @@ struct vecring_port {
 	_Atomic uint32_t multicast_count;
 
 	struct rte_eth_dev *dev;
+	vecring_mirror_fn *mirror;
+	bool accepts_origins;
 	_Atomic bool node_warned;
 	struct vecring_config config;
 	struct vecring_link_owner owner;
@@ -99,6 +111,7 @@ uint16_t vecring_rx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t wanted
 uint16_t vecring_tx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
+vecring_mirror_fn vecring_mirror_sse, vecring_mirror_avx2, vecring_mirror_avx512;
 
 /* ethdev.c */
 __attribute__((cold)) void vecring_warn_if_remote(struct vecring_port *port);

@@ -10,6 +10,7 @@
 #ifndef RTE_PMD_VECRING_H
 #define RTE_PMD_VECRING_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -37,6 +38,27 @@ int rte_pmd_vecring_tx_arm(uint16_t port_id, uint16_t queue_id);
  * default. Call it while the port is stopped. Returns 0, -ENOTSUP or -EBUSY.
  */
 int rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds);
+
+/* Where a mirrored frame was seen: one of these two directions, and a port's number. */
+#define RTE_PMD_VECRING_ORIGIN_RX (1U << 18)
+#define RTE_PMD_VECRING_ORIGIN_TX (1U << 19)
+#define RTE_PMD_VECRING_ORIGIN_PORT(origin) ((uint16_t)(origin))
+
+/*
+ * Have each mirrored frame arrive with RTE_MBUF_F_RX_FDIR_ID set, and its origin in hash.fdir.hi.
+ * Call it while the port is stopped. Returns 0, -ENOTSUP or -EBUSY.
+ */
+int rte_pmd_vecring_accept_origins(uint16_t port_id);
+
+struct rte_mbuf;
+
+/*
+ * As rte_eth_tx_burst(), but the mbufs stay the caller's, and a peer that accepts origins is told
+ * this one. Neither of these two checks that it is given a started vecring queue.
+ */
+uint16_t rte_pmd_vecring_tx_mirror(uint16_t port_id, uint16_t queue_id,
+				   struct rte_mbuf *const *mbufs, uint16_t count, uint32_t origin);
+bool rte_pmd_vecring_tx_has_reader(uint16_t port_id, uint16_t queue_id);
 
 #pragma GCC visibility pop
 

@@ -52,6 +52,20 @@ allocate(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint32_t count)
 	return count;
 }
 
+static VECRING_INLINE bool
+describe(struct rte_mbuf *mbuf, struct vecring_desc desc)
+{
+	const uint32_t direction = desc.flags & VECRING_DESC_ORIGIN;
+
+	if (desc.flags != direction && !vecring_rx_describe(mbuf, desc))
+		return false;
+	if (direction) {
+		mbuf->ol_flags |= RTE_MBUF_F_RX_FDIR_ID;
+		mbuf->hash.fdir.hi = direction << VECRING_ORIGIN_SHIFT | desc.origin_port;
+	}
+	return direction != VECRING_DESC_ORIGIN;
+}
+
 static VECRING_INLINE uint32_t
 receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf **mbufs,
 	     uint32_t wanted, uint64_t *total_bytes)
@@ -113,7 +127,7 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 			continue;
 		}
 		vecring_read_advance(&reader, len);
-		if (unlikely(desc.flags) && !vecring_rx_describe(mbufs[filled], desc)) {
+		if (unlikely(desc.flags) && !describe(mbufs[filled], desc)) {
 			vecring_count(&rxq->counters, VECRING_MALFORMED, 1);
 			unchain(mbufs[filled]);
 			continue;

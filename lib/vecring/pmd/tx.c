@@ -43,6 +43,7 @@ struct burst {
 	const struct rte_mempool *pool;
 	bool all_plain;
 	uint64_t bytes;
+	uint16_t origin_flags, origin_port; /* 0 unless the frames are mirrored */
 };
 
 static VECRING_INLINE bool
@@ -86,6 +87,10 @@ send_with_care(struct vecring_txq *txq, struct burst *burst, const struct rte_mb
 	}
 	if (!vecring_write_has_room(writer, bytes))
 		return false;
+	if (plan.desc.flags)
+		vecring_count(&txq->counters, VECRING_OFFLOADED, 1);
+	plan.desc.flags |= burst->origin_flags;
+	plan.desc.origin_port = burst->origin_port;
 	for (uint32_t i = 0; i < plan.frames; i++) {
 		if (i == plan.frames - 1)
 			plan.desc.len = plan.last_len;
@@ -93,8 +98,6 @@ send_with_care(struct vecring_txq *txq, struct burst *burst, const struct rte_mb
 				 plan.desc.len);
 		burst->bytes += plan.desc.len;
 	}
-	if (plan.desc.flags)
-		vecring_count(&txq->counters, VECRING_OFFLOADED, 1);
 	return true;
 }
 
@@ -105,6 +108,8 @@ send_one(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mb
 	struct vecring_writer *writer = &burst->writer;
 	const bool stream = writer->stream;
 	const uint32_t len = mbuf->data_len;
+	const struct vecring_desc desc = {
+		.len = len, .flags = burst->origin_flags, .origin_port = burst->origin_port};
 
 	if (unlikely(len - 1 >= writer->ring->max_frame || !is_flat(mbuf, vecring_padded(len)))) {
 		/* Handing out a copy lets the real one stay in registers. */
@@ -113,16 +118,28 @@ send_one(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mb
 
 		*burst = copy;
 		writer->stream = stream;
+		burst->origin_flags = desc.flags;
+		burst->origin_port = desc.origin_port;
 		burst->all_plain = false;
 		return taken;
 	}
 	if (unlikely(!vecring_write_fits(writer, len)))
 		return false;
-	vecring_copy_in(vecring_write_frame(writer, (struct vecring_desc){.len = len}),
-			rte_pktmbuf_mtod(mbuf, const uint8_t *), len, stream);
+	vecring_copy_in(vecring_write_frame(writer, desc), rte_pktmbuf_mtod(mbuf, const uint8_t *),
+			len, stream);
 	burst->bytes += len;
 	burst->all_plain &= is_plain(mbuf, burst->pool);
 	return true;
+}
+
+static VECRING_INLINE void
+publish(struct vecring_txq *txq, struct burst *burst)
+{
+	vecring_count(&txq->counters, VECRING_PACKETS, burst->writer.frames);
+	vecring_count(&txq->counters, VECRING_BYTES, burst->bytes);
+	if (burst->writer.stream)
+		vecring_count(&txq->counters, VECRING_STREAMED, burst->writer.frames);
+	vecring_write_end(&burst->writer);
 }
 
 static VECRING_INLINE uint16_t
@@ -152,11 +169,7 @@ send_burst(struct vecring_txq *txq, struct vecring_ring *ring, struct rte_mbuf *
 		rte_mempool_put_bulk(pool, (void **)mbufs, taken);
 	else
 		rte_pktmbuf_free_bulk(mbufs, taken);
-	vecring_count(&txq->counters, VECRING_PACKETS, burst.writer.frames);
-	vecring_count(&txq->counters, VECRING_BYTES, burst.bytes);
-	if (stream)
-		vecring_count(&txq->counters, VECRING_STREAMED, burst.writer.frames);
-	vecring_write_end(&burst.writer);
+	publish(txq, &burst);
 	return taken;
 }
 
@@ -176,6 +189,33 @@ VECRING_ISA_NAME(vecring_tx)(void *queue, struct rte_mbuf **mbufs, uint16_t coun
 			taken = send_burst(txq, ring, mbufs, count, false);
 		vecring_tuner_add(&txq->tuner, ring->own.lines - start, ring->lines);
 		vecring_check_node(txq->port, &txq->node_checked);
+	}
+	vecring_queue_leave(&txq->queue);
+	return taken;
+}
+
+uint16_t
+VECRING_ISA_NAME(vecring_mirror)(struct vecring_txq *txq, struct rte_mbuf *const *mbufs,
+				 uint16_t count, uint32_t origin)
+{
+	struct vecring_ring *ring = vecring_queue_enter(&txq->queue);
+	struct burst burst = {0};
+	__m128i descs[VECRING_GROUP];
+	uint16_t taken = 0;
+
+	if (ring) {
+		const uint32_t start = ring->own.lines;
+
+		if (ring->features & VECRING_FEATURE_ORIGIN) {
+			burst.origin_flags = origin >> VECRING_ORIGIN_SHIFT;
+			burst.origin_port = RTE_PMD_VECRING_ORIGIN_PORT(origin);
+		}
+		vecring_write_begin(&burst.writer, ring, descs, txq->tuner.stream);
+		while (taken < count && send_one(txq, &burst, mbufs[taken]))
+			taken++;
+		if (taken > 0)
+			publish(txq, &burst);
+		vecring_tuner_add(&txq->tuner, ring->own.lines - start, ring->lines);
 	}
 	vecring_queue_leave(&txq->queue);
 	return taken;

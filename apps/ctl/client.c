@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Finding the running programs, and talking to one. */
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "control/socket.h"
+#include "ctl.h"
+
+#define PATIENCE_MS 30000 /* starting a NIC can take seconds */
+#define MAX_ANSWER (1UL << 30)
+
+/* Returns the answer's text, or NULL with errno set. */
+static char *
+exchange(const char *path, const json_t *request, int patience_ms)
+{
+	const int fd = vn_socket_connect(path, patience_ms);
+	char *text, *answer = NULL;
+	int error;
+
+	if (fd < 0) {
+		errno = -fd;
+		return NULL;
+	}
+	text = json_dumps(request, 0);
+	if (text && vn_socket_send(fd, text, strlen(text)) && shutdown(fd, SHUT_WR) == 0)
+		answer = vn_socket_receive(fd, MAX_ANSWER);
+	error = errno;
+	free(text);
+	close(fd);
+	errno = error;
+	return answer;
+}
+
+json_t *
+ask_quickly(const char *path, const char *command)
+{
+	json_t *request = json_pack("{s:s}", "command", command), *answer = NULL;
+	char *text = exchange(path, request, QUICK_MS);
+	const int error = text ? EPROTO : errno;
+
+	if (text)
+		answer = json_loads(text, 0, NULL);
+	free(text);
+	json_decref(request);
+	errno = error;
+	return answer;
+}
+
+static void
+add_sockets(json_t *found, const char *directory, const char *only)
+{
+	struct dirent **entries;
+	const int count = scandir(directory, &entries, NULL, alphasort);
+
+	for (int i = 0; i < count; i++) {
+		char *name = entries[i]->d_name, *suffix = strrchr(name, '.'), path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/%s", directory, name);
+		if (suffix && strcmp(suffix, VN_SOCKET_SUFFIX) == 0) {
+			*suffix = '\0';
+			if ((!only || strcmp(name, only) == 0) && !json_object_get(found, name))
+				json_object_set_new(found, name, json_string_nocheck(path));
+		}
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
+json_t *
+find_sockets(const struct options *options)
+{
+	json_t *found = json_object();
+	char directory[PATH_MAX];
+
+	if (options->socket) {
+		json_object_set_new_nocheck(found, options->socket,
+					    json_string_nocheck(options->socket));
+		return found;
+	}
+	vn_socket_directory(directory, sizeof(directory));
+	add_sockets(found, directory, options->instance);
+	/* Root's programs may have been opened to a group of ours. */
+	if (!getenv("VECNET_CONTROL_DIR") && !getenv("RUNTIME_DIRECTORY"))
+		add_sockets(found, VN_SOCKET_ROOT_DIRECTORY, options->instance);
+	return found;
+}
+
+bool
+is_gone(int error)
+{
+	return error == ECONNREFUSED || error == ENOENT;
+}
+
+static bool
+lists(const json_t *names, const char *command)
+{
+	const json_t *name;
+	size_t i;
+
+	json_array_foreach (names, i, name)
+		if (json_is_string(name) && strcmp(json_string_value(name), command) == 0)
+			return true;
+	return false;
+}
+
+/* One that is alive and will not say is kept: to pass it over could change the wrong program. */
+static void
+keep_those_with(json_t *sockets, const char *command)
+{
+	const char *name;
+	json_t *path;
+	void *next;
+
+	json_object_foreach_safe (sockets, next, name, path) {
+		json_t *answer = ask_quickly(json_string_value(path), "commands");
+
+		if (answer ? !lists(json_object_get(answer, "commands"), command) : is_gone(errno))
+			json_object_del(sockets, name);
+		json_decref(answer);
+	}
+}
+
+static enum status
+choose(const struct options *options, const char *command, char *path)
+{
+	json_t *sockets = find_sockets(options), *value;
+	char names[1024] = "";
+	const char *name;
+	size_t count;
+
+	/* Where a switch runs beside other programs, its ports are the ones that people mean. */
+	if (json_object_size(sockets) > 1 && strcmp(command, "port list") == 0) {
+		json_t *switches = json_copy(sockets);
+
+		keep_those_with(switches, "port add");
+		if (json_object_size(switches) > 0)
+			json_object_clear(sockets);
+		json_object_update_new(sockets, switches);
+	}
+	if (json_object_size(sockets) > 1)
+		keep_those_with(sockets, command);
+	count = json_object_size(sockets);
+	json_object_foreach (sockets, name, value) {
+		snprintf(strchr(names, '\0'), sizeof(names) - strlen(names), ", %s", name);
+		snprintf(path, PATH_MAX, "%s", json_string_value(value));
+	}
+	json_decref(sockets);
+	if (count == 1)
+		return DONE;
+	if (count > 1)
+		return fail(options, BAD_INPUT,
+			    "several programs are running: choose with "
+			    "--instance from %s",
+			    names + 2);
+	vn_socket_directory(path, PATH_MAX);
+	if (options->instance)
+		return fail(options, FAILED,
+			    "no instance '%s' has a socket in %s: start it, or name "
+			    "its socket with --socket",
+			    options->instance, path);
+	return fail(options, FAILED,
+		    "no program with the command '%s' has a socket in %s: start "
+		    "one, or name its socket with --socket",
+		    command, path);
+}
+
+static enum status
+explain(const struct options *options, const char *path, int error)
+{
+	const char *fix = is_gone(error)    ? "its program has ended; start it again"
+			  : error == EACCES ? "run as its owner, or join its --control-group"
+			  : error == EAGAIN ? "it may be paused, and may still carry this out"
+					    : "see its log";
+
+	return fail(options, FAILED, "no answer from %s: %s; %s", path,
+		    error == EAGAIN ? "it took too long" : strerror(error), fix);
+}
+
+/* Only an error is parsed here, since a table can be large. */
+static enum status
+check_answer(const struct options *options, const char *answer)
+{
+	static const char start[] = "{\"error\"";
+	enum status status;
+	json_t *object;
+
+	if (strncmp(answer, start, strlen(start)) != 0)
+		return DONE;
+	object = json_loads(answer, 0, NULL);
+	status = fail(options, number_at(object, "status") == BAD_INPUT ? BAD_INPUT : FAILED, "%s",
+		      text_at(object, "error"));
+	json_decref(object);
+	return status;
+}
+
+enum status
+ask(const struct options *options, const char *command, char **answer)
+{
+	json_t *arguments = json_array();
+	json_t *request = json_pack("{s:s, s:o}", "command", command, "arguments", arguments);
+	enum status status = DONE;
+	char path[PATH_MAX];
+	size_t size = 0;
+
+	*answer = NULL;
+	for (int i = 0; status == DONE && i < options->count; i++) {
+		size += strlen(options->words[i]);
+		if (size > VN_MAX_REQUEST / 8)
+			status = fail(options, BAD_INPUT,
+				      "the arguments are too long: use under %d bytes",
+				      VN_MAX_REQUEST / 8);
+		else if (json_array_append_new(arguments, json_string(options->words[i])) < 0)
+			status = fail(options, BAD_INPUT,
+				      "an argument is not UTF-8: name a port by its number");
+	}
+	if (status == DONE)
+		status = choose(options, command, path);
+	if (status == DONE) {
+		*answer = exchange(path, request, PATIENCE_MS);
+		if (!*answer || **answer == '\0')
+			status = explain(options, path, *answer ? ECONNRESET : errno);
+		else
+			status = check_answer(options, *answer);
+	}
+	json_decref(request);
+	return status;
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef CTL_H
+#define CTL_H
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+enum status {
+	DONE,
+	FAILED,
+	BAD_INPUT,
+};
+
+struct options {
+	const char *instance, *socket;
+	bool json;
+	int count; /* of the words after the command's own */
+	char **words;
+};
+
+/* Say why, on stderr and with --json on stdout too. Returns the status. */
+__attribute__((format(printf, 3, 4))) enum status fail(const struct options *options,
+						       enum status status, const char *format, ...);
+
+/* Releases the object. */
+void print_json(json_t *object);
+
+/* client.c. The paths of the sockets that the options allow, by instance. Some may be stale. */
+json_t *find_sockets(const struct options *options);
+
+/* For a command that is answered at once. Returns NULL with errno set. */
+#define QUICK_MS 2000
+json_t *ask_quickly(const char *path, const char *command);
+bool is_gone(int error);
+
+/* Send a command to the one program that has it. The answer is the caller's to free. */
+enum status ask(const struct options *options, const char *command, char **answer);
+
+/* show.c: answers, for people. */
+void show_ports(const json_t *answer);
+void show_added(const json_t *answer);
+void show_deleted(const json_t *answer);
+void show_fdb(const json_t *answer);
+void show_flushed(const json_t *answer);
+
+/* table.c: columns as wide as their cells. Control characters are printed as '?'. */
+#define MAX_COLUMNS 16
+
+struct table {
+	unsigned int columns;
+	const char *sides; /* 'l' or 'r' for each column */
+	size_t width[MAX_COLUMNS];
+	size_t cells;
+	char *text;
+	size_t len;
+	FILE *stream;
+};
+
+/* "headings" has a tab after each but the last. */
+void table_begin(struct table *table, const char *sides, const char *headings);
+__attribute__((format(printf, 2, 3))) void table_cell(struct table *table, const char *format, ...);
+void table_end(struct table *table, FILE *out);
+
+static inline const char *
+text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static inline long long
+number_at(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+#endif

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <getopt.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "ctl.h"
+
+struct command {
+	const char *name, *arguments, *help;
+	int least, most;
+	void (*show)(const json_t *answer);                /* for one that a program answers */
+	enum status (*run)(const struct options *options); /* for any other */
+};
+
+/* clang-format off */
+static const struct command commands[] = {
+	{"port list", "", "show a program's ports", 0, 0, show_ports, NULL},
+	{"port add", "PORT[,KEY...]", "add a port to a switch, written as for -i", 1, 1, show_added, NULL},
+	{"port del", "PORT", "delete one, by its number or name", 1, 1, show_deleted, NULL},
+	{"fdb show", "[port PORT] [vlan ID]", "list a switch's addresses", 0, 4, show_fdb, NULL},
+	{"fdb flush", "[port PORT] [vlan ID]", "forget those that it has learned", 0, 4, show_flushed, NULL},
+	{0},
+};
+/* clang-format on */
+
+enum status
+fail(const struct options *options, enum status status, const char *format, ...)
+{
+	va_list arguments;
+	char text[8192];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	for (char *at = text; *at != '\0'; at++)
+		if ((unsigned char)*at < ' ' && *at != '\n')
+			*at = '?';
+	fprintf(stderr, "vecnet-ctl: %s\n", text);
+	if (options->json)
+		print_json(json_pack("{s:o, s:i}", "error",
+				     json_string(text) ?: json_string("see stderr"), "status",
+				     status));
+	return status;
+}
+
+void
+print_json(json_t *object)
+{
+	json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+	putchar('\n');
+	json_decref(object);
+}
+
+static enum status
+print_help(void)
+{
+	puts("Usage: vecnet-ctl [options] COMMAND\n\nLook inside running programs, and change them.\n");
+	for (const struct command *command = commands; command->name; command++) {
+		char form[64];
+
+		snprintf(form, sizeof(form), "%s %s", command->name, command->arguments);
+		printf("  %-33s %s\n", form, command->help);
+	}
+	puts("\n      --instance NAME               which program (default: the only one that fits)\n"
+	     "      --socket PATH                 the same, by its socket\n"
+	     "      --json                        print one JSON object\n"
+	     "  -h, --help                        show this text\n"
+	     "      --version                     show the version\n"
+	     "\nExit status: 0 done, 1 failed, 2 bad usage or input.");
+	return DONE;
+}
+
+/* Returns how many words name the command, or 0. */
+static int
+match(const struct command *command, char **words, int count)
+{
+	char typed[64];
+
+	for (int used = 1; used <= 2 && used <= count; used++) {
+		snprintf(typed, sizeof(typed), used == 1 ? "%s" : "%s %s", words[0],
+			 words[used - 1]);
+		if (strcasecmp(typed, command->name) == 0)
+			return used;
+	}
+	return 0;
+}
+
+static enum status
+relay(const struct command *command, const struct options *options)
+{
+	char *text;
+	enum status status = ask(options, command->name, &text);
+
+	if (status == DONE && options->json) {
+		puts(text);
+	} else if (status == DONE) {
+		json_t *answer = json_loads(text, 0, NULL);
+
+		if (answer)
+			command->show(answer);
+		else
+			status = fail(options, FAILED,
+				      "the answer was cut short: see the program's log");
+		json_decref(answer);
+	}
+	free(text);
+	return status;
+}
+
+static enum status
+run(struct options *options, char **words, int count)
+{
+	for (const struct command *command = commands; command->name; command++) {
+		const int used = match(command, words, count);
+
+		if (used == 0)
+			continue;
+		options->words = words + used;
+		options->count = count - used;
+		if (options->count < command->least || options->count > command->most)
+			return fail(options, BAD_INPUT, "use: vecnet-ctl %s %s", command->name,
+				    command->arguments);
+		return command->run ? command->run(options) : relay(command, options);
+	}
+	if (count == 0)
+		return fail(options, BAD_INPUT, "no command: --help lists them");
+	return fail(options, BAD_INPUT, "unknown command '%s%s%s': --help lists them", words[0],
+		    count > 1 ? " " : "", count > 1 ? words[1] : "");
+}
+
+static enum status
+read_and_run(struct options *options, int argc, char **argv)
+{
+	static const struct option known[] = {{"instance", required_argument, NULL, 'i'},
+					      {"socket", required_argument, NULL, 's'},
+					      {"json", no_argument, NULL, 'j'},
+					      {"help", no_argument, NULL, 'h'},
+					      {"version", no_argument, NULL, 'v'},
+					      {0}};
+
+	for (int key; (key = getopt_long(argc, argv, ":h", known, NULL)) >= 0;) {
+		switch (key) {
+		case 'i':
+			options->instance = optarg;
+			break;
+		case 's':
+			options->socket = optarg;
+			break;
+		case 'j':
+			options->json = true;
+			break;
+		case 'h':
+			return print_help();
+		case 'v':
+			puts("vecnet-ctl " VECNET_VERSION);
+			return DONE;
+		default:
+			return fail(options, BAD_INPUT, "%s '%s': --help lists the options",
+				    key == ':' ? "no value for" : "unknown option",
+				    argv[optind - 1]);
+		}
+	}
+	if (options->instance && options->socket)
+		return fail(options, BAD_INPUT,
+			    "--instance and --socket both name a program: keep one");
+	return run(options, argv + optind, argc - optind);
+}
+
+int
+main(int argc, char **argv)
+{
+	struct options options = {0};
+	const enum status status = read_and_run(&options, argc, argv);
+
+	options.json = false;
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return fail(&options, FAILED, "cannot write to stdout: %m");
+	return status;
+}

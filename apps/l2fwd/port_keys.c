@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "port_keys.h"
+
+#include <ctype.h>
+
+#include "vecring/core/config.h"
+
+#define FIELD(name) offsetof(struct port_keys, name)
+#define BLANKS " \t"
+
+static const char *
+scan_vlan(const char *text, unsigned long *vlan)
+{
+	char *end;
+
+	text += strspn(text, BLANKS);
+	*vlan = strtoul(text, &end, 10);
+	return isdigit((unsigned char)*text) && *vlan < NO_VLAN ? end + strspn(end, BLANKS) : NULL;
+}
+
+static void
+add_vlans(struct vlan_set *set, unsigned long first, unsigned long last)
+{
+	set->given = true;
+	for (; first <= last; first++)
+		set->bits[first / 64] |= 1ULL << first % 64;
+}
+
+static bool
+parse_vlan(struct vn_value *value)
+{
+	unsigned long vlan;
+	const char *end = scan_vlan(value->text, &vlan);
+
+	if (!end || *end != '\0')
+		return vn_reject(value, "use one VLAN from 1 to 4094, or 0 for none");
+	*(struct vlan_set *)value->field = (struct vlan_set){0};
+	add_vlans(value->field, vlan, vlan);
+	return true;
+}
+
+static bool
+parse_trunk(struct vn_value *value)
+{
+	unsigned long first = 1, last = NO_VLAN - 1;
+	const char *end = "";
+
+	if (strcasecmp(value->text, "all") != 0) {
+		end = scan_vlan(value->text, &first);
+		last = first;
+		if (end && *end == '-')
+			end = scan_vlan(end + 1, &last);
+	}
+	if (!end || *end != '\0' || first == 0 || last < first)
+		return vn_reject(value, "use VLANs from 1 to 4094, such as 10,20-29, or all");
+	add_vlans(value->field, first, last);
+	return true;
+}
+
+static bool
+parse_static(struct vn_value *value)
+{
+	struct static_macs *macs = value->field;
+	const char *at = strchrnul(value->text, '@'), *end = "";
+	struct rte_ether_addr mac;
+	unsigned long vlan = NO_VLAN;
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.*s", (int)(at - value->text), value->text);
+	if (*at == '@')
+		end = scan_vlan(at + 1, &vlan);
+	if (!end || *end != '\0' || !vecring_parse_mac(text, mac.addr_bytes) ||
+	    !rte_is_valid_assigned_ether_addr(&mac))
+		return vn_reject(value, "use one host's address, such as 02:00:00:00:00:01, "
+					"with @VLAN after it for a tagged one");
+	if (macs->count == MAX_STATIC_MACS)
+		return vn_reject(value, "use at most %d on a port", MAX_STATIC_MACS);
+	memcpy(macs->entry[macs->count].mac, &mac, sizeof(mac));
+	macs->entry[macs->count++].vlan = vlan;
+	return true;
+}
+
+/* clang-format off */
+static const struct vn_option known[] = {
+	{"vlan", 0, "ID", NULL, parse_vlan, FIELD(vlan), 0, 0},
+	{"trunk", 0, "LIST", NULL, parse_trunk, FIELD(trunk), 0, 0},
+	{"uplink", 0, NULL, NULL, vn_parse_bool, FIELD(uplink), 0, 0},
+	{"static", 0, "LIST", NULL, parse_static, FIELD(macs), 0, 0},
+	{"check-source", 0, NULL, NULL, vn_parse_bool, FIELD(check_source), 0, 0},
+	{"max-macs", 0, "N", NULL, vn_parse_number, FIELD(max_macs), 1, UINT32_MAX},
+	{"mirror", 0, DIRECTION_CHOICES, NULL, vn_parse_choice, FIELD(mirror), 0, 0},
+	{0},
+};
+/* clang-format on */
+
+static char *
+trim(char *text)
+{
+	char *end = strchr(text, '\0');
+
+	while (end > text && isblank((unsigned char)end[-1]))
+		*--end = '\0';
+	return text + strspn(text, BLANKS);
+}
+
+static const struct vn_option *
+find_key(const char *word)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
+	for (char *at = trim(name); *at != '\0'; at++)
+		*at = *at == '_' || *at == ' ' ? '-' : (char)tolower((unsigned char)*at);
+	return vn_option_find(known, name);
+}
+
+/* A list's commas are also those between keys, so a number or a MAC belongs to the key before. */
+static bool
+is_list_item(const char *word)
+{
+	return isdigit((unsigned char)word[0]) ||
+	       (strspn(word, "0123456789abcdefABCDEF") == 2 && strchr(":-", word[2]));
+}
+
+static bool
+set_key(struct port_keys *keys, const struct vn_option *key, const char *text,
+	struct vn_value *value)
+{
+	struct vn_value own;
+
+	if (!keys->switch_key && key->offset != FIELD(mirror))
+		keys->switch_key = key->name;
+	return vn_option_try(key, keys, text, &own) ||
+	       vn_reject(value, "%s '%.40s': %s", key->name, text, own.problem);
+}
+
+bool
+port_keys_take(struct port_keys *keys, char *text, struct vn_value *value)
+{
+	const struct vn_option *key = NULL;
+	char *rest = strchr(text, ','), *end = rest;
+
+	if (!rest++)
+		return true;
+	while (rest) {
+		char *raw = strsep(&rest, ","), word[VN_MAX_PORT_TEXT], *item;
+
+		snprintf(word, sizeof(word), "%s", raw);
+		item = trim(word);
+		if (key && is_list_item(item)) {
+			if (key->parse != parse_trunk && key->parse != parse_static)
+				return vn_reject(value,
+						 "%s takes one value: for several VLANs, "
+						 "use trunk",
+						 key->name);
+		} else if ((key = find_key(item))) {
+			item = strchr(item, '=');
+			item = item ? trim(item + 1) : strcpy(word, key->placeholder ? "" : "true");
+		} else {
+			*end++ = ',';
+			end = (char *)memmove(end, raw, strlen(raw)) + strlen(raw);
+			continue;
+		}
+		if (!set_key(keys, key, item, value))
+			return false;
+	}
+	*end = '\0';
+	return true;
+}
+
+uint16_t
+port_keys_untagged(const struct port_keys *keys)
+{
+	for (uint16_t vlan = 0; keys->vlan.given && vlan < NO_VLAN; vlan++)
+		if (vlan_set_has(&keys->vlan, vlan))
+			return vlan;
+	return keys->trunk.given ? NO_VLAN : 0;
+}
+
+int
+port_keys_check(const struct port_keys *keys, const char *port_name)
+{
+	const uint16_t untagged = port_keys_untagged(keys);
+
+	if (keys->check_source && keys->macs.count == 0)
+		return vn_bad_input("%s: check-source would drop every frame: list the addresses "
+				    "that it may use with static=MAC",
+				    port_name);
+	for (unsigned int i = 0; i < keys->macs.count; i++) {
+		const uint16_t vlan = keys->macs.entry[i].vlan;
+
+		if (vlan == NO_VLAN && untagged == NO_VLAN)
+			return vn_bad_input("%s has only tagged VLANs: use static=MAC@VLAN",
+					    port_name);
+		if (vlan != NO_VLAN && vlan != untagged &&
+		    (vlan == 0 || !port_keys_tagged(keys, vlan)))
+			return vn_bad_input(
+				"%s has a static address in VLAN %u, and is not in that "
+				"VLAN: add it to trunk, or correct the address",
+				port_name, vlan);
+	}
+	return 0;
+}

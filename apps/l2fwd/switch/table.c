@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The control thread's work on the table. */
+#include <jansson.h>
+#include <sys/random.h>
+
+#include <rte_malloc.h>
+
+#include "switch.h"
+
+#define TICK (FDB_TICK_MS * VN_MS)
+#define LONGEST_SWEEP_GAP (10 * VN_SECOND)
+
+static bool
+passes(struct table_filter filter, uint64_t entry)
+{
+	return (filter.ports >> fdb_port(entry) & 1) &&
+	       (filter.vlan == NO_VLAN || filter.vlan == fdb_vlan(entry));
+}
+
+uint32_t
+table_flush(struct vswitch *sw, struct table_filter filter, bool static_too)
+{
+	struct fdb_slot slot;
+	uint32_t removed = 0;
+
+	for (size_t cursor = 0; (slot = fdb_next(&sw->fdb, &cursor)).entry;)
+		if (passes(filter, slot.entry) && (static_too || !fdb_is_static(slot)))
+			removed += fdb_remove(&sw->fdb, slot);
+	return removed;
+}
+
+/* A container's hosts can be nowhere else, so they stay while it restarts and are not flooded to.
+ */
+static void
+forget_dead_ports(struct vswitch *sw)
+{
+	FOREACH_IN_SET (i, sw->present) {
+		struct member *member = &sw->members[i];
+		const bool up = member->port->link_up;
+
+		if (member->was_up && !up &&
+		    (member->port->kind != VN_PORT_VECRING || member->keys.uplink))
+			table_flush(sw, (struct table_filter){1U << i, NO_VLAN}, false);
+		member->was_up = up;
+	}
+}
+
+static void
+maintain(struct vn_chore *chore)
+{
+	struct vswitch *sw = container_of(chore, struct vswitch, chore);
+	const uint64_t now = vn_now(), ageing = sw->l2fwd->ageing;
+
+	sw->fdb.now = now / TICK;
+	forget_dead_ports(sw);
+	if (now < sw->next_sweep)
+		return;
+	vn_count(&sw->aged, fdb_expire(&sw->fdb, ageing ? (ageing + TICK - 1) / TICK : UINT16_MAX));
+	sw->next_sweep = now + (ageing ? RTE_MIN(RTE_MAX(ageing / 10, (uint64_t)TICK),
+						 (uint64_t)LONGEST_SWEEP_GAP)
+				       : LONGEST_SWEEP_GAP);
+}
+
+int
+table_plan(struct vswitch *sw)
+{
+	const uint32_t size = sw->l2fwd->fdb_size;
+	void *memory = rte_zmalloc("fdb", fdb_memory(size), RTE_CACHE_LINE_SIZE);
+	uint64_t secret;
+
+	if (!memory)
+		return vn_failure("not enough memory for a table of %zu MiB: lower --fdb-size, or "
+				  "reserve more hugepages",
+				  fdb_memory(size) >> 20);
+	if (getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
+		secret = rte_rand();
+	fdb_init(&sw->fdb, size, memory, secret);
+	sw->fdb.now = vn_now() / TICK;
+	sw->chore = (struct vn_chore){.fd = -1, .run = maintain};
+	vn_control_add(&sw->rt->control, &sw->chore);
+	return 0;
+}
+
+/* Entry by entry, since a tree of a full table would take hundreds of megabytes. */
+void
+table_write_json(const struct vswitch *sw, struct table_filter filter, FILE *stream)
+{
+	char *names[VN_MAX_PORTS] = {0};
+	const char *separator = "";
+	struct fdb_slot slot;
+
+	FOREACH_IN_SET (i, sw->present) {
+		json_t *name = vn_json_text(sw->members[i].port->name);
+
+		names[i] = json_dumps(name, JSON_ENCODE_ANY);
+		json_decref(name);
+	}
+	fprintf(stream, "{\"size\": %u, \"learned\": %u, \"aged\": %" PRIu64 ", \"entries\": [",
+		sw->fdb.size, sw->fdb.learned, sw->aged);
+	for (size_t cursor = 0; (slot = fdb_next(&sw->fdb, &cursor)).entry;) {
+		const unsigned int index = fdb_port(slot.entry);
+		const bool is_static = fdb_is_static(slot);
+		uint8_t mac[RTE_ETHER_ADDR_LEN];
+
+		if (!passes(filter, slot.entry) || !names[index])
+			continue;
+		fdb_mac(slot.entry, mac);
+		fprintf(stream,
+			"%s\n{\"mac\": \"%02x:%02x:%02x:%02x:%02x:%02x\", \"vlan\": %u, \"port\": %u, "
+			"\"name\": %s, \"static\": %s, \"age\": %u}",
+			separator, mac[0], mac[1], mac[2], mac[3], mac[4], mac[5],
+			fdb_vlan(slot.entry), sw->members[index].port->number, names[index],
+			is_static ? "true" : "false",
+			is_static ? 0 : fdb_age(&sw->fdb, slot) * FDB_TICK_MS / 1000);
+		separator = ",";
+	}
+	fputs("]}", stream);
+	for (unsigned int i = 0; i < VN_MAX_PORTS; i++)
+		free(names[i]);
+}

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""OVS-DPDK as a learning switch, with one polling CPU, in a namespace of its own."""
+
+import contextlib
+import subprocess
+from pathlib import Path
+from typing import Sequence
+
+import driver
+import rig
+
+VSWITCHD = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
+
+
+def launcher(devices: Sequence[str], at: driver.Setting) -> driver.Launcher:
+    def launch(stack: contextlib.ExitStack, directory: Path) -> rig.Process:
+        def vsctl(*words: str) -> None:
+            subprocess.run(["ovs-vsctl", f"--db=unix:{home}/db.sock", "--timeout=60", *words],
+                           check=True)
+
+        home = directory.with_suffix(".ovs")
+        home.mkdir()
+        inside = ["env", *(f"OVS_{name}DIR={home}" for name in ("RUN", "LOG", "DB"))]
+        subprocess.run([*inside, "ovsdb-tool", "create", home / "conf.db"], check=True)
+        database = stack.enter_context(subprocess.Popen(
+            [*inside, "ovsdb-server", "-vconsole:err", f"--remote=punix:{home}/db.sock"]))
+        stack.callback(database.kill)
+        rig.wait_for((home / "db.sock").exists, "OVS's database")
+        # Its other threads get the other CPU. Nothing may expire while it is paused.
+        vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", *(
+            f"other_config:{setting}" for setting in (
+                "dpdk-init=true", f"pmd-cpu-mask={1 << at.tx_cpu:x}", "max-idle=3600000",
+                f"dpdk-lcore-mask={1 << at.rx_cpu:x}", 'dpdk-extra="--no-pci"')))
+        process = rig.Process(["unshare", "--net", *inside, VSWITCHD, f"unix:{home}/db.sock"],
+                              directory)
+        stack.callback(process.close)
+        vsctl("add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev",
+              "other_config:mac-table-size=262144", "other_config:mac-aging-time=3600")
+        for number, device in enumerate(devices):
+            vsctl("add-port", "br0", f"p{number}", "--", "set", "Interface", f"p{number}",
+                  "type=dpdk", f'options:dpdk-devargs="{device}"')
+        return process
+
+    return launch

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * What vecnet-ctl and a running program agree on. The program listens on DIRECTORY/INSTANCE.sock.
+ * A client sends one JSON object and shuts its side; the program answers with one and closes.
+ *
+ *   request   {"command": "port add", "arguments": ["vecring:a/eth0,master"]}
+ *   answer    the command's own object, or {"error": "cause and fix", "status": EXIT STATUS}
+ */
+#ifndef VN_SOCKET_H
+#define VN_SOCKET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define VN_SOCKET_SUFFIX ".sock"
+#define VN_SOCKET_ROOT_DIRECTORY "/run/vecnet"
+#define VN_MAX_REQUEST 65536
+
+/* This user's. */
+void vn_socket_directory(char *path, size_t size);
+
+/* These return a descriptor, or a negative errno. A path may be longer than an address. */
+int vn_socket_bind(const char *path);
+int vn_socket_connect(const char *path, int patience_ms);
+
+/* Have each later send and receive fail with EAGAIN after this long. */
+void vn_socket_set_patience(int fd, int milliseconds);
+
+bool vn_socket_send(int fd, const char *text, size_t len);
+
+/* Until the other side shuts. Returns a string to free, or NULL with errno set. */
+char *vn_socket_receive(int fd, size_t limit);
+
+#endif

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* From a request to its answer, and the commands that every program has. */
+#include <jansson.h>
+#include <unistd.h>
+
+#include "runtime.h"
+
+int
+vn_answer(const struct vn_request *request, json_t *object)
+{
+	const int ret = json_dumpf(object, request->answer, JSON_REAL_PRECISION(15));
+
+	json_decref(object);
+	return ret == 0 ? 0 : vn_failure("out of memory");
+}
+
+json_t *
+vn_describe_port(struct vn_runtime *rt, const struct vn_port *port)
+{
+	struct vn_snapshot snapshot;
+	json_t *object;
+
+	vn_snapshot_take(rt, &snapshot);
+	object = vn_json_port(rt, &snapshot, port);
+	json_object_update_new(object,
+			       json_pack("{s:s, s:i, s:i}", "link", port->link_up ? "up" : "down",
+					 "mtu", port->mtu, "queues", port->queues));
+	if (rt->app->describe_port)
+		rt->app->describe_port(rt, port, object);
+	return object;
+}
+
+static json_t *
+describe_ports(struct vn_runtime *rt)
+{
+	json_t *ports = json_array();
+
+	VN_FOREACH_PORT (port, rt)
+		json_array_append_new(ports, vn_describe_port(rt, port));
+	return ports;
+}
+
+static int
+list_ports(const struct vn_request *request)
+{
+	return vn_answer(request, json_pack("{s:o}", "ports", describe_ports(request->rt)));
+}
+
+static int list_commands(const struct vn_request *request);
+
+static const struct vn_command common_commands[] = {
+	{"commands", 0, 0, list_commands},
+	{"port list", 0, 0, list_ports},
+	{0},
+};
+
+static int
+list_commands(const struct vn_request *request)
+{
+	const struct vn_command *tables[] = {common_commands, request->rt->commands};
+	json_t *names = json_array();
+
+	for (size_t i = 0; i < RTE_DIM(tables); i++)
+		for (const struct vn_command *each = tables[i]; each && each->name; each++)
+			json_array_append_new(names, json_string(each->name));
+	return vn_answer(request, json_pack("{s:o}", "commands", names));
+}
+
+static const struct vn_command *
+find(const struct vn_command *table, const char *name)
+{
+	for (; table && table->name; table++)
+		if (strcmp(table->name, name) == 0)
+			return table;
+	return NULL;
+}
+
+static int
+dispatch(struct vn_request *request, const json_t *root)
+{
+	const char *name = json_string_value(json_object_get(root, "command"));
+	const json_t *arguments = json_object_get(root, "arguments");
+	const struct vn_runtime *rt = request->rt;
+	const struct vn_command *command;
+
+	if (!name || (arguments && !json_is_array(arguments)))
+		return vn_bad_input("not a request: send an object with a \"command\", and a list "
+				    "of \"arguments\"");
+	command = find(common_commands, name) ?: find(rt->commands, name);
+	if (!command)
+		return vn_bad_input("%s has no command '%.100s': 'vecnet-ctl --help' says which "
+				    "programs have each",
+				    rt->instance.name, name);
+	if (json_array_size(arguments) < command->least ||
+	    json_array_size(arguments) > command->most)
+		return vn_bad_input("'%s' takes %u to %u arguments: see 'vecnet-ctl --help'", name,
+				    command->least, command->most);
+	for (; request->count < json_array_size(arguments); request->count++) {
+		request->arguments[request->count] =
+			json_string_value(json_array_get(arguments, request->count));
+		if (!request->arguments[request->count])
+			return vn_bad_input("an argument is not text: send strings");
+	}
+	if (rt->stopping)
+		return vn_failure("%s is stopping", rt->instance.name);
+	return command->run(request);
+}
+
+static char *
+describe_error(int error, char *log, size_t len)
+{
+	json_t *object;
+	char *text;
+
+	if (len > 0)
+		log[len - 1] = '\0'; /* the last line's end */
+	object = json_pack("{s:o, s:i}", "error", vn_json_text(log), "status",
+			   error == -EINVAL ? 2 : 1);
+	text = json_dumps(object, 0);
+	json_decref(object);
+	return text;
+}
+
+char *
+vn_commands_answer(struct vn_runtime *rt, const char *text)
+{
+	json_t *root = json_loads(text, 0, NULL);
+	char *answer = NULL, *log = NULL;
+	size_t answer_len, log_len = 0;
+	struct vn_request request = {.rt = rt, .answer = open_memstream(&answer, &answer_len)};
+	FILE *logged = open_memstream(&log, &log_len);
+	int ret = -ENOMEM;
+
+	if (request.answer && logged) {
+		vn_log_copy_to(logged);
+		pthread_mutex_lock(&rt->control.lock);
+		ret = dispatch(&request, root);
+		pthread_mutex_unlock(&rt->control.lock);
+		vn_log_copy_to(NULL);
+	}
+	if (request.answer)
+		fclose(request.answer);
+	if (logged)
+		fclose(logged);
+	if (ret < 0) {
+		free(answer);
+		answer = log ? describe_error(ret, log, log_len) : NULL;
+	}
+	free(log);
+	json_decref(root);
+	return answer;
+}

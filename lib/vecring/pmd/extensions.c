@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The calls of rte_pmd_vecring.h. */
+#include "port.h"
+
+static struct vecring_link_owner *
+find_owner(uint16_t port_id)
+{
+	if (!rte_eth_dev_is_valid_port(port_id) || rte_eth_devices[port_id].dev_ops != &vecring_ops)
+		return NULL;
+	return &vecring_port(&rte_eth_devices[port_id])->owner;
+}
+
+int
+rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds)
+{
+	struct vecring_link_owner *owner = find_owner(port_id);
+
+	if (!owner)
+		return -ENOTSUP;
+	if (rte_eth_devices[port_id].data->dev_started)
+		return -EBUSY;
+	owner->drain_time = milliseconds * VECRING_MS;
+	return 0;
+}
+
+int
+rte_pmd_vecring_tx_fd(uint16_t port_id, uint16_t queue_id)
+{
+	const struct vecring_link_owner *owner = find_owner(port_id);
+
+	if (!owner)
+		return -ENOTSUP;
+	return owner->sleeps && queue_id < owner->tx_count ? owner->tx[queue_id]->poll_fd : -EINVAL;
+}
+
+int
+rte_pmd_vecring_tx_arm(uint16_t port_id, uint16_t queue_id)
+{
+	int fd = rte_pmd_vecring_tx_fd(port_id, queue_id);
+
+	if (fd < 0)
+		return fd;
+	vecring_queue_arm(find_owner(port_id)->tx[queue_id]);
+	return 0;
+}
+
+int
+rte_pmd_vecring_accept_origins(uint16_t port_id)
+{
+	if (!find_owner(port_id))
+		return -ENOTSUP;
+	if (rte_eth_devices[port_id].data->dev_started)
+		return -EBUSY;
+	vecring_port(&rte_eth_devices[port_id])->accepts_origins = true;
+	return 0;
+}
+
+bool
+rte_pmd_vecring_tx_has_reader(uint16_t port_id, uint16_t queue_id)
+{
+	const struct vecring_txq *txq = rte_eth_fp_ops[port_id].txq.data[queue_id];
+
+	return atomic_load_explicit(&txq->queue.ring, memory_order_relaxed) != NULL;
+}
+
+uint16_t
+rte_pmd_vecring_tx_mirror(uint16_t port_id, uint16_t queue_id, struct rte_mbuf *const *mbufs,
+			  uint16_t count, uint32_t origin)
+{
+	struct vecring_txq *txq = rte_eth_fp_ops[port_id].txq.data[queue_id];
+
+	return txq->port->mirror(txq, mbufs, count, origin);
+}
