@@ -28,7 +28,7 @@ sanitize) options=(-Dbuildtype=debugoptimized '-Db_sanitize=address,undefined' -
 thread)
 	# TSan cannot follow fences. They order wake-ups here, and no data.
 	options=(-Dbuildtype=debugoptimized -Db_sanitize=thread -Db_lundef=false -Dc_args=-Wno-tsan)
-	targets=(tests/test-api tests/test-ring-{sse,avx2,avx512})
+	targets=(tests/test-{api,fdb} tests/test-ring-{sse,avx2,avx512})
 	;;
 -h | --help) usage && exit ;;
 *) echo "build.sh: unknown argument '$kind'; see --help" >&2 && exit 2 ;;

@@ -34,6 +34,6 @@ for kind in release sanitize; do
 	meson test -C "build/$kind" --no-rebuild --print-errorlogs
 done
 # TSan cannot always place its shadow memory among randomised addresses.
-setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api ring-{sse,avx2,avx512}
+setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb ring-{sse,avx2,avx512}
 VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"

@@ -41,6 +41,7 @@ unit_tests = {
 	'api': [libvecring, threads],
 	'capfile': [capture_file, dependency('zlib')],
 	'config': [vecring_core],
+	'fdb': [fdb, threads],
 	'memory': [vecring_core, threads],
 	'message': [vecring_core],
 	'offload': [ports],

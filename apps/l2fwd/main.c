@@ -102,6 +102,9 @@ check_switch(struct vn_runtime *rt)
 		l2fwd.ageing = 300 * VN_SECOND;
 	if (l2fwd.fdb_size == 0)
 		l2fwd.fdb_size = 1 << 18;
+	/* Buffers are kept for a burst at each port that could be added. */
+	if (rt->settings.burst == 0)
+		rt->settings.burst = 64;
 	rt->changes_ports = true;
 	rt->spare_devices = l2fwd.spare_devices == UNSET ? 2 : l2fwd.spare_devices;
 	rt->commands = switch_commands;
@@ -174,6 +177,7 @@ main(int argc, char **argv)
 		.options = options,
 		.port_keys = take_port_keys,
 		.state = &l2fwd,
+		.burst = 128,
 		.check = check,
 		.plan = plan,
 		.open = open_interfaces,

@@ -45,6 +45,22 @@ inspect(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 	return suspect & 1;
 }
 
+static inline void
+rewrite(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
+{
+	struct rte_mbuf *const *mbufs = pair->outbox.mbufs;
+	uint8_t macs[sizeof(pair->macs)];
+
+	memcpy(macs, pair->macs, sizeof(macs));
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		const struct rte_mbuf *mbuf = mbufs[i];
+
+		vn_tally_add(tally, mbuf);
+		memcpy(rte_pktmbuf_mtod(mbuf, void *), macs, sizeof(macs));
+	}
+}
+
 /* Returns whether any frame came. The outbox has those to forward. */
 static bool
 receive(struct pair_task *pair)
@@ -57,15 +73,23 @@ receive(struct pair_task *pair)
 	if (received == 0)
 		return false;
 
-	const bool suspect = inspect(pair, received, &tally);
+	/* Unless the kernel or a mirror must see the frames as they came, one pass does it all. */
+	const bool rewritten = pair->update_macs && !pair->sieve && !rxq->mirror;
+	bool suspect = false;
+
+	if (rewritten)
+		rewrite(pair, received, &tally);
+	else
+		suspect = inspect(pair, received, &tally);
+
 	uint16_t count = vn_count_received(rxq, mbufs, received, &tally);
 
 	if (unlikely(suspect))
 		count = vn_punt_divert(rxq->port->bridge->punt, mbufs, count);
 	if (unlikely(tally.longest > txq->max_untagged))
 		count = vn_drop_oversize(txq, VN_TX_OVERSIZE, mbufs, count);
-	for (uint16_t i = 0; pair->update_macs && i < count; i++)
-		memcpy(rte_pktmbuf_mtod(mbufs[i], void *), pair->macs, sizeof(pair->macs));
+	if (pair->update_macs && !rewritten)
+		rewrite(pair, count, &(struct vn_tally){0});
 	pair->outbox.first = 0;
 	pair->outbox.count = count;
 	pair->outbox.bytes = count == received ? tally.bytes : vn_bytes(mbufs, count);

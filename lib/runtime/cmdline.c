@@ -178,8 +178,6 @@ vn_settings_read(struct vn_settings *settings, const struct vn_app *app, int arg
 	argv += ret;
 	vn_settings_defaults(settings);
 	settings->ports.take_keys = app->port_keys;
-	if (app->burst)
-		settings->burst = app->burst;
 	add_table(&parser, app->options, app->state);
 	add_table(&parser, vn_common_options, settings);
 

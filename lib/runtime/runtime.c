@@ -54,6 +54,8 @@ check(struct vn_runtime *rt)
 
 	if (ret == 0)
 		ret = call(rt->app->check, rt);
+	if (settings->burst == 0)
+		rt->settings.burst = rt->app->burst ?: 32;
 	if (ret == 0)
 		ret = vn_settings_check(settings, rt->changes_ports);
 	if (ret == 0)

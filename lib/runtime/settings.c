@@ -160,7 +160,7 @@ const struct vn_option vn_common_options[] = {
 	 parse_cpus, FIELD(cpus), 0, 0},
 	{"queues", 0, "N", "queues each way on each port (default: 1)",
 	 vn_parse_number, FIELD(queues), 1, VN_MAX_QUEUES},
-	{"burst", 0, "N", "frames moved at a time (default: 32; pktgen 64)",
+	{"burst", 0, "N", "frames moved at a time (default: 32 to 128, by program)",
 	 vn_parse_number, FIELD(burst), 1, VN_MAX_BURST},
 	{"mtu", 0, "N", "largest payload (default: 1500; capture takes the most)",
 	 vn_parse_number, FIELD(mtu), RTE_ETHER_MIN_MTU, UINT16_MAX - RTE_ETHER_HDR_LEN},
@@ -197,7 +197,6 @@ vn_settings_defaults(struct vn_settings *settings)
 {
 	settings->control_group = -1;
 	settings->queues = 1;
-	settings->burst = 32;
 	settings->stats_period = VN_SECOND;
 }
 

@@ -42,8 +42,9 @@ struct vn_settings {
 	gid_t control_group; /* -1 for the program's own */
 	uint64_t duration;   /* 0 for none */
 	uint64_t stats_period;
-	uint64_t queues, burst;
-	uint64_t mtu; /* 0 for the default */
+	uint64_t queues;
+	uint64_t burst; /* "check" may fill in a default of its own */
+	uint64_t mtu;   /* 0 for the default */
 	bool busy_poll, help, version;
 };
 

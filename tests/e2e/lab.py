@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from link import Link
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 CPUS = sorted(os.sched_getaffinity(0))
@@ -79,7 +81,7 @@ class Process:
         directory.mkdir()
         self.directory = directory
         self.json = directory / "report.json"
-        environment = {"RUNTIME_DIRECTORY": str(directory), **environment}
+        self.environment = environment = {"RUNTIME_DIRECTORY": str(directory), **environment}
         with (directory / "log").open("w") as log:
             self.popen = subprocess.Popen(
                 [str(word).replace("{json}", str(self.json)) for word in command],
@@ -118,6 +120,14 @@ class Process:
         wait_for(lambda: self.port(number)["link"] == state, f"link {state}")
         return self
 
+    def ctl(self, *words, status=0, as_json=True):
+        """Run vecnet-ctl on this program. Returns its JSON, or else its text."""
+        result = subprocess.run(
+            [BUILD / "apps" / "vecnet-ctl", *map(str, words), *["--json"] * as_json],
+            env=self.environment, capture_output=True, text=True, timeout=PATIENCE)
+        assert result.returncode == status, result.stderr
+        return json.loads(result.stdout) if as_json else result.stdout + result.stderr
+
     def type(self, text):
         os.write(self.popen.stdin.fileno(), text.encode())
 
@@ -150,6 +160,7 @@ class Lab:
         self.path = path
         self.links = path / "links"
         self.processes = []
+        self.ends = []
         self.environment = {
             "PATH": os.environ["PATH"],
             "VECRING_DIR": str(self.links),
@@ -176,6 +187,12 @@ class Lab:
     def run(self, app, *arguments, **options):
         return self.launch(app, *arguments, **options).finish()
 
+    def end(self, name):
+        """This process's own end of a link, once it is up."""
+        self.ends.append(Link(BUILD / "lib/vecring/libvecring.so", f"{name},dir={self.links}"))
+        wait_for(self.ends[-1].is_up, f"{name} to come up")
+        return self.ends[-1]
+
     def launch_testpmd(self, devices, *arguments):
         return self.spawn("stdbuf", "-oL", "dpdk-testpmd", *EAL, "-d", "librte_net_vecring.so",
                           *(f"--vdev={device}" for device in devices), "--",
@@ -189,6 +206,8 @@ class Lab:
         return process.wait_for_log("packets/burst=")
 
     def close(self):
+        for end in self.ends:
+            end.close()
         for process in self.processes:
             process.kill()
         for process in self.processes[:4] + self.processes[4:][-4:]:

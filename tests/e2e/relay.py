@@ -2,32 +2,11 @@
 """A device under test: it passes frames from link t/in to t/out, with faults to order."""
 
 import argparse
-import ctypes
 import time
 from collections import deque
 
 import frames
-
-
-class Frame(ctypes.Structure):
-    _fields_ = [("data", ctypes.c_void_p), ("len", ctypes.c_size_t)]
-
-
-class Link:
-    def __init__(self, library, name):
-        library.vecring_open.restype = ctypes.c_void_p
-        self.library = library
-        self.handle = ctypes.c_void_p(library.vecring_open(name, None, ctypes.c_size_t(0)))
-
-    def receive(self):
-        found = (Frame * 256)()
-        count = self.library.vecring_receive(self.handle, found, len(found))
-        return [ctypes.string_at(frame.data, frame.len) for frame in found[:count]]
-
-    def send(self, data):
-        frame = Frame(ctypes.cast(data, ctypes.c_void_p), len(data))
-        while not self.library.vecring_send(self.handle, ctypes.byref(frame), 1):
-            time.sleep(0.001)
+from link import Link
 
 
 def main():
@@ -39,8 +18,7 @@ def main():
     parser.add_argument("--hold", type=float, default=0, help="the dropped ones, for so long")
     parser.add_argument("--police", type=float, nargs=2, metavar=("PPS", "BURST"))
     options = parser.parse_args()
-    library = ctypes.CDLL(options.library)
-    source, sink = Link(library, b"vecring:t/in,master"), Link(library, b"vecring:t/out,master")
+    source, sink = (Link(options.library, f"vecring:t/{name},master") for name in ("in", "out"))
     queue, held, number, swapped, tokens, last = deque(), deque(), -1, [], 0, 0
     print("ready", flush=True)
     while True:

@@ -8,6 +8,7 @@ import pytest
 from lab import EAL
 
 GOOD = "-i vecring:t/l,master"
+SWITCH = f"--mode switch {GOOD}"
 WITH_EAL = " ".join(EAL)
 
 CASES = [
@@ -81,6 +82,24 @@ CASES = [
     ("l2fwd", f"{GOOD} -i net_null0,colour=red", "colour=red"),
     ("l2fwd", f"{GOOD} -p 1", "-p and -i cannot be used together"),
     ("l2fwd", f"{GOOD} --mode hub", "--mode 'hub': use pair"),
+    ("l2fwd", f"{GOOD},vlan=10", "vlan is for a switch: add --mode switch"),
+    ("l2fwd", f"{GOOD} --ageing 1", "--ageing is for a switch"),
+    ("l2fwd", f"{GOOD},mirror=rx", "there is no mirror"),
+    ("l2fwd", f"{GOOD} --mirror net_null0", "use a link"),
+    ("l2fwd", f"{GOOD} --mirror-filter udp", "add --mirror PORT"),
+    ("l2fwd", f"{GOOD} --mirror vecring:t/m --mirror-filter nonsense", "pcap-filter"),
+    ("l2fwd", f"{GOOD} --control-group no-such-group", "no such group"),
+    ("l2fwd", f"{SWITCH} --portmap (0,1)", "--portmap is for pair mode"),
+    ("l2fwd", f"{SWITCH} --fdb-size 2000000", "from 1 to 1048576"),
+    ("l2fwd", f"{SWITCH},vlan=4095", "one VLAN from 1 to 4094"),
+    ("l2fwd", f"{SWITCH},vlan=10,20", "for several VLANs, use trunk"),
+    ("l2fwd", f"{SWITCH},trunk=9-3", "such as 10,20-29"),
+    ("l2fwd", f"{SWITCH},static=01:00:5e:00:00:01", "one host's address"),
+    ("l2fwd", f"{SWITCH},trunk=5,static=02:00:00:00:00:01", "use static=MAC@VLAN"),
+    ("l2fwd", f"{SWITCH},vlan=5,static=02:00:00:00:00:01@6", "is not in that VLAN"),
+    ("l2fwd", f"{SWITCH},check-source", "would drop every frame"),
+    ("l2fwd", f"{SWITCH} --port-options 7,uplink", "no port is '7'"),
+    ("l2fwd", f"{SWITCH} --port-options 0,master", "such as 0,vlan=10"),
     ("l2fwd", f"{GOOD} --portmap 0,1", "such as (0,1),(2,3)"),
     ("l2fwd", f"{GOOD} --portmap (0,1)", "port 1, which is not in use"),
     ("l2fwd", f"{GOOD} --cpus 3-1", "such as 2,4-7"),

@@ -95,7 +95,7 @@ forward_with_care(struct switch_task *self, const struct frame *frame, uint64_t 
 	if (!entry && !(frame->destination & FDB_GROUP_BIT))
 		entry = fdb_find(&sw->fdb, frame->destination).entry;
 	/* A port that is leaving still has entries. */
-	if (entry && !(sw->present >> fdb_port(entry) & 1))
+	if (entry && !((sw->present | 1U << self->index) >> fdb_port(entry) & 1))
 		entry = 0;
 	if (entry)
 		outputs &= 1U << fdb_port(entry);
