@@ -49,8 +49,8 @@ dpdk_driver = declare_dependency(
 lib_include = include_directories('lib')
 
 subdir('lib/packet')
-subdir('lib/vecring')
 subdir('lib/filter')
+subdir('lib/vecring')
 subdir('lib/kni-bridge')
 subdir('lib/control')
 subdir('lib/runtime')

@@ -87,12 +87,26 @@ executable('vecnet-ctl',
 	dependencies: [control_socket, jansson],
 )
 
+# The parts of capture that a benchmark times.
+capture_stages = declare_dependency(
+	include_directories: 'capture',
+	dependencies: runtime,
+	link_with: static_library('capture-stages', 'capture/chunk.c', 'capture/stamp.c',
+		dependencies: runtime,
+	),
+)
 executable('vecnet-capture',
+	'capture/describe.c',
+	'capture/files.c',
 	'capture/format.c',
+	'capture/interfaces.c',
 	'capture/main.c',
 	'capture/recorder.c',
+	'capture/rotation.c',
+	'capture/sink.c',
+	'capture/summary.c',
 	'capture/writer.c',
-	dependencies: [runtime, filter],
+	dependencies: [capture_stages, packet, jansson],
 )
 
 executable('vecnet-kni',

@@ -2,6 +2,7 @@
 executable('cpu-distance', 'cpu_distance.c', dependencies: threads)
 executable('table-load', 'table_load.c', dependencies: dpdk)
 executable('fdb-lookup', 'fdb_lookup.c', dependencies: [dpdk, fdb])
+executable('capture-stages', 'capture_stages.c', dependencies: [capture_stages, pcap])
 executable('socket-forward', 'socket_forward.c')
 
 # The switch as it would be without prefetching.

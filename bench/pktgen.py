@@ -4,11 +4,9 @@
 
 import contextlib
 import itertools
-import re
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import Any, Sequence
 
 import driver
@@ -58,11 +56,6 @@ def many_flows(at: driver.Setting, seconds: float) -> dict[str, Any]:
                                   by_turn=True)])
 
 
-def resident_mib(process: rig.Process) -> float:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return sum(map(int, re.findall(r"(?:VmHWM|HugetlbPages):\s*(\d+)", status))) / 1024
-
-
 def memory(at: driver.Setting, _: float) -> dict[str, Any]:
     """The peak, with hugepages, once every flow or frame has been sent."""
     cases: dict[str, list[object]] = {"default": [], "--flows 16000000": ["--flows", 16000000]}
@@ -79,7 +72,7 @@ def memory(at: driver.Setting, _: float) -> dict[str, Any]:
                                             at.scratch / f"memory{number}")) as process:
             rig.wait_for(lambda: process.ask("/ethdev/stats,0").get("opackets", 0) > 16000000,
                          "frames")
-            results[name] = resident_mib(process)
+            results[name] = process.resident_mib()
         print(f"{name:<42}{results[name]:>18.0f}")
     return results
 

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import platform
+import re
 import signal
 import socket
 import struct
@@ -143,9 +144,14 @@ class Process:
     def cpu_seconds(self) -> float:
         return sum(int(line.split()[0]) for line in self._threads("schedstat")) / 1e9
 
+    def resident_mib(self) -> float:
+        """The peak, with hugepages."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return sum(map(int, re.findall(r"(?:VmHWM|HugetlbPages):\s*(\d+)", status))) / 1024
+
     def pause(self) -> None:
         os.kill(self.pid, signal.SIGSTOP)
-        while any(line.rpartition(") ")[2][0] == "R" for line in self._threads("stat")):
+        while any(line.rpartition(") ")[2][0] in "RD" for line in self._threads("stat")):
             time.sleep(0.0005)
 
     def resume(self) -> None:

@@ -19,8 +19,8 @@ EOF
 }
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
-install_packages bird2 dpdk-dev ethtool iproute2 iputils-ping keepalived libcmocka-dev lldpd lxc \
-	net-tools procps python3-pytest tcpdump tshark
+install_packages bird2 bittwist dpdk-dev ethtool iproute2 iputils-ping keepalived libcmocka-dev \
+	lldpd lxc net-tools procps python3-pytest tcpdump tshark
 for kind in release sanitize thread; do
 	scripts/build.sh "$kind" -Dtests=enabled -Dwerror=true
 done

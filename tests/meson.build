@@ -42,6 +42,7 @@ unit_tests = {
 	'capfile': [capture_file, dependency('zlib')],
 	'config': [vecring_core],
 	'fdb': [fdb, threads],
+	'filter': [filter, pcap, dpdk],
 	'memory': [vecring_core, threads],
 	'message': [vecring_core],
 	'offload': [ports],

@@ -4,6 +4,7 @@
 #define LINKTYPE_ETHERNET 1
 #define PCAP_NANOSECOND_MAGIC 0xa1b23c4d
 #define PCAPNG_BYTE_ORDER_MAGIC 0x1a2b3c4d
+#define LOCAL_OPTION 0x8000
 
 enum {
 	SECTION_BLOCK = 0x0a0d0d0a,
@@ -23,6 +24,13 @@ enum {
 	STATISTICS_RECEIVED,
 	STATISTICS_DROPPED
 };
+
+/* Of a pcapng record with no options. */
+static uint32_t
+plain_size(uint32_t stored_len)
+{
+	return 32 + ((stored_len + 3) & ~3U);
+}
 
 static uint8_t *
 put32(uint8_t *to, uint32_t value)
@@ -113,10 +121,44 @@ format_totals(uint8_t *to, enum format format, uint32_t interface,
 }
 
 uint32_t
-format_record_size(const uint8_t *from, enum format format)
+format_read_record(const uint8_t *from, enum format format, struct record *record)
 {
-	uint32_t header[3];
+	uint32_t word[7], option[2];
 
-	memcpy(header, from, sizeof(header));
-	return format == FORMAT_PCAP ? 16 + header[2] : header[1];
+	memcpy(word, from, format_frame_offset(format));
+	if (format == FORMAT_PCAP) {
+		*record = (struct record){.time = (uint64_t)word[0] * NS_PER_SECOND + word[1],
+					  .stored_len = word[2],
+					  .len = word[3]};
+		return format_frame_offset(format) + record->stored_len;
+	}
+	*record = (struct record){.interface = word[2],
+				  .time = (uint64_t)word[3] << 32 | word[4],
+				  .stored_len = word[5],
+				  .len = word[6]};
+	if (word[1] > plain_size(record->stored_len)) {
+		memcpy(option, from + plain_size(record->stored_len) - 4, sizeof(option));
+		if ((uint16_t)option[0] == PCAPNG_PACKET_FLAGS)
+			record->direction = option[1];
+	}
+	return word[1];
+}
+
+uint8_t *
+format_pad_record(uint8_t *record, uint32_t bytes, uint32_t step)
+{
+	struct record found;
+	const uint32_t size = format_read_record(record, FORMAT_PCAPNG, &found);
+	/* What it ends in now: its size, and before that the end of any options. */
+	uint8_t *to = record + size - (size > plain_size(found.stored_len) ? 8 : 4);
+
+	if (bytes == 0)
+		return record + size;
+	if (bytes < 8)
+		bytes += step;
+
+	const uint32_t zeros = record + size + bytes - to - 12;
+
+	to = memset(put16s(to, LOCAL_OPTION, zeros), 0, zeros);
+	return end_block(record, to + zeros);
 }

@@ -19,11 +19,18 @@ enum format {
 #define MAX_SNAP_LENGTH 262144
 
 /* The most that a record adds to its frame, and the most that any other block takes. */
-#define FORMAT_RECORD_OVERHEAD 36
+#define FORMAT_RECORD_OVERHEAD 48
 #define FORMAT_MAX_BLOCK 512
+
+enum direction {
+	UNKNOWN_DIRECTION,
+	INBOUND,
+	OUTBOUND,
+};
 
 struct record {
 	uint32_t interface;
+	enum direction direction;
 	uint64_t time; /* since 1970 */
 	uint32_t stored_len, len;
 };
@@ -40,34 +47,57 @@ uint8_t *format_interface(uint8_t *to, enum format format, const char *name, uin
 uint8_t *format_totals(uint8_t *to, enum format format, uint32_t interface,
 		       const struct interface_totals *totals);
 
-/* The length of the record that starts at "from". */
-uint32_t format_record_size(const uint8_t *from, enum format format);
+static inline uint32_t
+format_totals_size(enum format format)
+{
+	return format == FORMAT_PCAP ? 0 : 76;
+}
+
+/* Returns the size of the record that starts at "from". */
+uint32_t format_read_record(const uint8_t *from, enum format format, struct record *record);
+
+/* Lengthen a pcapng record by "bytes", or by "step" more, with an option that readers pass over. */
+uint8_t *format_pad_record(uint8_t *record, uint32_t bytes, uint32_t step);
 
 #define PCAPNG_PACKET_BLOCK 6
+#define PCAPNG_PACKET_FLAGS 2
 #define NS_PER_SECOND 1000000000
 
-/* Write all of a record but its frame, and say in "frame" where that goes. */
-static inline uint8_t *
-format_record(uint8_t *to, enum format format, const struct record *record, uint8_t **frame)
+static inline uint32_t
+format_frame_offset(enum format format)
 {
-	if (format == FORMAT_PCAP) {
-		const uint32_t header[] = {record->time / NS_PER_SECOND,
-					   record->time % NS_PER_SECOND, record->stored_len,
-					   record->len};
+	return format == FORMAT_PCAP ? 16 : 28;
+}
 
-		*frame = mempcpy(to, header, sizeof(header));
-		return *frame + record->stored_len;
+/* Write a record around its frame, which is in place already. */
+static inline __attribute__((always_inline)) uint8_t *
+format_record(uint8_t *to, enum format format, const struct record *record)
+{
+	const uint64_t lens = (uint64_t)record->len << 32 | record->stored_len;
+	uint8_t *frame = to + format_frame_offset(format);
+
+	memcpy(frame - sizeof(lens), &lens, sizeof(lens));
+	if (format == FORMAT_PCAP) {
+		const uint64_t time =
+			record->time % NS_PER_SECOND << 32 | record->time / NS_PER_SECOND;
+
+		memcpy(to, &time, sizeof(time));
+		return frame + record->stored_len;
 	}
 
-	const uint32_t size = 32 + ((record->stored_len + 3) & ~3U);
-	const uint32_t header[] = {PCAPNG_PACKET_BLOCK, size,         record->interface,
-				   record->time >> 32,  record->time, record->stored_len,
-				   record->len};
-	/* The zeros become the padding, as far as the frame leaves them. */
-	const uint32_t trailer[] = {0, size};
+	const uint32_t padded = (record->stored_len + 3) & ~3U;
+	const uint32_t size = 32 + padded + (record->direction ? 12 : 0);
+	const uint64_t start = (uint64_t)size << 32 | PCAPNG_PACKET_BLOCK;
+	const uint64_t time = record->time << 32 | record->time >> 32;
+	const uint32_t flags[] = {4 << 16 | PCAPNG_PACKET_FLAGS, record->direction, 0};
 
-	memcpy(to + size - sizeof(trailer), trailer, sizeof(trailer));
-	*frame = mempcpy(to, header, sizeof(header));
+	memcpy(to, &start, sizeof(start));
+	memcpy(to + 8, &record->interface, sizeof(record->interface));
+	memcpy(to + 12, &time, sizeof(time));
+	memset(frame + record->stored_len, 0, 4);
+	if (record->direction)
+		memcpy(frame + padded, flags, sizeof(flags));
+	memcpy(to + size - sizeof(size), &size, sizeof(size));
 	return to + size;
 }
 

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <jansson.h>
 #include <unistd.h>
 
 #include "capture.h"
 
 #define FIELD(name) offsetof(struct capture, name)
 
-static struct capture capture;
+static struct capture capture = {
+	.buffer_mib = 64, .push_back = 5 * VN_SECOND, .interfaces.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* clang-format off */
 static const struct vn_option options[] = {
-	{"write", 'w', "FILE", "the file to write; - is stdout",
+	{"write", 'w', "FILE", "the file to write; - is stdout (default: print summaries)",
 	 vn_parse_text, FIELD(path), 0, 0},
 	{"format", 0, "pcapng|pcap", "default: pcap for a name that ends in .pcap, else pcapng",
 	 vn_parse_choice, FIELD(format), 0, 0},
@@ -17,6 +19,22 @@ static const struct vn_option options[] = {
 	 vn_parse_number, FIELD(count), 1, INT64_MAX},
 	{"snaplen", 's', "N", "keep this many bytes of each frame; 0 for all (default)",
 	 vn_parse_number, FIELD(snap_length), 0, MAX_SNAP_LENGTH},
+	{"file-size", 'C', "SIZE", "start a new file at this size: millions of bytes, or 64k, 100m, 2g",
+	 rotation_parse_size, FIELD(rotation.size), 0, 0},
+	{"file-seconds", 'G', "SECONDS", "start a new file this often; the name is then for strftime",
+	 vn_parse_seconds, FIELD(rotation.period), 100 * VN_MS, 1000000000 * VN_SECOND},
+	{"file-count", 'W', "N", "keep the last N files; with -G alone, stop after N",
+	 vn_parse_number, FIELD(rotation.file_count), 1, MAX_FILE_COUNT},
+	{"keep", 0, "MIB", "hold this much of the latest in memory, and write it on demand",
+	 vn_parse_number, FIELD(keep_mib), 1, 1 << 20},
+	{"trigger", 0, "EXPRESSION", "with --keep: write when a frame matches, as on 'vecnet-ctl dump'",
+	 vn_parse_filter, FIELD(trigger), 0, 0},
+	{"buffer", 0, "MIB", "memory for frames on their way out (default: 64)",
+	 vn_parse_number, FIELD(buffer_mib), 4, 1 << 20},
+	{"push-back", 0, "SECONDS", "make a vecring sender wait this long for a stuck file (default: 5)",
+	 vn_parse_seconds, FIELD(push_back), 0, 3600 * VN_SECOND},
+	{"numeric", 'n', NULL, "taken for tcpdump's sake: names are never looked up",
+	 vn_parse_bool, FIELD(numeric), 0, 0},
 	{"filter", 0, "EXPRESSION", "a tcpdump expression; it may also follow the options",
 	 vn_parse_filter, FIELD(filter), 0, 0},
 	{0},
@@ -24,26 +42,65 @@ static const struct vn_option options[] = {
 /* clang-format on */
 
 static int
-check(struct vn_runtime *rt __rte_unused)
+dump(const struct vn_request *request)
 {
-	struct writer *writer = &capture.writer;
-	const char *extension;
-	int ret;
+	const int ret = writer_dump(&capture);
 
-	if (!capture.path)
-		return vn_bad_input("no output: add -w FILE, or -w /dev/null to count only");
+	if (ret < 0)
+		return ret;
+	return vn_answer(request,
+			 json_pack("{s:o, s:I}", "file", vn_json_text(capture.writer.dumped_to),
+				   "frames", (json_int_t)capture.writer.dumped));
+}
+
+static const struct vn_command flight_commands[] = {{"dump", 0, 0, dump}, {0}};
+
+static int
+check_limits(struct rotation *rotation)
+{
+	const bool rotates = rotation->size || rotation->period;
+	const uint64_t machine_mib = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20;
+
+	if (!capture.path && (rotates || capture.keep_mib || capture.format))
+		return vn_bad_input("-C, -G, --keep and --format are for files: add -w FILE");
+	if (capture.trigger && !capture.keep_mib)
+		return vn_bad_input("--trigger is for the flight recorder: add --keep MIB");
+	if (rotates && capture.keep_mib)
+		return vn_bad_input("--keep writes one file at each dump: drop -C and -G");
+	if (rotation->file_count && !rotates && !capture.keep_mib)
+		return vn_bad_input(
+			"-W counts files, and there would be one: add -C, -G or --keep");
+	if (capture.buffer_mib + capture.keep_mib > machine_mib)
+		return vn_bad_input("this machine has %" PRIu64
+				    " MiB of memory: lower --buffer or --keep",
+				    machine_mib);
+	rotation->dated = rotation->period || capture.keep_mib;
+	rotation->ring = rotation->file_count && (rotation->size || capture.keep_mib);
+	return 0;
+}
+
+static int
+check(struct vn_runtime *rt)
+{
+	const char *extension = capture.path ? strrchr(capture.path, '.') : NULL;
+	int ret = check_limits(&capture.rotation);
+
+	if (ret < 0)
+		return ret;
+	capture.interfaces.rt = capture.rt = rt;
 	if (capture.snap_length == 0)
 		capture.snap_length = MAX_SNAP_LENGTH;
-	extension = strrchr(capture.path, '.');
-	writer->format = capture.format;
-	if (writer->format == FORMAT_BY_NAME)
-		writer->format = extension && strcasecmp(extension, ".pcap") == 0 ? FORMAT_PCAP
+	if (capture.format == FORMAT_BY_NAME)
+		capture.format = extension && strcasecmp(extension, ".pcap") == 0 ? FORMAT_PCAP
 										  : FORMAT_PCAPNG;
-	ret = vn_output_check(&writer->output, "-w", capture.path);
-	if (ret == 0 && isatty(writer->output.fd))
-		return vn_bad_input(
-			"-w '%s' is a terminal: name a file, or pipe into 'tshark -r -'",
-			capture.path);
+	if (capture.keep_mib)
+		rt->commands = flight_commands;
+	if (capture.path)
+		return files_check(&capture);
+	ret = vn_output_check(&capture.files.sink.output, "the summaries (for want of -w)", "-");
+	/* The table of rates would be drawn over them. */
+	if (ret == 0 && vn_log_columns() > 0)
+		rt->settings.stats_period = 0;
 	return ret;
 }
 
@@ -51,16 +108,18 @@ enum {
 	SEEN,
 	WRITTEN,
 	FILTERED,
-	DROPPED
+	DROPPED,
+	DISCARDED,
 };
 
-static const char *const counter_names[] = {"seen", "written", "filtered", "dropped", NULL};
+static const char *counter_names[] = {"seen", "written", "filtered", "dropped", "discarded", NULL};
 
 static void
 read_counters(const struct vn_group *group __rte_unused, uint64_t *values)
 {
 	values[WRITTEN] = capture.writer.written;
 	values[DROPPED] = capture.writer.dropped;
+	values[DISCARDED] = capture.writer.discarded;
 	for (unsigned int i = 0; i < RTE_DIM(capture.recorders); i++) {
 		values[SEEN] += capture.recorders[i].seen;
 		values[FILTERED] += capture.recorders[i].filtered;
@@ -71,49 +130,24 @@ read_counters(const struct vn_group *group __rte_unused, uint64_t *values)
 static int
 plan(struct vn_runtime *rt)
 {
+	if (!capture.keep_mib)
+		counter_names[DISCARDED] = NULL;
 	vn_group_add(rt, (struct vn_group){.section = "capture",
 					   .names = counter_names,
 					   .read = read_counters});
-	return recorder_plan(rt, &capture);
+	return recorder_plan(&capture);
 }
 
 static int
-open_file(struct vn_runtime *rt)
+start(struct vn_runtime *rt __rte_unused)
 {
-	uint8_t header[(1 + VN_MAX_PORTS) * FORMAT_MAX_BLOCK], *end;
-	enum format format = capture.writer.format;
-
-	end = format_file_header(header, format, capture.snap_length);
-	VN_FOREACH_PORT (port, rt)
-		end = format_interface(end, format, port->name, capture.snap_length);
-	capture.start_time = vn_clock(CLOCK_REALTIME);
-	return writer_start(&capture.writer, rt, header, end - header);
-}
-
-/* Frames that reached the port while it was being captured, and never got to the filter. */
-static uint64_t
-lost_at(const struct vn_port *port)
-{
-	return vn_port_counter(port, VN_RX_MISSED) + vn_port_counter(port, VN_RX_ERRORS) +
-	       vn_port_counter(port, VN_RX_OVERSIZE);
+	return writer_start(&capture);
 }
 
 static int
-close_file(struct vn_runtime *rt)
+finish(struct vn_runtime *rt __rte_unused)
 {
-	uint8_t trailer[VN_MAX_PORTS * FORMAT_MAX_BLOCK], *end = trailer;
-
-	VN_FOREACH_PORT (port, rt) {
-		const struct interface_totals totals = {
-			.start_time = capture.start_time,
-			.end_time = vn_clock(CLOCK_REALTIME),
-			.received = vn_port_counter(port, VN_RX_PACKETS) + lost_at(port),
-			.dropped = lost_at(port),
-		};
-
-		end = format_totals(end, capture.writer.format, port - rt->ports, &totals);
-	}
-	return writer_finish(&capture.writer, trailer, end - trailer);
+	return writer_finish(&capture);
 }
 
 int
@@ -121,15 +155,16 @@ main(int argc, char **argv)
 {
 	static const struct vn_app app = {
 		.name = "capture",
-		.summary = "Record frames to a pcapng or pcap file.",
+		.summary = "Record frames to a pcapng or pcap file, or print a line for each.",
 		.options = options,
 		.operand = "filter",
 		.state = &capture,
+		.burst = 64,
 		.receive_only = true,
 		.check = check,
 		.plan = plan,
-		.open = open_file,
-		.finish = close_file,
+		.open = start,
+		.finish = finish,
 	};
 
 	return vn_main(&app, argc, argv);

@@ -1,150 +1,221 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* From a receive queue into the writer's chunks: filter, stamp, copy. */
+/*
+ * From a receive queue into chunks. While the buffers are full:
+ *
+ *   a vecring port   stays unread, so that its sender waits; for --push-back at most, if the writer
+ *                    makes no room at all in that time
+ *   after that, and  is still read, and its frames are dropped and counted
+ *   any other port
+ */
 #include "capture.h"
+#include "common/mbuf.h"
+#include "filter/mbuf.h"
+#include "vecring/pmd/rte_pmd_vecring.h"
 
 #define FLUSH_DELAY (20 * VN_MS)
-#define WRITER_WAIT (500 * VN_US)
-#define FLAT_SIZE MAX_SNAP_LENGTH
+#define WRITER_WAIT (200 * VN_US)
 
 struct record_task {
 	struct vn_task task;
 	struct capture *capture;
 	struct recorder *recorder;
 	uint32_t interface;
+	uint64_t push_back;
+	uint64_t give_up_at; /* 0 while there is room */
 
-	/* Frames that passed the filter and wait for a chunk. */
-	uint64_t stamp;
+	/* Frames that passed the filter, of which those from "next" on wait for a chunk. */
+	bool mirrored, triggered;
 	uint16_t next, count;
 	struct rte_mbuf *mbufs[VN_MAX_BURST];
 };
 
-static bool
-matches(const struct record_task *self, const struct rte_mbuf *mbuf)
+/* Moves the frames that match to the front, frees the others, and returns how many matched. */
+static uint16_t
+apply_filter(const struct vn_filter *filter, struct rte_mbuf **mbufs, uint16_t count)
 {
-	const struct vn_filter *filter = self->capture->filter;
-	uint32_t len = RTE_MIN(mbuf->pkt_len, (uint32_t)FLAT_SIZE);
+	struct rte_mbuf *others[VN_MAX_BURST];
+	uint16_t passed = 0;
 
-	return !filter ||
-	       vn_filter_match(filter, rte_pktmbuf_read(mbuf, 0, len, self->recorder->flat), len,
-			       mbuf->pkt_len);
+	for (uint16_t i = 0; i < count; i++) {
+		struct rte_mbuf *mbuf = mbufs[i];
+
+		others[i - passed] = mbufs[passed] = mbuf;
+		passed += vn_filter_match_mbuf(filter, mbuf);
+	}
+	if (passed < count)
+		vn_mbufs_free(others, count - passed);
+	return passed;
 }
 
-/* Take up to "wanted" of the frames that -c still allows. All workers draw on the one count. */
+/* Keep those of the frames that -c still allows. All workers draw on the one count. */
 static uint16_t
 claim(struct record_task *self, uint16_t wanted)
 {
 	struct capture *capture = self->capture;
-	uint64_t before = atomic_fetch_add(&capture->claimed, wanted);
+	uint64_t before = capture->claimed, granted;
 
-	if (before + wanted < capture->count)
-		return wanted;
-	vn_stop(self->task.rt);
-	return before < capture->count ? capture->count - before : 0;
+	do
+		granted = RTE_MIN((uint64_t)wanted, capture->count - before);
+	while (!atomic_compare_exchange_weak(&capture->claimed, &before, before + granted));
+	rte_pktmbuf_free_bulk(self->mbufs + granted, wanted - granted);
+	vn_count(&self->task.rxq->counters[VN_PAST_COUNT], wanted - granted);
+	return granted;
 }
 
-static uint16_t
+/* Returns whether any frame came. */
+static bool
 receive(struct record_task *self, uint16_t wanted)
 {
-	struct recorder *recorder = self->recorder;
-	uint16_t received = vn_receive(self->task.rxq, self->mbufs, wanted), passed = 0, kept;
+	const struct capture *capture = self->capture;
+	struct rte_mbuf **mbufs = self->mbufs;
+	uint16_t received = vn_receive_uncounted(self->task.rxq, mbufs, wanted), passed;
+	struct vn_tally tally = {0};
+	uint64_t flags = 0;
 
 	if (received == 0)
-		return 0;
-	/* The wall clock can be set back, but a file's stamps should not go back with it. */
-	self->stamp = RTE_MAX(vn_clock(CLOCK_REALTIME), recorder->last_stamp);
-	recorder->last_stamp = self->stamp;
-
-	for (uint16_t i = 0; i < received; i++) {
-		if (matches(self, self->mbufs[i]))
-			self->mbufs[passed++] = self->mbufs[i];
-		else
-			rte_pktmbuf_free(self->mbufs[i]);
+		return false;
+	stamp_now(&self->recorder->stamper);
+	for (unsigned int i = 0; i < received; i++) {
+		vn_tally_add(&tally, mbufs[i]);
+		flags |= mbufs[i]->ol_flags;
 	}
-	kept = self->capture->count ? claim(self, passed) : passed;
-	rte_pktmbuf_free_bulk(self->mbufs + kept, passed - kept);
+	self->mirrored =
+		(flags & RTE_MBUF_F_RX_FDIR_ID) && self->task.rxq->port->kind == VN_PORT_VECRING;
+	passed = received = vn_count_received(self->task.rxq, mbufs, received, &tally);
 
-	vn_count(&self->task.rxq->counters[VN_PAST_COUNT], passed - kept);
-	vn_count(&recorder->filtered, received - passed);
-	vn_count(&recorder->seen, received - passed + kept);
+	for (uint16_t i = 0; capture->trigger && !self->triggered && i < received; i++)
+		self->triggered = vn_filter_match_mbuf(capture->trigger, mbufs[i]);
+	if (capture->filter)
+		passed = apply_filter(capture->filter, mbufs, received);
 	self->next = 0;
-	self->count = kept;
-	return received;
-}
-
-static void
-flush(struct recorder *recorder, struct writer *writer)
-{
-	if (recorder->chunk)
-		writer_queue(writer, recorder->chunk);
-	recorder->chunk = NULL;
-}
-
-/* Returns false if it needs a new chunk and the writer has them all. */
-static bool
-store(const struct record_task *self, const struct rte_mbuf *mbuf, int64_t *bytes)
-{
-	struct recorder *recorder = self->recorder;
-	struct writer *writer = &self->capture->writer;
-	const struct record record = {
-		.interface = self->interface,
-		.time = self->stamp,
-		.stored_len = RTE_MIN(mbuf->pkt_len, (uint32_t)self->capture->snap_length),
-		.len = mbuf->pkt_len,
-	};
-	struct chunk *chunk = recorder->chunk;
-	uint8_t *frame;
-
-	if (unlikely(!chunk || chunk->len + record.stored_len + FORMAT_RECORD_OVERHEAD >
-				       sizeof(chunk->data))) {
-		flush(recorder, writer);
-		chunk = recorder->chunk = writer_take(writer);
-		if (!chunk)
-			return false;
-		recorder->flush_at = vn_now() + FLUSH_DELAY;
-	}
-
-	uint8_t *start = chunk->data + chunk->len;
-	ptrdiff_t size = format_record(start, writer->format, &record, &frame) - start;
-
-	*bytes += size;
-	chunk->len += size;
-	chunk->records++;
-
-	/* This copies only a chain, and otherwise points at the mbuf's own data. */
-	const void *data = rte_pktmbuf_read(mbuf, 0, record.stored_len, frame);
-
-	if (likely(data != frame))
-		memcpy(frame, data, record.stored_len);
+	self->count = capture->count ? claim(self, passed) : passed;
+	vn_count(&self->recorder->filtered, received - passed);
+	vn_count(&self->recorder->seen, received - passed + self->count);
 	return true;
 }
 
-/* While the writer is behind, the port stays unread: a vecring sender waits, and a NIC counts. */
-static enum vn_task_state
-wait_for_writer(struct record_task *self)
+void
+recorder_flush(void *context, unsigned int worker)
 {
-	self->task.wake_at = vn_now() + WRITER_WAIT;
-	return VN_WAIT_TIME;
+	struct capture *capture = context;
+	struct recorder *recorder = &capture->recorders[worker];
+
+	if (recorder->chunk)
+		chunk_queue(&capture->chunks, recorder->chunk);
+	recorder->chunk = NULL;
+}
+
+static bool
+next_chunk(struct record_task *self)
+{
+	struct capture *capture = self->capture;
+	struct recorder *recorder = self->recorder;
+	struct chunk *full = recorder->chunk;
+
+	/* Workers' chunks reach the file in any order, so each must leave its end's offset alone.
+	 */
+	if (full && rte_lcore_count() > 1 && capture->format == FORMAT_PCAPNG && capture->path) {
+		uint8_t *end = format_pad_record(full->last_record, -chunk_len(full) % PAGE, PAGE);
+
+		capture->chunks.backlog += end - full->end;
+		full->end = end;
+	}
+	recorder_flush(capture, self->task.worker);
+	recorder->chunk = chunk_take(&capture->chunks);
+	recorder->flush_at = capture->keep_mib ? VN_NEVER : vn_now() + FLUSH_DELAY;
+	return recorder->chunk != NULL;
+}
+
+static uint32_t
+origin_of(const struct rte_mbuf *mbuf)
+{
+	return mbuf->ol_flags & RTE_MBUF_F_RX_FDIR_ID ? mbuf->hash.fdir.hi : 0;
+}
+
+/* Stores the next frames that are of one interface and direction. Returns false for lack of room.
+ */
+static bool
+store_run(struct record_task *self)
+{
+	struct capture *capture = self->capture;
+	struct chunk *chunk = self->recorder->chunk;
+	struct rte_mbuf *const *mbufs = self->mbufs + self->next;
+	/* The stamp is that of these frames, unless another task has received while they waited. */
+	struct record record = {.interface = self->interface, .time = self->recorder->stamper.last};
+	const uint32_t origin = self->mirrored ? origin_of(mbufs[0]) : 0;
+	const uint32_t snap_length = capture->snap_length;
+	unsigned int count = self->count - self->next, stored;
+	const uint8_t *before = chunk->end;
+
+	for (unsigned int i = 1; self->mirrored && i < count; i++)
+		if (origin_of(mbufs[i]) != origin)
+			count = i;
+	if (capture->format == FORMAT_PCAP) {
+		stored = chunk_store(chunk, FORMAT_PCAP, record, snap_length, mbufs, count);
+	} else if (!origin) {
+		stored = chunk_store(chunk, FORMAT_PCAPNG, record, snap_length, mbufs, count);
+	} else {
+		record.interface = interfaces_find(&capture->interfaces, self->interface,
+						   RTE_PMD_VECRING_ORIGIN_PORT(origin));
+		record.direction = origin & RTE_PMD_VECRING_ORIGIN_RX ? INBOUND : OUTBOUND;
+		stored = chunk_store(chunk, FORMAT_PCAPNG, record, snap_length, mbufs, count);
+	}
+	atomic_fetch_add_explicit(&capture->chunks.backlog, chunk->end - before,
+				  memory_order_relaxed);
+	self->next += stored;
+	return stored == count;
+}
+
+/* Returns whether to wait for the writer, having found no room. */
+static bool
+should_wait(struct record_task *self)
+{
+	const uint64_t now = vn_now();
+
+	if (self->give_up_at == 0)
+		self->give_up_at = now + self->push_back;
+	self->task.wake_at = now + WRITER_WAIT;
+	return now < self->give_up_at && !self->task.rt->hurrying;
+}
+
+static void
+end_burst(struct record_task *self)
+{
+	struct capture *capture = self->capture;
+	const uint16_t dropped = self->count - self->next;
+
+	if (unlikely(dropped)) {
+		vn_count(&self->recorder->dropped, dropped);
+		vn_count(&self->task.rxq->counters[VN_CAPTURE_FULL], dropped);
+	}
+	if (capture->count) {
+		capture->claimed -= dropped;
+		if ((capture->stored += self->next) == capture->count)
+			vn_stop(capture->rt);
+	}
+	if (self->count > 0)
+		vn_mbufs_free(self->mbufs, self->count);
+	self->count = 0;
+	if (unlikely(self->triggered))
+		writer_trigger(capture);
+	self->triggered = false;
 }
 
 static enum vn_task_state
 store_burst(struct record_task *self)
 {
-	enum vn_task_state state = VN_BUSY;
-	int64_t bytes = 0;
+	const uint16_t first = self->next;
 
-	while (self->next < self->count && store(self, self->mbufs[self->next], &bytes))
-		self->next++;
-	self->capture->writer.backlog += bytes;
-	if (unlikely(self->next < self->count)) {
-		if (!self->task.rt->hurrying)
-			return wait_for_writer(self);
-		vn_count(&self->recorder->dropped, self->count - self->next);
-		state = VN_DONE;
-	}
-	rte_pktmbuf_free_bulk(self->mbufs, self->count);
-	self->count = 0;
-	return state;
+	while (self->next < self->count &&
+	       ((self->recorder->chunk && store_run(self)) || next_chunk(self)))
+		;
+	if (self->next > first)
+		self->give_up_at = 0;
+	if (unlikely(self->next < self->count) && should_wait(self))
+		return VN_WAIT_TIME;
+	end_burst(self);
+	return VN_BUSY;
 }
 
 /* A quiet link's frames reach the file soon, but part-filled chunks must not crowd a slow writer.
@@ -153,13 +224,12 @@ static void
 flush_if_due(struct record_task *self)
 {
 	struct recorder *recorder = self->recorder;
-	struct writer *writer = &self->capture->writer;
 
 	if (recorder->chunk && vn_now() >= recorder->flush_at) {
-		if (writer_is_idle(writer))
-			flush(recorder, writer);
+		if (rte_ring_empty(self->capture->chunks.full))
+			recorder_flush(self->capture, self->task.worker);
 		else
-			recorder->flush_at += FLUSH_DELAY;
+			recorder->flush_at = vn_now() + FLUSH_DELAY;
 	}
 	self->task.wake_at = recorder->chunk ? recorder->flush_at : VN_NEVER;
 }
@@ -168,28 +238,36 @@ static enum vn_task_state
 next_burst(struct record_task *self)
 {
 	const struct capture *capture = self->capture;
+	const int64_t room = capture->chunks.backlog_limit - capture->chunks.backlog;
+	const bool full = room <= 0 && self->push_back > 0 && !capture->writer.failed;
 	uint64_t wanted = self->task.rt->settings.burst;
-	int64_t room = BACKLOG_LIMIT - capture->writer.backlog;
 
-	if (unlikely(room < CHUNK_SIZE) && !capture->writer.failed && !self->task.rt->hurrying) {
-		if (room <= 0)
-			return wait_for_writer(self);
+	if (unlikely(full) && should_wait(self))
+		return VN_WAIT_TIME;
+	if (unlikely(room < MAX_SNAP_LENGTH) && !full && self->push_back > 0)
 		wanted = 1;
-	}
 	if (capture->count) {
-		uint64_t claimed = atomic_load_explicit(&capture->claimed, memory_order_relaxed);
-
-		if (claimed >= capture->count)
+		if (capture->stored == capture->count)
 			return VN_DONE;
-		wanted = RTE_MIN(wanted, capture->count - claimed);
+		wanted = RTE_MIN(wanted, capture->count - capture->claimed);
+		/* Another task has the last ones, and may yet have to drop them. */
+		if (wanted == 0) {
+			self->task.wake_at = vn_now() + WRITER_WAIT;
+			return VN_WAIT_TIME;
+		}
 	}
-
-	uint16_t received = receive(self, wanted);
-
-	if (self->count > 0)
-		return store_burst(self);
-	flush_if_due(self);
-	return received ? VN_BUSY : vn_nothing_received(self->task.rxq);
+	if (!receive(self, wanted)) {
+		flush_if_due(self);
+		return vn_nothing_received(self->task.rxq);
+	}
+	if (likely(!full && self->count > 0))
+		store_burst(self);
+	else
+		end_burst(self);
+	/* A busy link whose frames are few or filtered is as good as quiet. */
+	if (self->count == 0 && self->next < wanted)
+		flush_if_due(self);
+	return VN_BUSY;
 }
 
 static enum vn_task_state
@@ -199,29 +277,28 @@ record(struct vn_task *task)
 	enum vn_task_state state = self->count > 0 ? store_burst(self) : next_burst(self);
 
 	if (state == VN_DONE)
-		flush(self->recorder, &self->capture->writer);
+		recorder_flush(self->capture, task->worker);
 	return state;
 }
 
 int
-recorder_plan(struct vn_runtime *rt, struct capture *capture)
+recorder_plan(struct capture *capture)
 {
+	struct vn_runtime *rt = capture->rt;
 	const unsigned int queues = rt->settings.queues;
 
 	for (unsigned int i = 0; i < rt->port_count * queues; i++) {
 		struct record_task *self = vn_task_new(rt, sizeof(*self), i, record);
+		struct vn_port *port = &rt->ports[i / queues];
 
 		if (!self)
 			return -ENOMEM;
-		self->task.rxq = &rt->ports[i / queues].rxq[i % queues];
+		rte_pmd_vecring_accept_origins(port->id);
+		self->task.rxq = &port->rxq[i % queues];
 		self->interface = i / queues;
+		self->push_back = port->kind == VN_PORT_VECRING ? capture->push_back : 0;
 		self->capture = capture;
 		self->recorder = &capture->recorders[self->task.worker];
-		if (capture->filter && !self->recorder->flat) {
-			self->recorder->flat = malloc(FLAT_SIZE);
-			if (!self->recorder->flat)
-				return vn_failure("out of memory");
-		}
 	}
 	return 0;
 }

@@ -1,153 +1,235 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "writer.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
+/* The thread that writes, so that no worker waits for a disk or a pipe. */
+#include "capture.h"
 
-#define PIPE_PIECE (8 << 10)
+#define GRACE (100 * VN_MS) /* for a period's last frames to come from the workers */
+#define DUMP_GAP VN_SECOND  /* so that a stream of triggers does not make a file each */
 
-struct chunk *
-writer_take(struct writer *writer)
+static void
+check(struct capture *capture, int ret)
+{
+	if (ret == 0)
+		return;
+	capture->writer.failed = true;
+	vn_stop(capture->rt);
+}
+
+static void
+write_chunk(struct capture *capture, struct chunk *chunk)
+{
+	struct writer *writer = &capture->writer;
+	uint32_t written = 0;
+
+	if (!writer->failed && !capture->rt->hurrying)
+		check(capture, capture->path ? files_write(capture, chunk, &written)
+					     : summary_print(capture, chunk, &written));
+	vn_count(&writer->written, written);
+	vn_count(&writer->dropped, chunk->records - written);
+	chunk_release(&capture->chunks, chunk);
+}
+
+static struct chunk *
+take_oldest(struct writer *writer)
+{
+	struct chunk *chunk = writer->held;
+
+	writer->held = chunk->next;
+	if (!writer->held)
+		writer->held_end = &writer->held;
+	writer->held_bytes -= chunk_len(chunk);
+	writer->held_count--;
+	return chunk;
+}
+
+static void
+hold(struct capture *capture, struct chunk *chunk)
+{
+	struct writer *writer = &capture->writer;
+
+	*writer->held_end = chunk;
+	writer->held_end = &chunk->next;
+	writer->held_bytes += chunk_len(chunk);
+	writer->held_count++;
+	capture->chunks.backlog -= (int64_t)chunk_len(chunk);
+}
+
+static bool
+has_more_than_it_keeps(const struct capture *capture)
+{
+	const struct writer *writer = &capture->writer;
+
+	return writer->held_count > capture->chunks.keepable ||
+	       (writer->held && writer->held_bytes - chunk_len(writer->held) >= capture->keep_mib
+											<< 20);
+}
+
+static struct chunk *
+next_full(struct capture *capture)
 {
 	void *chunk;
 
-	return rte_ring_dequeue(writer->empty, &chunk) == 0 ? chunk : NULL;
-}
-
-void
-writer_queue(struct writer *writer, struct chunk *chunk)
-{
-	rte_ring_enqueue(writer->full, chunk);
-	sem_post(&writer->queued);
-}
-
-bool
-writer_is_idle(const struct writer *writer)
-{
-	return rte_ring_empty(writer->full);
+	return rte_ring_dequeue(capture->chunks.full, &chunk) == 0 ? chunk : NULL;
 }
 
 static void
-fail(struct writer *writer, size_t torn_bytes)
+dump(struct capture *capture)
 {
-	const struct vn_output *output = &writer->output;
+	struct writer *writer = &capture->writer;
+	const bool asked = atomic_exchange(&writer->asked, false);
+	const uint64_t before = writer->written;
 
-	writer->failed = true;
-	vn_log("cannot write %s: %m; stopping", output->path);
-	/* Take back the torn record. On a pipe this fails, but then nobody is reading. */
-	if (torn_bytes > 0 &&
-	    ftruncate(output->fd, lseek(output->fd, 0, SEEK_CUR) - (off_t)torn_bytes) < 0 &&
-	    errno != EINVAL)
-		vn_log("%s ends in part of a record: %m", output->path);
-	vn_stop(writer->rt);
-}
-
-static void
-write_block(struct writer *writer, const void *data, size_t len)
-{
-	size_t done = writer->failed ? len : vn_output_write(&writer->output, data, len);
-
-	if (done < len)
-		fail(writer, done);
-}
-
-static size_t
-write_pieces(struct writer *writer, const struct chunk *chunk)
-{
-	size_t done = 0;
-
-	while (done < chunk->len) {
-		size_t piece = RTE_MIN(chunk->len - done, writer->piece);
-		size_t written = vn_output_write(&writer->output, chunk->data + done, piece);
-
-		writer->backlog -= (int64_t)written;
-		done += written;
-		if (written < piece)
-			break;
+	writer->triggered = false;
+	if (!writer->ending) {
+		pthread_mutex_lock(&capture->rt->control.lock);
+		vn_workers_call(capture->rt, recorder_flush, capture);
+		pthread_mutex_unlock(&capture->rt->control.lock);
 	}
-	return done;
+	for (unsigned int left = rte_ring_count(capture->chunks.full); left > 0; left--)
+		hold(capture, next_full(capture));
+
+	if (!writer->failed)
+		check(capture, files_open(capture, vn_clock(CLOCK_REALTIME)));
+	while (writer->held) {
+		struct chunk *chunk = take_oldest(writer);
+
+		capture->chunks.backlog += (int64_t)chunk_len(chunk);
+		write_chunk(capture, chunk);
+	}
+	check(capture, files_close(capture));
+	if (!writer->failed)
+		vn_log("wrote %" PRIu64 " frames to %s", writer->written - before,
+		       capture->files.name);
+	writer->next_dump = vn_now() + DUMP_GAP;
+	if (asked) {
+		writer->dumped = writer->written - before;
+		memcpy(writer->dumped_to, capture->files.name, PATH_MAX);
+		sem_post(&writer->answered);
+	}
 }
 
-/* Returns how many of its records reached the file whole. */
-static uint32_t
-write_chunk(struct writer *writer, const struct chunk *chunk)
+/* Returns how long it can wait. */
+static uint64_t
+keep_recent(struct capture *capture)
 {
-	size_t done = write_pieces(writer, chunk), whole = 0;
-	uint32_t records = 0;
+	struct writer *writer = &capture->writer;
+	const uint64_t now = vn_now();
 
-	if (done == chunk->len)
-		return chunk->records;
-	for (; whole + format_record_size(chunk->data + whole, writer->format) <= done; records++)
-		whole += format_record_size(chunk->data + whole, writer->format);
-	fail(writer, done - whole);
-	return records;
+	/* A trigger's frames are never the ones to give way. */
+	if (writer->asked ||
+	    (writer->triggered && (now >= writer->next_dump || has_more_than_it_keeps(capture)))) {
+		dump(capture);
+		return 0;
+	}
+	while (has_more_than_it_keeps(capture)) {
+		struct chunk *oldest = take_oldest(writer);
+
+		vn_count(&writer->discarded, oldest->records);
+		chunk_release(&capture->chunks, oldest);
+	}
+	return writer->triggered ? writer->next_dump - now : VN_SECOND;
+}
+
+/* Likewise. */
+static uint64_t
+rotate_by_clock(struct capture *capture)
+{
+	const uint64_t deadline = files_deadline(capture), now = vn_clock(CLOCK_REALTIME) - GRACE;
+
+	if (deadline == VN_NEVER || capture->writer.failed || vn_stopping(capture->rt))
+		return VN_SECOND;
+	if (now < deadline)
+		return RTE_MIN(deadline - now, (uint64_t)VN_SECOND);
+	check(capture, files_begin_period(capture, now));
+	return 0;
 }
 
 static void *
 run(void *context)
 {
-	struct writer *writer = context;
+	struct capture *capture = context;
+	struct writer *writer = &capture->writer;
 
 	for (;;) {
-		struct chunk *chunk;
+		const bool ending = writer->ending;
+		struct chunk *chunk = next_full(capture);
+		uint64_t wait = 0;
 
-		while (sem_wait(&writer->queued) < 0)
-			;
-		if (rte_ring_dequeue(writer->full, (void **)&chunk) < 0)
-			return NULL; /* a post with no chunk is writer_finish() */
+		if (chunk && capture->keep_mib)
+			hold(capture, chunk);
+		else if (chunk)
+			write_chunk(capture, chunk);
+		else if (ending)
+			break;
 
-		uint32_t written =
-			writer->failed || writer->rt->hurrying ? 0 : write_chunk(writer, chunk);
+		if (capture->keep_mib)
+			wait = keep_recent(capture);
+		else if (!chunk)
+			wait = rotate_by_clock(capture);
+		if (!chunk && !chunks_populate(&capture->chunks)) {
+			const struct timespec until = vn_timespec(vn_now() + wait);
 
-		vn_count(&writer->written, written);
-		vn_count(&writer->dropped, chunk->records - written);
-		chunk->len = 0;
-		chunk->records = 0;
-		rte_ring_enqueue(writer->empty, chunk);
+			sem_clockwait(&capture->chunks.queued, CLOCK_MONOTONIC, &until);
+		}
 	}
+	if (writer->held)
+		dump(capture);
+	return NULL;
 }
 
 int
-writer_start(struct writer *writer, struct vn_runtime *rt, const void *header, size_t len)
+writer_start(struct capture *capture)
 {
-	struct stat file;
-	int ret;
+	struct writer *writer = &capture->writer;
+	int ret =
+		chunks_create(&capture->chunks, capture->buffer_mib << 20, capture->keep_mib << 20);
 
-	writer->rt = rt;
-	writer->chunks = calloc(CHUNK_COUNT, sizeof(struct chunk));
-	writer->empty = rte_ring_create("empty_chunks", CHUNK_COUNT, SOCKET_ID_ANY,
-					RING_F_EXACT_SZ | RING_F_SP_ENQ);
-	writer->full = rte_ring_create("full_chunks", CHUNK_COUNT, SOCKET_ID_ANY,
-				       RING_F_EXACT_SZ | RING_F_SC_DEQ);
-	if (!writer->chunks || !writer->empty || !writer->full)
-		return vn_failure("out of memory for %d MiB of buffers",
-				  CHUNK_COUNT * CHUNK_SIZE >> 20);
-	for (unsigned int i = 0; i < CHUNK_COUNT; i++)
-		rte_ring_enqueue(writer->empty, &writer->chunks[i]);
-	sem_init(&writer->queued, 0, 0);
-
-	ret = vn_output_open(&writer->output);
-	if (ret < 0)
-		return ret;
-	writer->piece = CHUNK_SIZE;
-	if (fstat(writer->output.fd, &file) == 0 &&
-	    (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
-		writer->piece = PIPE_PIECE;
-	write_block(writer, header, len);
-	if (writer->failed)
-		return -EIO;
-	return vn_thread_start(rt, &writer->thread, "vecnet-writer", run, writer);
+	writer->held_end = &writer->held;
+	sem_init(&writer->answered, 0, 0);
+	if (ret == 0 && !capture->path)
+		ret = sink_open(&capture->files.sink);
+	else if (ret == 0 && !capture->keep_mib)
+		ret = files_open(capture, vn_clock(CLOCK_REALTIME));
+	return ret < 0 ? ret
+		       : vn_thread_start(capture->rt, &writer->thread, "vecnet-writer", run,
+					 capture);
 }
 
 int
-writer_finish(struct writer *writer, const void *trailer, size_t len)
+writer_finish(struct capture *capture)
 {
-	int ret;
+	struct writer *writer = &capture->writer;
 
-	sem_post(&writer->queued);
+	writer->ending = true;
+	sem_post(&capture->chunks.queued);
 	pthread_join(writer->thread, NULL);
-	write_block(writer, trailer, len);
-	free(writer->chunks);
-	ret = vn_output_close(&writer->output);
-	return writer->failed || writer->dropped > 0 ? -EIO : ret;
+	check(capture, files_close(capture));
+	chunks_free(&capture->chunks);
+	return writer->failed || writer->dropped > 0 ? -EIO : 0;
+}
+
+void
+writer_trigger(struct capture *capture)
+{
+	if (!capture->writer.triggered && !atomic_exchange(&capture->writer.triggered, true))
+		sem_post(&capture->chunks.queued);
+}
+
+int
+writer_dump(struct capture *capture)
+{
+	struct writer *writer = &capture->writer;
+
+	writer->asked = true;
+	sem_post(&capture->chunks.queued);
+	/* A command has the control lock. The writer needs it, and so do signals meanwhile. */
+	pthread_mutex_unlock(&capture->rt->control.lock);
+	while (sem_wait(&writer->answered) < 0)
+		;
+	pthread_mutex_lock(&capture->rt->control.lock);
+	if (writer->failed)
+		return vn_failure(
+			"%s could not be written whole, and the capture is stopping: see its log",
+			writer->dumped_to);
+	return 0;
 }

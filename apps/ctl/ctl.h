@@ -44,6 +44,7 @@ void show_added(const json_t *answer);
 void show_deleted(const json_t *answer);
 void show_fdb(const json_t *answer);
 void show_flushed(const json_t *answer);
+void show_dumped(const json_t *answer);
 
 /* table.c: columns as wide as their cells. Control characters are printed as '?'. */
 #define MAX_COLUMNS 16

@@ -19,6 +19,7 @@ static const struct command commands[] = {
 	{"port del", "PORT", "delete one, by its number or name", 1, 1, show_deleted, NULL},
 	{"fdb show", "[port PORT] [vlan ID]", "list a switch's addresses", 0, 4, show_fdb, NULL},
 	{"fdb flush", "[port PORT] [vlan ID]", "forget those that it has learned", 0, 4, show_flushed, NULL},
+	{"dump", "", "have a capture with --keep write what it holds", 0, 0, show_dumped, NULL},
 	{0},
 };
 /* clang-format on */

@@ -117,3 +117,9 @@ show_flushed(const json_t *answer)
 {
 	printf("flushed %lld learned addresses\n", number_at(answer, "flushed"));
 }
+
+void
+show_dumped(const json_t *answer)
+{
+	printf("wrote %lld frames to %s\n", number_at(answer, "frames"), text_at(answer, "file"));
+}

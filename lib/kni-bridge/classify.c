@@ -6,7 +6,7 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 
-#include "filter/filter.h"
+#include "filter/mbuf.h"
 #include "packet/bytes.h"
 #include "punt_state.h"
 
@@ -210,8 +210,7 @@ vn_punt_classify(const struct vn_punt *punt, const struct rte_mbuf *mbuf)
 	if (mbuf->data_len < RTE_ETHER_HDR_LEN)
 		return VN_PUNT_NO_CLASS;
 	for (unsigned int i = VN_PUNT_FIRST_EXPRESSION; i < punt->rules->count; i++)
-		if (rule[i].on &&
-		    vn_filter_match(rule[i].filter, frame, mbuf->data_len, mbuf->pkt_len))
+		if (rule[i].on && vn_filter_match_mbuf(rule[i].filter, mbuf))
 			return i;
 	return built_in_class(punt, frame, mbuf->data_len);
 }

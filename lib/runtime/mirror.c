@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "mirror.h"
 
+#include "filter/mbuf.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 
 bool
@@ -71,8 +72,7 @@ copy(const struct vn_queue *queue, struct vn_queue *link, struct rte_mbuf *const
 		uint16_t kept = 0;
 
 		for (uint16_t i = 0; i < count; i++)
-			if (vn_filter_match(filter, rte_pktmbuf_mtod(mbufs[i], const uint8_t *),
-					    mbufs[i]->data_len, mbufs[i]->pkt_len))
+			if (vn_filter_match_mbuf(filter, mbufs[i]))
 				matches[kept++] = mbufs[i];
 		mbufs = matches;
 		count = kept;

@@ -79,6 +79,30 @@ is_stderr(const char *path)
 	return strcmp(path, "/dev/stderr") == 0 || strcmp(path, "/dev/fd/2") == 0;
 }
 
+bool
+vn_output_is_inherited(const char *path)
+{
+	return is_stdout(path) || is_stderr(path);
+}
+
+bool
+vn_output_is_claimed(const char *path, const char *option)
+{
+	struct stat file;
+
+	if (stat(path, &file) < 0)
+		return false;
+	for (unsigned int i = 0; i < claim_count; i++) {
+		if (claims[i].device != file.st_dev || claims[i].inode != file.st_ino ||
+		    strcmp(claims[i].option, option) == 0)
+			continue;
+		vn_log("%s has come to '%s', which is the file of %s: give it another name", option,
+		       path, claims[i].option);
+		return true;
+	}
+	return false;
+}
+
 static int
 check_new_file(const char *option, const char *path)
 {
@@ -136,7 +160,7 @@ int
 vn_output_open(struct vn_output *output)
 {
 	/* The shell has settled whether its own files are emptied. EINVAL is a pipe or a device. */
-	if (output->fd >= 0 && (is_stdout(output->path) || is_stderr(output->path) ||
+	if (output->fd >= 0 && (vn_output_is_inherited(output->path) ||
 				ftruncate(output->fd, 0) == 0 || errno == EINVAL))
 		return 0;
 	if (output->fd < 0) {

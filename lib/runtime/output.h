@@ -7,6 +7,7 @@
 #ifndef VN_OUTPUT_H
 #define VN_OUTPUT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct vn_output {
@@ -25,6 +26,12 @@ int vn_output_reserve(const char *option, const char *path);
 
 /* Check that the path can be written and is not in use by another option. Waits for a FIFO. */
 int vn_output_check(struct vn_output *output, const char *option, const char *path);
+
+/* Whether it is a name of stdout or stderr. */
+bool vn_output_is_inherited(const char *path);
+
+/* For a name made while running: whether another option has that file. If so, this logs it. */
+bool vn_output_is_claimed(const char *path, const char *option);
 
 /* Create or empty the file. */
 int vn_output_open(struct vn_output *output);

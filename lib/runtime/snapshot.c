@@ -32,6 +32,7 @@ const char *const vn_counter_names[VN_COUNTERS] = {
 	[VN_SWITCH_SPOOFED] = "switch_spoofed",
 	[VN_SWITCH_REFLECTED] = "switch_reflected",
 	[VN_SWITCH_NO_OUTPUT] = "switch_no_output",
+	[VN_CAPTURE_FULL] = "capture_full",
 };
 
 void

@@ -59,6 +59,10 @@ libvecring = declare_dependency(
 	),
 )
 
+shared_library('vecnet-pcap', 'pcap/devices.c', 'pcap/handle.c', 'pcap/settings.c', 'pcap/traffic.c',
+	dependencies: [filter, libvecring, pcap, cc.find_library('dl')],
+)
+
 vecring_pmd = declare_dependency(
 	include_directories: lib_include,
 	link_with: shared_library('rte_net_vecring', vecring_pmd_sources,

@@ -56,6 +56,20 @@ def hashes(path, where=""):
     return tshark(path, "frame.len", "frame.md5_hash", where=where)
 
 
+def capinfos(path):
+    return subprocess.run(["capinfos", path], capture_output=True, text=True, check=True).stdout
+
+
+def statistics(path):
+    """What each interface of a pcapng file received and dropped, as tshark reads its blocks."""
+    fields = subprocess.run(
+        ["tshark", "-r", path, "-X", "read_format:MIME Files Format", "-T", "fields", "-e",
+         "pcapng.options.option.data.interface.received", "-e",
+         "pcapng.options.option.data.interface.dropped"], capture_output=True, text=True,
+        check=True).stdout.split()
+    return list(zip(*(map(int, field.split(",")) for field in fields)))
+
+
 def read_records(path):
     """Of a little-endian pcap file, where tshark's start-up would be the whole cost."""
     data, at, records = path.read_bytes(), 24, []

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <arpa/inet.h>
+#include <linux/if_ether.h>
+
+#include "capture.h"
+#include "packet/bytes.h"
+#include "packet/packet.h"
+
+#define ARP_LEN 28
+
+static void
+print_mac(FILE *line, const uint8_t *mac)
+{
+	fprintf(line, "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4],
+		mac[5]);
+}
+
+/* "port" may be NULL. */
+static void
+print_end(FILE *line, bool ipv6, const uint8_t *address, const uint8_t *port)
+{
+	char text[INET6_ADDRSTRLEN];
+	struct in6_addr aligned;
+
+	memcpy(&aligned, address, ipv6 ? 16 : 4);
+	fputs(inet_ntop(ipv6 ? AF_INET6 : AF_INET, &aligned, text, sizeof(text)), line);
+	if (port)
+		fprintf(line, ".%u", vn_get16(port));
+}
+
+static void
+print_tcp(FILE *line, const uint8_t *tcp)
+{
+	static const char letters[] = "FSRP.UEW";
+	const uint8_t flags = tcp[VN_TCP_FLAGS_OFFSET];
+
+	fputs(flags ? "Flags [" : "Flags [none", line);
+	for (unsigned int bit = 0; bit < 8; bit++)
+		if (flags >> bit & 1)
+			fputc(letters[bit], line);
+	fprintf(line, "], seq %u", vn_get32(tcp + 4));
+	if (flags & 0x10)
+		fprintf(line, ", ack %u", vn_get32(tcp + 8));
+	fprintf(line, ", win %u", vn_get16(tcp + 14));
+}
+
+static void
+print_icmp(FILE *line, bool ipv6, const uint8_t *icmp)
+{
+	const bool request = icmp[0] == (ipv6 ? 128 : 8), reply = icmp[0] == (ipv6 ? 129 : 0);
+
+	fputs(ipv6 ? "ICMP6, " : "ICMP ", line);
+	if (request || reply)
+		fprintf(line, "echo %s, id %u, seq %u", request ? "request" : "reply",
+			vn_get16(icmp + 4), vn_get16(icmp + 6));
+	else
+		fprintf(line, "type %u, code %u", icmp[0], icmp[1]);
+}
+
+static void
+print_ip(FILE *line, const struct vn_headers *headers, const uint8_t *frame, uint32_t visible)
+{
+	const bool ipv6 = headers->ipv6, ports = headers->l4_len > 0;
+	const uint8_t *ip = frame + headers->l2_len, *l4 = ip + headers->l3_len;
+	const bool later_fragment = !ipv6 && (vn_get16(ip + 6) & 0x1fff);
+	const size_t end = vn_ip_end(headers, frame);
+
+	fputs(ipv6 ? "IP6 " : "IP ", line);
+	print_end(line, ipv6, ip + (ipv6 ? 8 : 12), ports ? l4 : NULL);
+	fputs(" > ", line);
+	print_end(line, ipv6, ip + (ipv6 ? 24 : 16), ports ? l4 + 2 : NULL);
+	fputs(": ", line);
+	if (ports && headers->protocol == IPPROTO_TCP)
+		print_tcp(line, l4);
+	else if (ports)
+		fputs("UDP", line);
+	else if (headers->protocol == (ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP) && !later_fragment &&
+		 l4 + 8 <= frame + visible)
+		print_icmp(line, ipv6, l4);
+	else
+		fprintf(line, "ip-proto-%u", headers->protocol);
+	fprintf(line, ", length %zu", end - RTE_MIN(end, vn_headers_len(headers)));
+}
+
+static bool
+print_arp(FILE *line, const uint8_t *arp)
+{
+	if (memcmp(arp, "\0\1\x08\0\6\4\0", 7) != 0 || (arp[7] != 1 && arp[7] != 2))
+		return false;
+	if (arp[7] == 1) {
+		fputs("ARP, Request who-has ", line);
+		print_end(line, false, arp + 24, NULL);
+		fputs(" tell ", line);
+		print_end(line, false, arp + 14, NULL);
+	} else {
+		fputs("ARP, Reply ", line);
+		print_end(line, false, arp + 14, NULL);
+		fputs(" is-at ", line);
+		print_mac(line, arp + 8);
+	}
+	return true;
+}
+
+void
+describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
+{
+	const size_t l2_len = vn_l2_len(frame, visible);
+	struct vn_headers headers;
+
+	if (l2_len == 0) {
+		fprintf(line, "[|ether], length %u", len);
+		return;
+	}
+	for (size_t at = ETH_HLEN; at < l2_len; at += RTE_VLAN_HLEN)
+		fprintf(line, "vlan %u, ", vn_get16(frame + at) & 0xfff);
+
+	const uint16_t type = vn_get16(frame + l2_len - 2);
+
+	if (vn_headers_parse(&headers, frame, visible)) {
+		print_ip(line, &headers, frame, visible);
+	} else if (type == ETH_P_ARP && l2_len + ARP_LEN <= visible &&
+		   print_arp(line, frame + l2_len)) {
+		fprintf(line, ", length %zu", len - l2_len);
+	} else {
+		print_mac(line, frame + ETH_ALEN);
+		fputs(" > ", line);
+		print_mac(line, frame);
+		if (type > ETH_DATA_LEN)
+			fprintf(line, ", ethertype 0x%04x, length %u", type, len);
+		else
+			fprintf(line, ", 802.3, length %u", len);
+	}
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "interfaces.h"
+
+/* This lock is taken once for each interface, and held for a few stores. */
+uint32_t
+interfaces_add(struct interfaces *interfaces, unsigned int link, unsigned int origin)
+{
+	_Atomic uint16_t *id = &interfaces->id[link][origin];
+
+	pthread_mutex_lock(&interfaces->lock);
+	if (*id == 0) {
+		interfaces->added[interfaces->mirrored].link = link;
+		interfaces->added[interfaces->mirrored].origin = origin;
+		*id = interfaces->rt->port_count + interfaces->mirrored++;
+	}
+	pthread_mutex_unlock(&interfaces->lock);
+	return *id;
+}
+
+void
+interfaces_name(const struct interfaces *interfaces, uint32_t id, char name[INTERFACE_NAME_SIZE])
+{
+	const struct vn_runtime *rt = interfaces->rt;
+
+	if (id < rt->port_count)
+		snprintf(name, INTERFACE_NAME_SIZE, "%s", rt->ports[id].name);
+	else
+		snprintf(name, INTERFACE_NAME_SIZE, "%s port %u",
+			 rt->ports[interfaces->added[id - rt->port_count].link].name,
+			 interfaces->added[id - rt->port_count].origin);
+}

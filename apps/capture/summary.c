@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* One line for each frame, on stdout. */
+#include "capture.h"
+
+#define BATCH 4096 /* bytes; a pipe takes so many whole */
+#define LINE 512
+
+static void
+print_line(FILE *line, const struct capture *capture, const struct record *record,
+	   const uint8_t *frame)
+{
+	const time_t seconds = (time_t)(record->time / VN_SECOND);
+	char name[INTERFACE_NAME_SIZE];
+	struct tm local;
+
+	localtime_r(&seconds, &local);
+	fprintf(line, "%02d:%02d:%02d.%06u ", local.tm_hour, local.tm_min, local.tm_sec,
+		(unsigned int)(record->time % VN_SECOND / VN_US));
+	if (capture->rt->port_count > 1 || record->direction) {
+		interfaces_name(&capture->interfaces, record->interface, name);
+		fprintf(line, "%s %s", name,
+			!record->direction             ? ""
+			: record->direction == INBOUND ? "In "
+						       : "Out ");
+	}
+	describe_frame(line, frame, record->stored_len, record->len);
+	fputc('\n', line);
+}
+
+int
+summary_print(struct capture *capture, const struct chunk *chunk, uint32_t *printed)
+{
+	struct sink *sink = &capture->files.sink;
+	char text[BATCH];
+	FILE *lines = fmemopen(text, sizeof(text), "w");
+	int ret = lines ? 0 : vn_failure("out of memory");
+
+	for (const uint8_t *data = chunk->start;
+	     ret == 0 && data < chunk->end && !capture->rt->hurrying;) {
+		const uint8_t *first = data;
+		uint32_t count = 0;
+
+		rewind(lines);
+		for (; data < chunk->end && ftell(lines) < BATCH - LINE; count++) {
+			struct record record;
+			const uint32_t size = format_read_record(data, FORMAT_PCAPNG, &record);
+
+			print_line(lines, capture, &record,
+				   data + format_frame_offset(FORMAT_PCAPNG));
+			data += size;
+		}
+		fflush(lines);
+
+		const size_t len = ftell(lines),
+			     done = sink_write(sink, (uint8_t *)text, len, NULL);
+
+		capture->chunks.backlog -= data - first;
+		if (done == len) {
+			*printed += count;
+		} else {
+			sink_fail(sink, done);
+			ret = -EIO;
+		}
+	}
+	if (lines)
+		fclose(lines);
+	return ret;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * libvecnet-pcap.so: preloaded, it lets a libpcap program open "vecring:DOMAIN/LINK".
+ *
+ * The program is given a real, dead pcap_t, so that each call that is not wrapped here still works.
+ * A wrapper passes any other pcap_t straight on to libpcap.
+ */
+#ifndef VECNET_PCAP_HANDLE_H
+#define VECNET_PCAP_HANDLE_H
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+#pragma GCC visibility push(default)
+#include <pcap/pcap.h>
+#pragma GCC visibility pop
+
+#include "filter/filter.h"
+#include "vecring.h"
+
+#define MAX_SNAP_LENGTH 262144
+#define BATCH 64
+
+struct handle {
+	pcap_t *pcap;
+	pcap_t *settled; /* with the final snap length and precision, which a dead one cannot change
+			  */
+	char *name;
+	int snap_length, timeout_ms, precision;
+	bool nonblocking;
+
+	struct vecring *link; /* NULL until activated */
+	struct vn_filter *filter;
+	_Atomic bool broken_off;
+	int bell; /* ends a wait when the loop is broken off */
+	uint64_t received;
+
+	/* Frames taken from the ring, of which those from "next" on are still to be given. */
+	struct vecring_frame frames[BATCH];
+	unsigned int next, count;
+	struct pcap_pkthdr header;
+	uint8_t copy[UINT16_MAX];
+};
+
+/* NULL unless the pcap_t is one of ours. A signal handler may call it. */
+struct handle *handle_find(const pcap_t *pcap);
+
+/* Set the text of pcap_geterr(), and return "status". */
+__attribute__((format(printf, 3, 4))) int handle_fail(const struct handle *handle, int status,
+						      const char *format, ...);
+
+static inline int
+handle_not_active(const struct handle *handle)
+{
+	return handle_fail(handle, PCAP_ERROR_NOT_ACTIVATED, "call pcap_activate() first");
+}
+
+/* libpcap's own function of this name. */
+#define REAL(name)                                                                                 \
+	({                                                                                         \
+		static _Atomic(__typeof__(&name)) real;                                            \
+		if (!real)                                                                         \
+			real = dlsym(RTLD_NEXT, #name);                                            \
+		real;                                                                              \
+	})
+
+#endif
