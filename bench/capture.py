@@ -16,7 +16,7 @@ import driver
 import rig
 
 CAPTURE, PKTGEN = rig.APPS / "vecnet-capture", rig.APPS / "vecnet-pktgen"
-OURS, ONE_CPU, TESTPMD, DISK = "vecnet-capture", "the same on one CPU", "testpmd", "the disk alone"
+OURS, ONE_CPU, TESTPMD, DISK = "vecnet-capture", "the same on one CPU", "testpmd", "dd"
 EXPRESSION = "udp dst port 9 and src net 198.18.0.0/16 and dst host 198.19.0.1 and ip[8] > 1"
 RECORD_OVERHEAD = 32
 
@@ -65,7 +65,7 @@ def writing(at: driver.Setting, seconds: float, size: int, to_disk: bool) -> dic
         f"{size} B to {'disk' if to_disk else '/dev/null'}, Mpps written", start, at, seconds,
         [driver.Ratio("times as fast as testpmd", OURS, [TESTPMD], by_turn=True),
          driver.Ratio("on one CPU", ONE_CPU, [TESTPMD], by_turn=True),
-         *[driver.Ratio("share of the disk's speed", OURS, [DISK], by_turn=True)] * to_disk], True)
+         *[driver.Ratio("times as fast as dd", OURS, [DISK], by_turn=True)] * to_disk], True)
 
 
 def then_sync(sample: Callable[[], float]) -> Callable[[], float]:
@@ -123,13 +123,13 @@ def tcpdump(at: driver.Setting, seconds: float) -> dict[str, Any]:
     def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
         def on_a_link() -> float:
             link = f"vecring:b/l,dir={directory}"
-            return trial(at, [], (link, link + ",master"), 10**7) or 0
+            return trial(at, [], (link, link + ",master"), 5 * 10**6) or 0
 
         def on_a_veth() -> float:
-            rate, limit = trial(at, home.enter, ("left", "right"), 10**6), 4.0
+            rate, limit = trial(at, home.enter, ("left", "right"), 300000), 4.0
             while not rate:
                 limit *= 0.9
-                rate = trial(at, home.enter, ("left", "right"), 10**6, f"--rate={limit}Mpps")
+                rate = trial(at, home.enter, ("left", "right"), 300000, f"--rate={limit}Mpps")
             return rate
 
         home = rig.Namespace(stack)
@@ -137,7 +137,7 @@ def tcpdump(at: driver.Setting, seconds: float) -> dict[str, Any]:
                  "ip link add left up type veth peer name right; ip link set right up")
         return {"on a link": on_a_link, "on a veth pair": on_a_veth}
 
-    return driver.compare("tcpdump without loss, 64 B, Mpps", start, at, seconds * 6, [
+    return driver.compare("tcpdump without loss, 64 B, Mpps", start, at, seconds * 20, [
         driver.Ratio("times as fast on a link", "on a link", ["on a veth pair"])])
 
 

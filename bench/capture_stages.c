@@ -2,7 +2,7 @@
 
 /*
  * capture-stages EAL... -- EXPRESSION: TSC cycles for each frame in each of a capture's stages, on
- * frames from port 0. Each stage is the capture's own code, timed a burst at a time.
+ * frames from a vecring port. Each stage is the capture's own code, timed a burst at a time.
  */
 #include <err.h>
 #include <pcap/pcap.h>
@@ -13,6 +13,7 @@
 #include "common/mbuf.h"
 #include "filter/mbuf.h"
 #include "stamp.h"
+#include "vecring/pmd/rte_pmd_vecring.h"
 
 #define BURST 64
 #define FRAMES 20000000
@@ -47,7 +48,8 @@ start_port(void)
 	struct rte_mempool *pool = rte_pktmbuf_pool_create(
 		"rx", 4095, 256, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
 
-	if (!pool || rte_eth_dev_configure(0, 1, 1, &(struct rte_eth_conf){0}) < 0 ||
+	if (!pool || rte_pmd_vecring_accept_origins(0) < 0 ||
+	    rte_eth_dev_configure(0, 1, 1, &(struct rte_eth_conf){0}) < 0 ||
 	    rte_eth_rx_queue_setup(0, 0, 512, SOCKET_ID_ANY, NULL, pool) < 0 ||
 	    rte_eth_tx_queue_setup(0, 0, 512, SOCKET_ID_ANY, NULL) < 0 || rte_eth_dev_start(0) < 0)
 		errx(1, "cannot start port 0");

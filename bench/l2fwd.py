@@ -6,6 +6,7 @@ import contextlib
 import os
 import random
 import signal
+import statistics
 import struct
 import subprocess
 import time
@@ -99,16 +100,33 @@ def as_switch(devices: Sequence[str], at: driver.Setting, *options: object,
         command(program, [*devices, SILENT], at, "--mode", "switch", "--ageing", 0, *options)))
 
 
-def switch(at: driver.Setting, seconds: float, size: int, macs: int = 1024) -> dict[str, Any]:
-    devices = looping_ports(at, macs, size)
+def switch(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
+    devices = looping_ports(at, 1024, size)
+    return driver.race(f"Switch, 1024 MACs, {size} B, Mpps", {
+        OURS: as_switch(devices, at), OVS: once_learned(ovs.launcher([*devices, SILENT], at)),
+        EXAMPLE: as_example(example(at), devices, at),
+    }, at, seconds, [driver.Ratio("times as fast as OVS-DPDK", OURS, [OVS], by_turn=True),
+                     driver.Ratio("share of the example's rate", OURS, [EXAMPLE], by_turn=True)], 2)
+
+
+def many(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    """Whole runs take turns here, since OVS caches fewer flows after each pause."""
+    devices = looping_ports(at, 100000, 64)
     launchers = {OURS: as_switch(devices, at),
                  OVS: once_learned(ovs.launcher([*devices, SILENT], at))}
-    ratios = [driver.Ratio("times as fast as OVS-DPDK", OURS, [OVS], by_turn=True)]
-    # The example has too few mbufs to hold a longer loop.
-    if macs == 1024:
-        launchers[EXAMPLE] = as_example(example(at), devices, at)
-        ratios.append(driver.Ratio("share of the example's rate", OURS, [EXAMPLE], by_turn=True))
-    return driver.race(f"Switch, {macs} MACs, {size} B, Mpps", launchers, at, seconds, ratios, 2)
+    rates: dict[str, list[float]] = {name: [] for name in launchers}
+    for number, name in enumerate([*launchers] * driver.STARTS):
+        with contextlib.ExitStack() as stack:
+            process = launchers[name](stack, at.scratch / f"many{number}")
+            time.sleep(seconds)
+            first = process.sent(2)
+            time.sleep(seconds)
+            rates[name].append((process.sent(2) - first) / seconds / 1e6)
+    results = {name: statistics.median(each) for name, each in rates.items()}
+    print("\nSwitch, 100,000 MACs, 64 B, Mpps")
+    for name, rate in results.items():
+        print(f"{name:<42}{rate:>18.2f}")
+    return results
 
 
 def mirror(at: driver.Setting, seconds: float) -> dict[str, Any]:
@@ -215,7 +233,7 @@ def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 
 TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
-    "pair": pair, "many": lambda at, seconds: switch(at, seconds, 64, 100000), "mirror": mirror,
+    "pair": pair, "many": many, "mirror": mirror,
     "lookup": lookup, "techniques": techniques}
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@
 #include "filter/mbuf.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 
+#define LEAST_ROOM 2048
+
 bool
 vn_parse_mirror_link(struct vn_value *value)
 {
@@ -48,21 +50,34 @@ vn_mirror_watch(const struct vn_mirror *mirror, struct vn_port *port, unsigned i
 	}
 }
 
-/* This worker's queue to the reader, or NULL if there is no reader. */
-static struct vn_queue *
-find_reader(const struct vn_mirror *mirror)
-{
-	struct vn_queue *link = &mirror->port->txq[vn_this_worker];
+enum reader {
+	ABSENT,
+	BEHIND,
+	READY,
+};
 
-	return rte_pmd_vecring_tx_has_reader(link->port_id, link->id) ? link : NULL;
+static struct vn_queue *
+own_link(const struct vn_queue *queue)
+{
+	return &queue->mirror->port->txq[vn_this_worker];
+}
+
+/* Copies for a reader that is behind are only counted, unless a filter has to choose among them. */
+static enum reader
+find_reader(const struct vn_queue *queue)
+{
+	const struct vn_queue *link = own_link(queue);
+	const int room = rte_pmd_vecring_tx_room(link->port_id, link->id);
+
+	return room < 0 ? ABSENT : room < LEAST_ROOM && !queue->mirror->filter ? BEHIND : READY;
 }
 
 static void
-copy(const struct vn_queue *queue, struct vn_queue *link, struct rte_mbuf *const *mbufs,
-     uint16_t count)
+copy(const struct vn_queue *queue, struct rte_mbuf *const *mbufs, uint16_t count)
 {
 	const struct vn_filter *filter = queue->mirror->filter;
 	const struct vn_port *port = queue->port;
+	struct vn_queue *link = own_link(queue);
 	const uint32_t direction = queue == &port->rxq[queue->id] ? RTE_PMD_VECRING_ORIGIN_RX
 								  : RTE_PMD_VECRING_ORIGIN_TX;
 	struct rte_mbuf *matches[VN_MAX_BURST];
@@ -87,26 +102,32 @@ copy(const struct vn_queue *queue, struct vn_queue *link, struct rte_mbuf *const
 void
 vn_mirror_frames(const struct vn_queue *queue, struct rte_mbuf *const *mbufs, uint16_t count)
 {
-	struct vn_queue *link = find_reader(queue->mirror);
+	const enum reader reader = find_reader(queue);
 
-	if (link)
-		copy(queue, link, mbufs, count);
+	if (reader == READY)
+		copy(queue, mbufs, count);
+	else if (reader == BEHIND)
+		vn_count(&own_link(queue)->counters[VN_TX_FULL], count);
 }
 
 uint16_t
 vn_mirror_send(const struct vn_queue *txq, struct rte_mbuf **mbufs, uint16_t count)
 {
-	struct vn_queue *link = find_reader(txq->mirror);
+	const enum reader reader = find_reader(txq);
 	struct rte_mbuf *held[VN_MAX_BURST];
 	uint16_t sent;
 
-	if (!link)
-		return rte_eth_tx_burst(txq->port_id, txq->id, mbufs, count);
+	if (reader != READY) {
+		sent = rte_eth_tx_burst(txq->port_id, txq->id, mbufs, count);
+		if (reader == BEHIND)
+			vn_count(&own_link(txq)->counters[VN_TX_FULL], sent);
+		return sent;
+	}
 	/* Only the port can say which frames leave, and by then it may have freed them. */
 	for (uint16_t i = 0; i < count; i++)
 		rte_pktmbuf_refcnt_update(held[i] = mbufs[i], 1);
 	sent = rte_eth_tx_burst(txq->port_id, txq->id, mbufs, count);
-	copy(txq, link, held, sent);
+	copy(txq, held, sent);
 	rte_pktmbuf_free_bulk(held, count);
 	return sent;
 }

@@ -123,6 +123,22 @@ vn_port_set_mtu(struct vn_port *port, uint32_t mtu)
 	return 0;
 }
 
+/* Any other driver may have a vector path, which gives nothing when asked for under 4 frames. */
+static bool
+receives_any_count(const struct vn_port *port)
+{
+	static const char *const drivers[] = {"net_af_packet", "net_null", "net_pcap", "net_ring",
+					      "net_vecring"};
+	struct rte_eth_dev_info info;
+
+	if (port->kind == VN_PORT_HOST || rte_eth_dev_info_get(port->id, &info) < 0)
+		return false;
+	for (size_t i = 0; i < RTE_DIM(drivers); i++)
+		if (strcmp(info.driver_name, drivers[i]) == 0)
+			return true;
+	return false;
+}
+
 void
 vn_port_init_queues(const struct vn_runtime *rt, struct vn_port *port)
 {
@@ -130,7 +146,7 @@ vn_port_init_queues(const struct vn_runtime *rt, struct vn_port *port)
 		port->rxq[i] = port->txq[i] = (struct vn_queue){
 			.port_id = port->id,
 			.id = i,
-			.step = port->kind == VN_PORT_VECRING ? 1 : 4,
+			.step = receives_any_count(port) ? 1 : 4,
 			.stopping = &rt->stopping,
 			.port = port,
 			.fd = -1,

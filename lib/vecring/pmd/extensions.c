@@ -2,6 +2,7 @@
 
 /* The calls of rte_pmd_vecring.h. */
 #include "port.h"
+#include "vecring/core/writer.h"
 
 static struct vecring_link_owner *
 find_owner(uint16_t port_id)
@@ -56,12 +57,22 @@ rte_pmd_vecring_accept_origins(uint16_t port_id)
 	return 0;
 }
 
-bool
-rte_pmd_vecring_tx_has_reader(uint16_t port_id, uint16_t queue_id)
+int
+rte_pmd_vecring_tx_room(uint16_t port_id, uint16_t queue_id)
 {
-	const struct vecring_txq *txq = rte_eth_fp_ops[port_id].txq.data[queue_id];
+	struct vecring_txq *txq = rte_eth_fp_ops[port_id].txq.data[queue_id];
+	struct vecring_ring *ring = vecring_queue_enter(&txq->queue);
+	struct vecring_writer writer;
+	int room = -ENOTCONN;
 
-	return atomic_load_explicit(&txq->queue.ring, memory_order_relaxed) != NULL;
+	if (ring) {
+		vecring_write_begin(&writer, ring, NULL, false);
+		/* This reads the peer's cursor again if little is known to be free. */
+		vecring_write_has_room(&writer, (size_t)ring->lines * VECRING_LINE / 8);
+		room = (int)(writer.end - writer.next);
+	}
+	vecring_queue_leave(&txq->queue);
+	return room;
 }
 
 uint16_t

@@ -10,7 +10,6 @@
 #ifndef RTE_PMD_VECRING_H
 #define RTE_PMD_VECRING_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -54,11 +53,13 @@ struct rte_mbuf;
 
 /*
  * As rte_eth_tx_burst(), but the mbufs stay the caller's, and a peer that accepts origins is told
- * this one. Neither of these two checks that it is given a started vecring queue.
+ * this one. Neither this nor the next checks that it is given a started vecring queue.
  */
 uint16_t rte_pmd_vecring_tx_mirror(uint16_t port_id, uint16_t queue_id,
 				   struct rte_mbuf *const *mbufs, uint16_t count, uint32_t origin);
-bool rte_pmd_vecring_tx_has_reader(uint16_t port_id, uint16_t queue_id);
+
+/* About how many bytes the queue could take now, or -ENOTCONN if it has no reader. */
+int rte_pmd_vecring_tx_room(uint16_t port_id, uint16_t queue_id);
 
 #pragma GCC visibility pop
 
