@@ -15,30 +15,19 @@ headers=(
 	drivers/bus/vdev/bus_vdev_driver.h
 )
 
+problem=
+# shellcheck source=scripts/packages.sh
+source "$(dirname "$0")/packages.sh"
+
 fail() {
 	echo "$1. Name a DPDK $version source tree with" \
 		"'DPDK_SOURCE=DIR scripts/build.sh' or 'meson setup -Ddpdk_source=DIR'." >&2
 	exit 1
 }
 
-# apt gets private lists, made from the machine's own, so the system's configuration stays as it is.
 download() {
-	local package file
-	package=$(dpkg-query -W -f '${source:Package}=${source:Version}' libdpdk-dev 2>/dev/null) ||
-		fail "DPDK has no driver headers here, and it is not from a Debian package"
-	mkdir -p "$work"/{sources,lists/partial,cache,tree}
-	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
-		[[ -r $file ]] || continue
-		sed -E '/^deb-src/d; s/^deb([[:space:]])/deb-src\1/; s/^Types:.*/Types: deb-src/' \
-			"$file" >"$work/sources/$(basename "$file")"
-	done
-	local apt=(apt-get -qq -o Dir::Etc::sourcelist=/dev/null -o "Dir::Cache=$work/cache"
-		-o "Dir::Etc::sourceparts=$work/sources" -o "Dir::State::lists=$work/lists"
-		-o Acquire::Retries=2)
-	# A third-party repository without sources fails the update, and does not matter.
-	"${apt[@]}" update >"$work/log" 2>&1 || true
-	(cd "$work" && "${apt[@]}" source --download-only "$package") >>"$work/log" 2>&1 ||
-		fail "Cannot download the source package $package: $(tail -n 1 "$work/log")"
+	download_dpdk_source "$work" || fail "$problem"
+	mkdir "$work/tree"
 	tar -xf "$work"/*.orig.tar.*z -C "$work/tree" --strip-components=1 --wildcards \
 		--no-wildcards-match-slash '*/VERSION' "${headers[@]/#/*/}"
 }

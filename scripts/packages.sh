@@ -38,3 +38,25 @@ install_packages() {
 	[[ -z $policy ]] || "${as_root[@]}" rm "$policy"
 	return $status
 }
+
+# apt gets private lists, made from the machine's own, so the system's configuration stays as it is.
+# Leaves the installed DPDK's *.orig.tar.* in the directory, or sets $problem.
+# shellcheck disable=SC2034
+download_dpdk_source() {
+	local work=$1 package file
+	package=$(dpkg-query -W -f '${source:Package}=${source:Version}' libdpdk-dev 2>/dev/null) ||
+		{ problem="DPDK is not from a Debian package here, so its source cannot be fetched" && return 1; }
+	mkdir -p "$work"/{sources,lists/partial,cache}
+	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+		[[ -r $file ]] || continue
+		sed -E '/^deb-src/d; s/^deb([[:space:]])/deb-src\1/; s/^Types:.*/Types: deb-src/' \
+			"$file" >"$work/sources/$(basename "$file")"
+	done
+	local apt=(apt-get -qq -o Dir::Etc::sourcelist=/dev/null -o "Dir::Cache=$work/cache"
+		-o "Dir::Etc::sourceparts=$work/sources" -o "Dir::State::lists=$work/lists"
+		-o Acquire::Retries=2)
+	# A third-party repository without sources fails the update, and does not matter.
+	"${apt[@]}" update >"$work/log" 2>&1 || true
+	(cd "$work" && "${apt[@]}" source --download-only "$package") >>"$work/log" 2>&1 ||
+		{ problem="Cannot download the source package $package: $(tail -n 1 "$work/log")" && return 1; }
+}

@@ -11,7 +11,7 @@ static const struct vn_option options[] = {
 	 vn_parse_bridge_name, FIELD(bridge.names), 0, 0},
 	{"no-offload", 0, NULL, "do checksums and TCP segmentation in software",
 	 vn_parse_bool, FIELD(no_offload), 0, 0},
-	{"kni-backend", 0, "NAME", "how the interface is made: tap (the default)",
+	{"kni-backend", 0, "NAME", "how the interface is made: tap (the default), vhost or kni",
 	 vn_parse_bridge_backend, FIELD(bridge.backend), 0, 0},
 	{"config", 0, "LIST", "(port,lcore_rx,lcore_tx[,lcore_kthread...]) for each port",
 	 placement_parse, FIELD(placements), 0, 0},
@@ -37,9 +37,12 @@ choose_offloads(struct vn_port *port)
 
 	/* A NIC's LRO does not tell the segment size, which the kernel needs to forward a frame. */
 	if (!kni.no_offload)
-		vn_port_use_offloads(
-			port, port->kind == VN_PORT_VECRING ? rx | RTE_ETH_RX_OFFLOAD_TCP_LRO : rx,
-			VN_BRIDGE_TX_OFFLOADS);
+		vn_port_use_offloads(port,
+				     port->kind == VN_PORT_VECRING &&
+						     vn_kni_backend_has_offloads(kni.bridge.backend)
+					     ? rx | RTE_ETH_RX_OFFLOAD_TCP_LRO
+					     : rx,
+				     VN_BRIDGE_TX_OFFLOADS);
 	else if (port->kind == VN_PORT_VECRING) /* chains cost it nothing, and allow any MTU */
 		vn_port_use_offloads(port, RTE_ETH_RX_OFFLOAD_SCATTER,
 				     RTE_ETH_TX_OFFLOAD_MULTI_SEGS);

@@ -42,7 +42,7 @@ static const struct vn_option options[] = {
 	 vn_parse_bool, FIELD(kernel.on), 0, 0},
 	{"kni-name", 0, "IFNAME", "once for each port, in order (default: vEth<port>)",
 	 vn_parse_bridge_name, FIELD(kernel.bridge.names), 0, 0},
-	{"kni-backend", 0, "NAME", "how the interfaces are made: tap (the default)",
+	{"kni-backend", 0, "NAME", "how the interfaces are made: tap (the default), vhost or kni",
 	 vn_parse_bridge_backend, FIELD(kernel.bridge.backend), 0, 0},
 	{"punt", 0, "RULES", "such as no-stp,icmp=100pps or 'dns:udp port 53' (repeatable)",
 	 punt_parse, FIELD(kernel), 0, 0},

@@ -157,7 +157,8 @@ vn_kni_send(struct vn_kni *kni, unsigned int queue, struct rte_mbuf **mbufs, uns
 		int ret = -EMSGSIZE;
 
 		begin(&message);
-		merged = build_run(&message, mbufs + done, count - done);
+		merged = kni->backend->offloads ? build_run(&message, mbufs + done, count - done)
+						: 0;
 		if (merged || build_single(&message, mbufs[done], kni->config.unmarked_offloads))
 			ret = kni->backend->write(&kni->device, queue, message.parts,
 						  message.count);

@@ -26,12 +26,23 @@ vn_kni_check_name(const char *name, struct vn_kni_error *error)
 static const struct vn_kni_backend *
 find_backend(const char *name, struct vn_kni_error *error)
 {
-	if (!name || strcasecmp(name, vn_kni_tap.name) == 0)
-		return &vn_kni_tap;
-	if (strcasecmp(name, "vhost") == 0 || strcasecmp(name, "kni") == 0)
-		return vn_kni_fail(error, NULL,
-				   "this version has no such back end: use tap, the default");
-	return vn_kni_fail(error, NULL, "unknown back end: use tap, the default");
+	static const struct vn_kni_backend *const backends[] = {&vn_kni_tap, &vn_kni_vhost,
+								&vn_kni_module};
+
+	for (size_t i = 0; i < RTE_DIM(backends); i++)
+		if (!name || strcasecmp(name, backends[i]->name) == 0)
+			return backends[i]->check && backends[i]->check(error) < 0 ? NULL
+										   : backends[i];
+	return vn_kni_fail(error, NULL, "unknown back end: use tap, the default, or vhost or kni");
+}
+
+bool
+vn_kni_backend_has_offloads(const char *backend)
+{
+	struct vn_kni_error ignored;
+	const struct vn_kni_backend *found = find_backend(backend, &ignored);
+
+	return found && found->offloads;
 }
 
 int
@@ -78,6 +89,8 @@ vn_kni_close(struct vn_kni *kni)
 {
 	if (!kni)
 		return;
+	if (kni->backend == &vn_kni_module && kni->state.up)
+		vn_kni_sync_end(kni);
 	kni->backend->close(&kni->device);
 	vn_netlink_close(&kni->netlink);
 	free(kni);
@@ -86,7 +99,7 @@ vn_kni_close(struct vn_kni *kni)
 bool
 vn_kni_is_up(const struct vn_kni *kni)
 {
-	return kni->up;
+	return kni->device.up;
 }
 
 void

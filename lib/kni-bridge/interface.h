@@ -52,7 +52,6 @@ struct vn_kni {
 	const struct vn_kni_backend *backend;
 	struct vn_kni_device device;
 	struct vn_kni_config config;
-	_Atomic bool draining, up;
 	_Atomic uint64_t overflow;
 
 	/* The control thread's. */
@@ -60,7 +59,7 @@ struct vn_kni {
 	struct vn_kni_state state; /* as the handlers have accepted it */
 	struct vn_kni_mode promiscuous, all_multicast;
 	bool unicast_refused, multicast_refused;
-	bool carrier, gone, warned;
+	bool carrier, warned;
 	uint32_t mbps, mbps_shown;
 	_Atomic(struct vn_punt *) punt; /* told of the interface's addresses, or NULL */
 
@@ -70,6 +69,9 @@ struct vn_kni {
 
 /* sync.c: give a new interface its settings. */
 int vn_kni_sync_start(struct vn_kni *kni, struct vn_kni_error *error);
+
+/* Set it down, for a back end that would stall in doing that as it closes. */
+void vn_kni_sync_end(struct vn_kni *kni);
 
 /* classify.c. NULL says that the interface is gone. */
 void vn_punt_follow(struct vn_punt *punt, const struct vn_kni_state *state);

@@ -4,7 +4,8 @@
  * A kernel interface that a DPDK program stands behind.
  *
  * Frames move through vn_kni_send() and vn_kni_receive(). Each direction of each queue belongs to
- * one thread at a time. Both make system calls, and neither waits.
+ * one thread at a time. Both make system calls. On a TAP neither waits; with the other back ends,
+ * sending waits up to 0.1 s for the kernel's thread.
  *
  * Settings move through vn_kni_sync(), which one control thread calls. The kernel accepts a change
  * by itself, so ip and ifconfig never wait for the program. The change then goes to a handler, and
@@ -14,6 +15,7 @@
 #define VN_KNI_H
 
 #include <net/if.h>
+#include <sched.h>
 #include <stdbool.h>
 
 #include <rte_ether.h>
@@ -55,7 +57,7 @@ struct vn_kni_handlers {
 
 struct vn_kni_config {
 	const char *name;
-	const char *backend; /* NULL for the default, "tap" */
+	const char *backend; /* NULL for the default, "tap"; or "vhost" or "kni" */
 	unsigned int queues;
 	struct rte_ether_addr mac;
 	uint32_t mtu;
@@ -70,6 +72,9 @@ struct vn_kni_config {
 
 	struct vn_kni_handlers handlers;
 	void *context;
+
+	const cpu_set_t
+		*thread_cpus; /* for a back end that needs a thread; NULL for the caller's */
 };
 
 /* In frames. One that was merged or cut up counts as it was on the port's side. */
@@ -82,9 +87,12 @@ struct vn_kni_stats {
 	uint64_t overflow;  /* the kernel's own count: it found its queue to us full */
 };
 
-/* These two touch nothing, and return 0 or -EINVAL. */
+/* These two change nothing, and return 0 or -EINVAL. A back end must be there to be used. */
 int vn_kni_check_name(const char *name, struct vn_kni_error *error);
 int vn_kni_check_backend(const char *backend, struct vn_kni_error *error);
+
+/* Whether it takes frames of more than one TCP segment. If not, the port must not merge them. */
+bool vn_kni_backend_has_offloads(const char *backend);
 
 /* The interface starts down and without carrier. It lasts until closed or the process ends. */
 int vn_kni_open(struct vn_kni **result, const struct vn_kni_config *config,

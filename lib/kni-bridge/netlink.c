@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define OWN_NAMESPACE "/proc/thread-self/ns/net"
+#include "backend.h"
 
 static struct mnl_socket *
 open_socket(unsigned int groups)
@@ -34,7 +34,7 @@ vn_netlink_open(struct vn_netlink *netlink)
 
 	netlink->home = open_socket(0);
 	netlink->events = open_socket(RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR);
-	if (!netlink->home || !netlink->events || stat(OWN_NAMESPACE, &status) < 0)
+	if (!netlink->home || !netlink->events || stat(VN_OWN_NAMESPACE, &status) < 0)
 		return -errno;
 	netlink->home_namespace = status.st_ino;
 	/* This needs CAP_NET_BROADCAST. Without it, a moved interface is only polled. */
@@ -157,7 +157,7 @@ find_namespace_id(struct vn_netlink *netlink, int namespace, int32_t *id)
 static struct mnl_socket *
 open_socket_in(int namespace)
 {
-	int own = open(OWN_NAMESPACE, O_RDONLY | O_CLOEXEC);
+	int own = open(VN_OWN_NAMESPACE, O_RDONLY | O_CLOEXEC);
 	struct mnl_socket *socket = NULL;
 
 	/* The first call proves that there is a way back. */

@@ -30,7 +30,7 @@ struct vn_netlink {
 struct vn_kni_state {
 	char name[IFNAMSIZ];
 	int index;
-	bool up, promiscuous, all_multicast;
+	bool up, carrier, promiscuous, all_multicast;
 	unsigned int flags; /* IFF_*, which show a mode only if it was set by hand */
 	uint32_t mtu;
 	struct rte_ether_addr mac;
@@ -50,6 +50,7 @@ struct vn_link_change {
 	unsigned int flags, flags_mask;
 	uint32_t mtu, queue_length;
 	const struct rte_ether_addr *mac;
+	const bool *carrier;
 };
 
 /* netlink.c. All return 0 or a negative errno. */

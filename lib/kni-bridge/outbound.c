@@ -106,10 +106,10 @@ read_once(struct vn_kni *kni, unsigned int queue)
 	struct vn_kni_outbound *out = &kni->outbound[queue];
 	const ssize_t size = sizeof(out->header) + sizeof(out->frame);
 	/* Read first: a queue that was empty before the request may not be after it. */
-	const bool draining = kni->draining;
+	const bool draining = kni->device.draining;
 	ssize_t len = -ENODEV;
 
-	if (!draining || out->drained++ < VN_KNI_QUEUE_LENGTH)
+	if (!draining || out->drained++ < 2 * VN_KNI_QUEUE_LENGTH)
 		len = kni->backend->read(&kni->device, queue,
 					 (char *)out + offsetof(struct vn_kni_outbound, header),
 					 size);
@@ -219,5 +219,5 @@ vn_kni_queue_fd(const struct vn_kni *kni, unsigned int queue)
 void
 vn_kni_drain(struct vn_kni *kni)
 {
-	kni->draining = true;
+	kni->device.draining = true;
 }

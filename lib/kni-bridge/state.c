@@ -49,11 +49,13 @@ read_settings(const struct nlmsghdr *answer, void *context)
 	const size_t dropped = offsetof(struct rtnl_link_stats64, tx_dropped);
 	const char *stats = link_attribute(answer, IFLA_STATS64, dropped + sizeof(uint64_t));
 	const void *mac = link_attribute(answer, IFLA_ADDRESS, RTE_ETHER_ADDR_LEN);
+	const uint8_t *carrier = link_attribute(answer, IFLA_CARRIER, 1);
 	struct vn_kni_state *state = ((struct reader *)context)->state;
 
 	state->index = link->ifi_index;
 	state->flags = link->ifi_flags;
 	state->up = link->ifi_flags & IFF_UP;
+	state->carrier = carrier && *carrier;
 	/* tcpdump, a bridge and a macvlan raise these counts, and not the flags. */
 	state->promiscuous = link_number(answer, IFLA_PROMISCUITY) > 0;
 	state->all_multicast =
@@ -240,6 +242,8 @@ vn_link_change(struct vn_netlink *netlink, const char *name, const struct vn_lin
 		mnl_attr_put_u32(request, IFLA_MTU, change->mtu);
 	if (change->queue_length)
 		mnl_attr_put_u32(request, IFLA_TXQLEN, change->queue_length);
+	if (change->carrier)
+		mnl_attr_put_u8(request, IFLA_CARRIER, *change->carrier);
 	if (change->mac)
 		mnl_attr_put(request, IFLA_ADDRESS, sizeof(*change->mac), change->mac);
 	return vn_netlink_ask(netlink, request, NULL, NULL);

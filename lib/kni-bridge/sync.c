@@ -131,9 +131,12 @@ follow(struct vn_kni *kni, struct vn_kni_state *now)
 	if (kni->mbps != kni->mbps_shown &&
 	    vn_link_show_speed(&kni->netlink, now->name, kni->mbps) == 0)
 		kni->mbps_shown = kni->mbps;
+	if (!kni->backend->set_carrier && now->up && now->carrier != kni->carrier)
+		vn_link_change(&kni->netlink, now->name,
+			       &(struct vn_link_change){.carrier = &kni->carrier});
 	kni->state = *now;
 	kni->overflow = now->tx_dropped;
-	kni->up = now->up;
+	kni->device.up = now->up;
 	if (kni->punt)
 		vn_punt_follow(kni->punt, now);
 }
@@ -145,8 +148,8 @@ forget(struct vn_kni *kni)
 	/* Nothing is left to raise it with. */
 	if (kni->state.mtu < kni->config.mtu)
 		(void)ASK(kni, set_mtu, kni->config.mtu);
-	kni->gone = true;
-	kni->up = false;
+	kni->device.gone = true;
+	kni->device.up = false;
 	if (kni->punt)
 		vn_punt_follow(kni->punt, NULL);
 }
@@ -158,7 +161,7 @@ vn_kni_sync(struct vn_kni *kni)
 	int ret;
 
 	vn_netlink_clear_events(&kni->netlink);
-	if (kni->gone)
+	if (kni->device.gone)
 		return -ENODEV;
 	ret = visit(kni, now.name);
 	if (ret == -ENODEV)
@@ -172,10 +175,26 @@ vn_kni_sync(struct vn_kni *kni)
 	/* These two mean that it was renamed, moved or changed meanwhile. */
 	if (ret < 0 && ret != -ENODEV && ret != -EAGAIN && !kni->warned) {
 		VN_KNI_LOG(WARNING, kni->state.name, "cannot read its settings: %s",
-			   strerror(-ret));
+			   ret == -EXDEV ? "it has left this namespace" : strerror(-ret));
 		kni->warned = true;
 	}
-	return kni->gone ? -ENODEV : 0;
+	return kni->device.gone ? -ENODEV : 0;
+}
+
+static int
+set_carrier(const struct vn_kni *kni, bool on)
+{
+	return kni->backend->set_carrier ? kni->backend->set_carrier(&kni->device, on) : 0;
+}
+
+void
+vn_kni_sync_end(struct vn_kni *kni)
+{
+	char name[IFNAMSIZ];
+
+	if (visit(kni, name) == 0)
+		vn_link_change(&kni->netlink, name, &(struct vn_link_change){.flags_mask = IFF_UP});
+	vn_netlink_leave(&kni->netlink);
 }
 
 int
@@ -184,7 +203,7 @@ vn_kni_sync_start(struct vn_kni *kni, struct vn_kni_error *error)
 	const struct vn_link_change settings = {.mtu = kni->config.mtu,
 						.mac = &kni->config.mac,
 						.queue_length = VN_KNI_QUEUE_LENGTH};
-	int ret = kni->backend->set_carrier(&kni->device, false);
+	int ret = set_carrier(kni, false);
 
 	if (ret == 0)
 		ret = visit(kni, kni->state.name);
@@ -210,7 +229,7 @@ vn_kni_event_fd(const struct vn_kni *kni)
 int
 vn_kni_set_link(struct vn_kni *kni, bool up, uint32_t mbps)
 {
-	int ret = up == kni->carrier ? 0 : kni->backend->set_carrier(&kni->device, up);
+	int ret = up == kni->carrier ? 0 : set_carrier(kni, up);
 
 	if (ret == 0)
 		kni->carrier = up;

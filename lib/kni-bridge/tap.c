@@ -3,12 +3,12 @@
 /* The default back end: a multi-queue TAP, which any kernel has. */
 #include <fcntl.h>
 #include <linux/if_tun.h>
+#include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend.h"
-
-#define CLONE_DEVICE "/dev/net/tun"
 
 /* Without TUN_F_TSO_ECN the kernel cuts up the rare frame with CWR, which some NICs would repeat.
  */
@@ -31,11 +31,11 @@ static int
 add_queue(struct vn_kni_device *device, const char *name, struct vn_kni_error *error)
 {
 	struct ifreq request = {.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR | IFF_MULTI_QUEUE};
-	int fd = open(CLONE_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(VN_TAP_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0)
 		return vn_kni_fail(error, -EACCES,
-				   "cannot open " CLONE_DEVICE ": %m; run as root with the tun "
+				   "cannot open " VN_TAP_DEVICE ": %m; run as root with the tun "
 				   "module loaded, and pass the device to any container");
 	/* The first queue must not join somebody else's interface. */
 	if (device->queues == 0)
@@ -45,7 +45,7 @@ add_queue(struct vn_kni_device *device, const char *name, struct vn_kni_error *e
 	if (ioctl(fd, TUNSETIFF, &request) == 0 && ioctl(fd, TUNSETOFFLOAD, OFFLOADS) == 0)
 		return 0;
 	if (errno == EBUSY)
-		return vn_kni_fail(error, -EEXIST, "an interface has this name: choose another");
+		return vn_kni_fail(error, -EEXIST, VN_NAME_TAKEN);
 	return vn_kni_fail(error, -EPERM, "cannot create it: %m%s",
 			   errno == EPERM ? "; run as root, or with CAP_NET_ADMIN" : "");
 }
@@ -58,8 +58,7 @@ open_tap(struct vn_kni_device *device, const struct vn_kni_config *config,
 
 	while (ret == 0 && device->queues < config->queues)
 		ret = add_queue(device, config->name, error);
-	if (ret < 0)
-		close_tap(device);
+	device->control_fd = device->fd[0];
 	return ret;
 }
 
@@ -78,31 +77,54 @@ write_tap(const struct vn_kni_device *device, unsigned int queue, const struct i
 	return writev(device->fd[queue], parts, count) < 0 ? last_error() : 0;
 }
 
-static int
-set_carrier(const struct vn_kni_device *device, bool on)
+int
+vn_tap_set_carrier(const struct vn_kni_device *device, bool on)
 {
-	return ioctl(device->fd[0], TUNSETCARRIER, &(int){on}) < 0 ? last_error() : 0;
+	return ioctl(device->control_fd, TUNSETCARRIER, &(int){on}) < 0 ? last_error() : 0;
 }
 
-static int
-locate(const struct vn_kni_device *device, char name[IFNAMSIZ])
+int
+vn_tap_locate(const struct vn_kni_device *device, char name[IFNAMSIZ])
 {
 	struct ifreq request = {0};
 	int namespace;
 
-	if (ioctl(device->fd[0], TUNGETIFF, &request) < 0)
+	if (ioctl(device->control_fd, TUNGETIFF, &request) < 0)
 		return last_error();
 	memcpy(name, request.ifr_name, IFNAMSIZ);
-	namespace = ioctl(device->fd[0], TUNGETDEVNETNS);
+	namespace = ioctl(device->control_fd, TUNGETDEVNETNS);
 	return namespace < 0 ? last_error() : namespace;
+}
+
+bool
+vn_tap_is_here(int fd)
+{
+	const int namespace = ioctl(fd, TUNGETDEVNETNS);
+	struct stat there, here;
+	const bool same = namespace >= 0 && fstat(namespace, &there) == 0 &&
+			  stat(VN_OWN_NAMESPACE, &here) == 0 && there.st_ino == here.st_ino;
+
+	if (namespace >= 0)
+		close(namespace);
+	return same;
+}
+
+/* It can be written to only then. */
+bool
+vn_tap_is_up(int fd)
+{
+	struct pollfd set = {.fd = fd, .events = POLLOUT};
+
+	return poll(&set, 1, 0) > 0 && set.revents == POLLOUT;
 }
 
 const struct vn_kni_backend vn_kni_tap = {
 	.name = "tap",
+	.offloads = true,
 	.open = open_tap,
 	.close = close_tap,
 	.read = read_tap,
 	.write = write_tap,
-	.set_carrier = set_carrier,
-	.locate = locate,
+	.set_carrier = vn_tap_set_carrier,
+	.locate = vn_tap_locate,
 };

@@ -163,6 +163,7 @@ open_interface(struct vn_bridge *bridge)
 		.tx_offloads = port->conf.txmode.offloads,
 		.unmarked_offloads = hears_a_kernel(bridge),
 		.context = bridge,
+		.thread_cpus = &bridge->rt->control.cpus,
 	};
 	struct rte_eth_dev_info info;
 	struct vn_kni_error error;
@@ -178,7 +179,7 @@ open_interface(struct vn_bridge *bridge)
 	ret = vn_kni_open(&kni, &config, &error);
 	if (ret < 0) {
 		vn_log("%s: %s", bridge->name, error.text);
-		return ret == -EEXIST ? -EINVAL : -EIO;
+		return ret == -EEXIST || ret == -EINVAL ? -EINVAL : -EIO;
 	}
 	bridge->kni = kni;
 	bridge->chore = (struct vn_chore){vn_kni_event_fd(kni), sync_interface, close_interface};

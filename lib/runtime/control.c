@@ -47,23 +47,6 @@ vn_control_block_signals(struct vn_control *control)
 	return 0;
 }
 
-void
-vn_control_choose_cpus(struct vn_runtime *rt)
-{
-	cpu_set_t *cpus = &rt->control.cpus;
-	unsigned int lcore;
-
-	*cpus = rt->allowed_cpus;
-	RTE_LCORE_FOREACH (lcore) {
-		cpu_set_t taken = rte_lcore_cpuset(lcore);
-
-		CPU_AND(&taken, &taken, cpus);
-		CPU_XOR(cpus, cpus, &taken);
-	}
-	if (CPU_COUNT(cpus) == 0)
-		*cpus = rt->allowed_cpus;
-}
-
 static void
 handle_stop_signal(struct state *state)
 {

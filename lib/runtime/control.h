@@ -32,9 +32,6 @@ struct vn_runtime;
 /* Call before any thread exists, so that all inherit it. Signals wait until the thread starts. */
 int vn_control_block_signals(struct vn_control *control);
 
-/* Call once the EAL has placed the workers. */
-void vn_control_choose_cpus(struct vn_runtime *rt);
-
 int vn_control_start(struct vn_runtime *rt);
 
 /* Have it look at the deadline again. */

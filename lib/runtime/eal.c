@@ -9,7 +9,7 @@
 
 #include <rte_eal.h>
 
-#include "runtime.h"
+#include "placement.h"
 
 /* Enough for the EAL and a usual pool. A larger pool makes do with ordinary pages if it must. */
 #define HUGE_NEEDED (24 << 20)
@@ -45,6 +45,13 @@ user_gave(const struct vn_settings *settings, const char *option)
 	return false;
 }
 
+static bool
+eal_chooses_cpus(const struct vn_settings *settings)
+{
+	return user_gave(settings, "-l") || user_gave(settings, "-c") ||
+	       user_gave(settings, "--lcores");
+}
+
 /* Reserving them is the only true test: limits of a cgroup or cpuset do not show in sysfs. */
 static bool
 can_have_hugepages(int size_flag, size_t size)
@@ -61,56 +68,33 @@ can_have_hugepages(int size_flag, size_t size)
 	return usable;
 }
 
-/* An isolated CPU is missing from our affinity mask, but we may still ask for it. */
-static int
-check_cpus(const struct vn_runtime *rt)
-{
-	cpu_set_t granted;
-
-	CPU_ZERO(&granted);
-	if (sched_setaffinity(0, sizeof(cpu_set_t), &rt->settings.cpus) == 0)
-		sched_getaffinity(0, sizeof(granted), &granted);
-	sched_setaffinity(0, sizeof(cpu_set_t), &rt->allowed_cpus);
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &rt->settings.cpus) && !CPU_ISSET(cpu, &granted))
-			return vn_bad_input("--cpus: CPU %d is offline or outside this process's "
-					    "cpuset: choose from those that lscpu lists",
-					    cpu);
-	return 0;
-}
-
-/*
- * With --cpus each worker has its own. Otherwise they float over the affinity mask, so that the
- * scheduler can keep several programs apart. Lcores count from 0 whatever the CPUs' numbers.
- */
+/* Pinned workers have a CPU each. Lcores count from 0 whatever the CPUs' numbers. */
 static bool
-add_lcores(const struct vn_runtime *rt)
+add_lcores(const struct vn_placement *placement)
 {
-	bool pinned = CPU_COUNT(&rt->settings.cpus) > 0;
-	const cpu_set_t *cpus = pinned ? &rt->settings.cpus : &rt->allowed_cpus;
 	char list[CPU_SETSIZE * sizeof("1023@1023,")];
 	int len = 0, count = 0;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (!CPU_ISSET(cpu, cpus))
+		if (!CPU_ISSET(cpu, &placement->cpus))
 			continue;
-		if (pinned)
+		if (placement->pinned)
 			len += sprintf(list + len, ",%d@%d", count, cpu);
 		else
 			len += sprintf(list + len, ",%d", cpu);
 		count++;
 	}
-	if (pinned)
+	if (placement->pinned)
 		return add("--lcores=%s", list + 1);
-	return add("--lcores=(0-%d)@(%s)", RTE_MIN(count, (int)rt->settings.queues) - 1, list + 1);
+	return add("--lcores=(0-%d)@(%s)", RTE_MIN(count, (int)placement->workers) - 1, list + 1);
 }
 
 static int
-choose_arguments(const struct vn_runtime *rt)
+choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placement)
 {
 	const struct vn_port_specs *ports = &rt->settings.ports;
 	bool huge = can_have_hugepages(MAP_HUGE_2MB, HUGE_NEEDED), pci = false;
-	bool added = add_lcores(rt) && add("--log-level=lib.*:error") &&
+	bool added = add_lcores(placement) && add("--log-level=lib.*:error") &&
 		     add("--log-level=pmd.*:notice") && add("--log-level=pmd.net.vecring:info");
 
 	for (unsigned int i = 0; i < ports->count; i++) {
@@ -136,13 +120,12 @@ choose_arguments(const struct vn_runtime *rt)
 }
 
 static int
-pass_arguments(const struct vn_runtime *rt)
+pass_arguments(const struct vn_runtime *rt, const struct vn_placement *placement)
 {
 	const struct vn_settings *settings = &rt->settings;
-	bool pinned = CPU_COUNT(&settings->cpus) > 0, added = true;
+	bool added = true;
 
-	if (pinned && (user_gave(settings, "-l") || user_gave(settings, "-c") ||
-		       user_gave(settings, "--lcores")))
+	if (CPU_COUNT(&settings->cpus) > 0 && eal_chooses_cpus(settings))
 		return vn_bad_input("--cpus and the EAL's -l, -c or --lcores both choose CPUs: "
 				    "keep one");
 	if (settings->instance && user_gave(settings, "--file-prefix"))
@@ -151,8 +134,8 @@ pass_arguments(const struct vn_runtime *rt)
 			"keep one");
 	for (int i = 0; i < settings->eal.count; i++)
 		added &= add("%s", settings->eal.word[i]);
-	if (pinned)
-		added &= add_lcores(rt);
+	if (placement->pinned)
+		added &= add_lcores(placement);
 	return added ? 0 : vn_bad_input("too many EAL arguments: use under %d", VN_MAX_WORDS - 8);
 }
 
@@ -211,11 +194,13 @@ start(const struct vn_settings *settings)
 int
 vn_eal_start(struct vn_runtime *rt)
 {
-	int ret = CPU_COUNT(&rt->settings.cpus) > 0 ? check_cpus(rt) : 0;
+	struct vn_placement placement = {0};
+	int ret = eal_chooses_cpus(&rt->settings) ? 0 : vn_placement_choose(rt, &placement);
 
 	add("vecnet-%s", rt->app->name);
 	if (ret == 0)
-		ret = rt->settings.has_eal ? pass_arguments(rt) : choose_arguments(rt);
+		ret = rt->settings.has_eal ? pass_arguments(rt, &placement)
+					   : choose_arguments(rt, &placement);
 	if (ret == 0)
 		ret = name_instance(rt);
 	if (ret == 0)

@@ -32,6 +32,7 @@ runtime = declare_dependency(
 		'option.c',
 		'output.c',
 		'pcap_port.c',
+		'placement.c',
 		'pool.c',
 		'port_find.c',
 		'port_setup.c',

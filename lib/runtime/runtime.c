@@ -5,6 +5,8 @@
 
 #include <rte_version.h>
 
+#include "placement.h"
+
 void
 vn_stop(struct vn_runtime *rt)
 {
@@ -101,6 +103,7 @@ run_tasks(struct vn_runtime *rt)
 	ret = vn_server_start(rt);
 	if (ret < 0)
 		return ret;
+	vn_placement_describe(rt);
 	vn_log("ready");
 	ret = call(rt->app->await, rt);
 	if (ret < 0)
@@ -136,7 +139,7 @@ run(struct vn_runtime *rt)
 {
 	int ret;
 
-	vn_control_choose_cpus(rt);
+	vn_placement_for_control(rt, &rt->control.cpus);
 	ret = vn_control_start(rt);
 	if (ret < 0)
 		return ret;

@@ -86,26 +86,32 @@ scan_cpu(const char *text, unsigned long *cpu)
 	return isdigit((unsigned char)*text) && *cpu < CPU_SETSIZE ? end + strspn(end, " ") : NULL;
 }
 
-static bool
-parse_cpus(struct vn_value *value)
+bool
+vn_scan_cpus(const char *text, cpu_set_t *cpus)
 {
-	cpu_set_t *cpus = value->field;
-	const char *at = value->text;
-
 	CPU_ZERO(cpus);
 	do {
 		unsigned long first, last;
 
-		at = scan_cpu(at, &first);
+		text = scan_cpu(text, &first);
 		last = first;
-		if (at && *at == '-')
-			at = scan_cpu(at + 1, &last);
-		if (!at || last < first || (*at != ',' && *at != '\0'))
-			return vn_reject(value, "use a list such as 2,4-7, of CPUs below %d",
-					 CPU_SETSIZE);
+		if (text && *text == '-')
+			text = scan_cpu(text + 1, &last);
+		if (!text || last < first || (*text != ',' && *text != '\0'))
+			return false;
 		for (; first <= last; first++)
 			CPU_SET(first, cpus);
-	} while (*at++ == ',');
+	} while (*text++ == ',');
+	return true;
+}
+
+static bool
+parse_cpus(struct vn_value *value)
+{
+	cpu_set_t *cpus = value->field;
+
+	if (!vn_scan_cpus(value->text, cpus))
+		return vn_reject(value, "use a list such as 2,4-7, of CPUs below %d", CPU_SETSIZE);
 	return CPU_COUNT(cpus) <= RTE_MAX_LCORE ||
 	       vn_reject(value, "use at most %d CPUs", RTE_MAX_LCORE);
 }

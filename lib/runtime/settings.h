@@ -66,6 +66,9 @@ const struct vn_option *vn_option_find(const struct vn_option *table, const char
 /* Whether it decides what else is read, and so belongs on the command line alone. */
 bool vn_option_is_early(const struct vn_option *option);
 
+/* A list such as "2,4-7". */
+bool vn_scan_cpus(const char *text, cpu_set_t *cpus);
+
 /* Append a copy of a word. Returns false when there is no room. */
 bool vn_words_add(struct vn_words *words, const char *word, size_t len);
 

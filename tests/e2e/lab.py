@@ -18,14 +18,22 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 CPUS = sorted(os.sched_getaffinity(0))
 PATIENCE = 60
+BACKEND = os.environ.get("VECNET_KNI_BACKEND", "tap")
 
 # The form of command line that any DPDK program takes, for a machine with no hugepages.
-EAL = ["--no-huge", "-m", "256", "--no-pci", "--no-shconf", f"--lcores=0@{CPUS[0]},1@{CPUS[-1]}"]
+# rte_kni.ko cannot do without them.
+MEMORY = ["--in-memory"] if BACKEND == "kni" else ["--no-huge", "-m", "256", "--no-shconf"]
+EAL = [*MEMORY, "--no-pci", f"--lcores=0@{CPUS[0]},1@{CPUS[-1]}"]
 
 
 def need(present, rig):
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {rig}")
+
+
+def skip_on_the_module(lacking):
+    if BACKEND == "kni":
+        pytest.skip(f"rte_kni.ko has no {lacking}")
 
 
 def wait_for(condition, what, seconds=PATIENCE):
@@ -179,7 +187,8 @@ class Lab:
             "PATH": os.environ["PATH"],
             "VECRING_DIR": str(self.links),
             # The EAL refuses -d with a path below a world-writable directory, but not a bare name.
-            "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/tests",
+            "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/tests"
+                               + f":{ROOT}/build/kni" * (BACKEND == "kni"),
             "ASAN_OPTIONS": "exitcode=99",
             "LSAN_OPTIONS": f"suppressions={ROOT}/tests/lsan.supp:print_suppressions=0",
             "UBSAN_OPTIONS": "halt_on_error=1:exitcode=99:print_stacktrace=1",
@@ -192,6 +201,9 @@ class Lab:
         return self.processes[-1]
 
     def launch(self, app, *arguments, prefix=(), report=True, **popen):
+        if BACKEND != "tap" and "--kni-backend" not in arguments and (
+                app == "kni" or "--kni" in arguments):
+            arguments += ("--kni-backend", BACKEND)
         return self.spawn(*prefix, BUILD / "apps" / f"vecnet-{app}", *arguments,
                           *(["--json", "{json}"] if report else []), **popen)
 

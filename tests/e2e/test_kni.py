@@ -247,8 +247,6 @@ def test_an_idle_bridge_sleeps(namespace):
 
 
 @pytest.mark.parametrize("options,message", [
-    (["--kni-backend", "vhost"], "no such back end: use tap"),
-    (["--kni-backend", "kni"], "no such back end: use tap"),
     (["--kni-backend", "tun"], "unknown back end"),
     (["--name", "a%d"], "no space"),
     (["--name", "sixteen-letters!"], "1 to 15"),
@@ -270,3 +268,11 @@ def test_without_privilege_it_says_what_is_missing(lab, namespace):
                      prefix=[*namespace().enter, "setpriv", "--bounding-set=-net_admin"])
     kni.finish(1)
     assert "CAP_NET_ADMIN" in kni.log
+
+
+@pytest.mark.parametrize("backend, missing", [("vhost", "/dev/vhost-net"), ("kni", "librte_kni")])
+def test_a_back_end_that_is_not_there_says_what_is_missing(lab, root, backend, missing):
+    hide = ["unshare", "--net", "--mount", "sh", "-c", 'mount -t tmpfs none /dev; exec "$@"', "sh"]
+    kni = lab.launch("kni", "-i", "net_null0", "--kni-backend", backend, prefix=hide)
+    kni.finish(2)
+    assert missing in kni.log and "use tap, the default" in kni.log

@@ -234,7 +234,7 @@ def test_a_nic_keeps_its_vector_paths(lab, namespace):
     (["--kni", "--punt", "dns:"], "give a class or a tcpdump expression"),
     (["--kni", "--punt", "arp:udp"], "'arp' is taken"),
     (["--kni", *["--punt", "udp"] * 9], "at most 8 expressions"),
-    (["--kni", "--kni-backend", "vhost"], "use tap"),
+    (["--kni", "--kni-backend", "tun"], "use tap"),
 ])
 def test_bad_input(lab, namespace, options, message):
     l2fwd = lab.launch("l2fwd", *PORTS, *options, prefix=namespace().enter)

@@ -1,0 +1,129 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+
+usage() {
+	cat <<'EOF'
+Usage: pci-rig.sh [PART...]
+       pci-rig.sh --run COMMAND
+
+Test vecnet in a QEMU guest with an IOMMU, two NUMA nodes, isolated CPUs and emulated
+Intel NICs on a hub that leads nowhere else. The guest runs Debian's kernel on this
+machine's files, and nothing that it changes reaches them. It uses KVM if that works.
+
+  pci      the manual's bare-metal chapter, placement, and bench/bare_metal.py
+  vhost    the bridge's tests with --kni-backend vhost
+  kni      the same with DPDK's own rte_kni.ko
+  no-avx   the manual's chapter on a CPU without AVX
+
+The default is all four. With --run, a shell command is run in the guest in their place.
+EOF
+}
+
+die() {
+	echo "pci-rig.sh: $2" >&2
+	exit "$1"
+}
+
+rig=$PWD/build/rig
+pytest="/usr/bin/python3 -m pytest"
+bridge_tests=$(echo tests/e2e/test_{kni,kni_state,punt,switch_host}.py)
+declare -A commands=(
+	[pci]="$pytest tests/rig/test_pci.py"
+	[vhost]="modprobe vhost_net && VECNET_KNI_BACKEND=vhost $pytest $bridge_tests -m 'not tap_only'"
+	[kni]="insmod build/kni/rte_kni.ko && scripts/setup-hugepages.sh --pages 200 &&
+		VECNET_KNI_BACKEND=kni $pytest $bridge_tests tests/rig/test_module.py -m 'not tap_only'"
+	[no-avx]="! grep -qw avx /proc/cpuinfo && $pytest tests/rig/test_pci.py -k manual"
+)
+
+# The kernel's package is unpacked, not installed, so the machine's own boot stays as it is.
+unpack_kernel() {
+	[[ ! -f $rig/$kernel/initramfs ]] || return 0
+	rm -rf "$rig"
+	mkdir -p "$rig/$kernel"
+	(
+		cd "$rig/$kernel"
+		apt-get -qq -o APT::Sandbox::User=root download "linux-image-$kernel" ||
+			die 1 "cannot download linux-image-$kernel: upgrade linux-headers-amd64"
+		dpkg -x ./*.deb . && rm ./*.deb
+		[[ -d lib ]] || ln -s usr/lib lib
+		/sbin/depmod -b . "$kernel"
+	)
+}
+
+make_initramfs() {
+	local tree=$rig/$kernel/tree number=10 module
+	rm -rf "$tree"
+	mkdir -p "$tree"/{bin,modules}
+	cp /bin/busybox "$tree/bin"
+	cp tests/rig/init.sh "$tree/init"
+	while read -r _ module _; do
+		cp "$module" "$tree/modules/$((number++))-$(basename "$module")"
+	done < <(/sbin/modprobe -d "$rig/$kernel" -S "$kernel" --show-depends -a virtio_pci 9pnet_virtio 9p \
+		overlay | awk '$1 == "insmod" && !seen[$2]++')
+	(cd "$tree" && find . | cpio --quiet -o -H newc) >"$rig/$kernel/initramfs"
+}
+
+# boot COMMAND QEMU-OPTION...
+boot() {
+	local exchange status
+	exchange=$(mktemp -d)
+	printf 'cd %q\n%s\n' "$PWD" "$1" >"$exchange/command"
+	echo "$rig/$kernel/lib/modules/$kernel" >"$exchange/modules"
+	shift
+	local machine=(
+		-M "q35,kernel-irqchip=split" -smp "4,sockets=2" -m 4G -device "intel-iommu,intremap=on"
+		-object "memory-backend-ram,id=m0,size=2G" -numa "node,memdev=m0,cpus=0-1"
+		-object "memory-backend-ram,id=m1,size=2G" -numa "node,memdev=m1,cpus=2-3"
+		# An e1000e at 81:00.0 on node 1, and e1000s at 00:04.0 and 00:05.0.
+		-device "pxb-pcie,id=far,bus_nr=128,numa_node=1,addr=3"
+		-device "pcie-root-port,id=slot,bus=far,chassis=1"
+		-netdev "hubport,id=a,hubid=0" -device "e1000e,netdev=a,bus=slot,romfile="
+		-netdev "hubport,id=b,hubid=0" -device "e1000,netdev=b,bus=pcie.0,addr=4,romfile="
+		-netdev "hubport,id=c,hubid=0" -device "e1000,netdev=c,bus=pcie.0,addr=5,romfile="
+		-fsdev "local,id=root,path=/,security_model=none,readonly=on,multidevs=remap"
+		-device "virtio-9p-pci,fsdev=root,mount_tag=root,bus=pcie.0,addr=6"
+		-fsdev "local,id=exchange,path=${exchange//,/,,},security_model=none"
+		-device "virtio-9p-pci,fsdev=exchange,mount_tag=exchange,bus=pcie.0,addr=7"
+	)
+	timeout --foreground 3000 qemu-system-x86_64 "$@" "${machine[@]}" -nodefaults -display none \
+		-serial file:/dev/stdout -no-reboot -kernel "$rig/$kernel/boot/vmlinuz-$kernel" \
+		-initrd "$rig/$kernel/initramfs" -append "console=ttyS0 loglevel=3 panic=-1 \
+intel_iommu=on iommu=pt isolcpus=1,3 nohz_full=1,3 rcu_nocbs=1,3 irqaffinity=0,2" </dev/null 2>&1 |
+		sed -u '/not connected to host network/d; s/\r$//' || true
+	status=$(cat "$exchange/status" 2>/dev/null || echo 1)
+	rm -rf "$exchange"
+	return "$status"
+}
+
+[[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
+if [[ ${1:-} == --run && $# == 2 ]]; then
+	commands[command]=$2
+	set -- command
+fi
+(($#)) || set -- pci vhost kni no-avx
+for part; do
+	[[ -n ${commands[$part]:-} ]] || die 2 "unknown part '$part'; see --help"
+done
+
+install_packages busybox-static cpio dpdk dpdk-dev ethtool iperf3 iproute2 iputils-ping kmod \
+	linux-headers-amd64 lxc net-tools pciutils procps python3-pytest qemu-system-x86 tcpdump tshark
+kernel=$(dpkg-query -W -f '${Depends}' linux-headers-amd64 | sed 's/^linux-headers-\([^ ]*\).*/\1/')
+scripts/build.sh release -Dtests=enabled -Dwerror=true
+scripts/build-kni.sh "$kernel"
+unpack_kernel
+make_initramfs
+
+processor=(-accel tcg -cpu max)
+if [[ -w /dev/kvm ]] && boot true -accel kvm -cpu host >/dev/null; then
+	processor=(-accel kvm -cpu host)
+fi
+for part; do
+	# KVM would hide AVX from the guest, and still run its instructions.
+	[[ $part == no-avx ]] && chosen=(-accel tcg -cpu Nehalem) || chosen=("${processor[@]}")
+	echo "pci-rig.sh: $part, with ${chosen[*]}" >&2
+	boot "${commands[$part]}" "${chosen[@]}" || die 1 "$part failed"
+done
