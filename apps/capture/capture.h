@@ -54,7 +54,7 @@ struct capture {
 	uint64_t buffer_mib, keep_mib, push_back;
 	struct rotation rotation;
 	struct vn_filter *filter, *trigger;
-	bool numeric;
+	bool unused;
 };
 
 /* recorder.c: add a task for each receive queue. */

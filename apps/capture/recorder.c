@@ -4,7 +4,7 @@
  * From a receive queue into chunks. While the buffers are full:
  *
  *   a vecring port   stays unread, so that its sender waits; for --push-back at most, if the writer
- *                    makes no room at all in that time
+ *                    gets nothing out in that time
  *   after that, and  is still read, and its frames are dropped and counted
  *   any other port
  */
@@ -22,7 +22,7 @@ struct record_task {
 	struct recorder *recorder;
 	uint32_t interface;
 	uint64_t push_back;
-	uint64_t give_up_at; /* 0 while there is room */
+	uint64_t full_since; /* 0 while there is room */
 
 	/* Frames that passed the filter, of which those from "next" on wait for a chunk. */
 	bool mirrored, triggered;
@@ -173,10 +173,13 @@ should_wait(struct record_task *self)
 {
 	const uint64_t now = vn_now();
 
-	if (self->give_up_at == 0)
-		self->give_up_at = now + self->push_back;
+	const uint64_t wrote_at = self->capture->files.sink.wrote_at;
+
+	if (self->full_since == 0)
+		self->full_since = now;
 	self->task.wake_at = now + WRITER_WAIT;
-	return now < self->give_up_at && !self->task.rt->hurrying;
+	return self->push_back > 0 && now < RTE_MAX(self->full_since, wrote_at) + self->push_back &&
+	       !self->task.rt->hurrying;
 }
 
 static void
@@ -211,7 +214,7 @@ store_burst(struct record_task *self)
 	       ((self->recorder->chunk && store_run(self)) || next_chunk(self)))
 		;
 	if (self->next > first)
-		self->give_up_at = 0;
+		self->full_since = 0;
 	if (unlikely(self->next < self->count) && should_wait(self))
 		return VN_WAIT_TIME;
 	end_burst(self);
@@ -242,6 +245,8 @@ next_burst(struct record_task *self)
 	const bool full = room <= 0 && self->push_back > 0 && !capture->writer.failed;
 	uint64_t wanted = self->task.rt->settings.burst;
 
+	if (likely(!full) && (self->recorder->chunk || !rte_ring_empty(capture->chunks.empty)))
+		self->full_since = 0;
 	if (unlikely(full) && should_wait(self))
 		return VN_WAIT_TIME;
 	if (unlikely(room < MAX_SNAP_LENGTH) && !full && self->push_back > 0)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "chunk.h"
+#include "runtime/clock.h"
 #include "runtime/log.h"
 
 #define PIPE_PIECE (8 << 10)
@@ -74,6 +75,7 @@ sink_write(struct sink *sink, const uint8_t *data, size_t len, _Atomic int64_t *
 
 		done += written;
 		sink->size += written;
+		sink->wrote_at = vn_now();
 		if (backlog)
 			*backlog -= (int64_t)written;
 		if (written < wanted)

@@ -18,6 +18,7 @@ struct sink {
 	uint64_t size; /* so far */
 	bool direct;
 	size_t piece; /* the most that is written at a time */
+	_Atomic uint64_t wrote_at;
 };
 
 /* Create or empty the output's file. */

@@ -73,6 +73,35 @@ next_full(struct capture *capture)
 }
 
 static void
+write_held(struct capture *capture)
+{
+	struct writer *writer = &capture->writer;
+	const uint64_t before = writer->written;
+
+	if (!writer->failed)
+		check(capture, files_open(capture, vn_clock(CLOCK_REALTIME)));
+	while (writer->held) {
+		struct chunk *chunk = take_oldest(writer);
+
+		capture->chunks.backlog += (int64_t)chunk_len(chunk);
+		write_chunk(capture, chunk);
+	}
+	check(capture, files_close(capture));
+	if (!writer->failed)
+		vn_log("wrote %" PRIu64 " frames to %s", writer->written - before,
+		       capture->files.name);
+}
+
+static void
+discard_oldest(struct capture *capture)
+{
+	struct chunk *oldest = take_oldest(&capture->writer);
+
+	vn_count(&capture->writer.discarded, oldest->records);
+	chunk_release(&capture->chunks, oldest);
+}
+
+static void
 dump(struct capture *capture)
 {
 	struct writer *writer = &capture->writer;
@@ -88,22 +117,15 @@ dump(struct capture *capture)
 	for (unsigned int left = rte_ring_count(capture->chunks.full); left > 0; left--)
 		hold(capture, next_full(capture));
 
-	if (!writer->failed)
-		check(capture, files_open(capture, vn_clock(CLOCK_REALTIME)));
-	while (writer->held) {
-		struct chunk *chunk = take_oldest(writer);
+	/* An empty file would only push a full one out of the ring. */
+	const bool any = writer->held != NULL;
 
-		capture->chunks.backlog += (int64_t)chunk_len(chunk);
-		write_chunk(capture, chunk);
-	}
-	check(capture, files_close(capture));
-	if (!writer->failed)
-		vn_log("wrote %" PRIu64 " frames to %s", writer->written - before,
-		       capture->files.name);
+	if (any)
+		write_held(capture);
 	writer->next_dump = vn_now() + DUMP_GAP;
 	if (asked) {
 		writer->dumped = writer->written - before;
-		memcpy(writer->dumped_to, capture->files.name, PATH_MAX);
+		snprintf(writer->dumped_to, PATH_MAX, "%s", any ? capture->files.name : "");
 		sem_post(&writer->answered);
 	}
 }
@@ -121,12 +143,8 @@ keep_recent(struct capture *capture)
 		dump(capture);
 		return 0;
 	}
-	while (has_more_than_it_keeps(capture)) {
-		struct chunk *oldest = take_oldest(writer);
-
-		vn_count(&writer->discarded, oldest->records);
-		chunk_release(&capture->chunks, oldest);
-	}
+	while (has_more_than_it_keeps(capture))
+		discard_oldest(capture);
 	return writer->triggered ? writer->next_dump - now : VN_SECOND;
 }
 
@@ -172,8 +190,12 @@ run(void *context)
 			sem_clockwait(&capture->chunks.queued, CLOCK_MONOTONIC, &until);
 		}
 	}
+	/* What merely came last must not replace a file that somebody wanted. */
+	while (writer->held && !writer->triggered && capture->rotation.ring &&
+	       capture->rotation.made >= capture->rotation.file_count)
+		discard_oldest(capture);
 	if (writer->held)
-		dump(capture);
+		write_held(capture);
 	return NULL;
 }
 

@@ -121,5 +121,9 @@ show_flushed(const json_t *answer)
 void
 show_dumped(const json_t *answer)
 {
-	printf("wrote %lld frames to %s\n", number_at(answer, "frames"), text_at(answer, "file"));
+	if (number_at(answer, "frames") == 0)
+		puts("nothing has come since the last dump");
+	else
+		printf("wrote %lld frames to %s\n", number_at(answer, "frames"),
+		       text_at(answer, "file"));
 }

@@ -8,6 +8,7 @@
 
 /* What a program returns for a match. Only its being non-zero matters here. */
 #define SNAP_LENGTH 262144
+#define KERNEL_DATA 0xfffff000 /* Linux's SKF_AD_OFF */
 #define MAX_INSTRUCTIONS (1 << 20)
 
 static uint32_t
@@ -26,6 +27,16 @@ find_reach(const struct bpf_insn *program, unsigned int count)
 			reach = insn->k + 4ULL;
 	}
 	return reach > UINT32_MAX ? UINT32_MAX : reach;
+}
+
+bool
+vn_filter_needs_kernel(const struct bpf_insn *program, unsigned int count)
+{
+	for (const struct bpf_insn *insn = program; insn < program + count; insn++)
+		if (BPF_CLASS(insn->code) == BPF_LD && BPF_MODE(insn->code) == BPF_ABS &&
+		    insn->k >= KERNEL_DATA)
+			return true;
+	return false;
 }
 
 struct vn_filter *
@@ -58,7 +69,10 @@ vn_filter_compile(const char *expression, char *error, size_t error_size)
 	if (pcap_compile(pcap, &program, expression, 1, PCAP_NETMASK_UNKNOWN) < 0) {
 		snprintf(error, error_size, "%s", pcap_geterr(pcap));
 	} else {
-		filter = vn_filter_load(program.bf_insns, program.bf_len);
+		if (vn_filter_needs_kernel(program.bf_insns, program.bf_len))
+			snprintf(error, error_size, VN_FILTER_NEEDS_KERNEL);
+		else
+			filter = vn_filter_load(program.bf_insns, program.bf_len);
 		pcap_freecode(&program);
 	}
 	pcap_close(pcap);

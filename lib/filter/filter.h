@@ -31,6 +31,10 @@ struct vn_filter *vn_filter_compile(const char *expression, char *error, size_t 
 /* The same from a program, which is copied. Returns NULL if that is not valid. */
 struct vn_filter *vn_filter_load(const struct bpf_insn *program, unsigned int count);
 
+/* Whether it asks for what only a kernel's socket knows, and so could never match. */
+#define VN_FILTER_NEEDS_KERNEL "inbound, outbound and ifindex are not in a frame: drop them"
+bool vn_filter_needs_kernel(const struct bpf_insn *program, unsigned int count);
+
 /* A test past the "visible" bytes fails. Any number of threads may share a filter. */
 static inline bool
 vn_filter_match(const struct vn_filter *filter, const uint8_t *frame, uint32_t visible,

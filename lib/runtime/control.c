@@ -103,7 +103,7 @@ update_ports(struct vn_runtime *rt)
 		    vn_port_counter(port, VN_RX_OVERSIZE) > 0) {
 			port->hinted = true;
 			vn_log("%s: dropping frames over the MTU: run 'ethtool -K %s gro off', or on a veth's "
-			       "other end 'ethtool -K PEER tso off gso off'",
+			       "other end 'ethtool -K PEER tso off gso off'; IPv4 fragments cannot pass this kind of port",
 			       port->name, port->name);
 		}
 	}

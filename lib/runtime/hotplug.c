@@ -18,11 +18,21 @@ release_device(const struct vn_port *port)
 		rte_dev_remove(info.device);
 }
 
+/* A link's prefix may be in any case. */
+static bool
+is_same_name(const char *name, const struct vn_port_spec *spec)
+{
+	const size_t prefix = spec->kind == VN_PORT_VECRING ? strcspn(spec->name, ":") : 0;
+
+	return strncasecmp(name, spec->name, prefix) == 0 &&
+	       strcmp(name + prefix, spec->name + prefix) == 0;
+}
+
 static int
 check(const struct vn_runtime *rt, const struct vn_port_spec *spec)
 {
 	VN_FOREACH_PORT (port, rt)
-		if (strcmp(port->name, spec->name) == 0)
+		if (is_same_name(port->name, spec))
 			return vn_bad_input("%s is port %u already: delete it first", spec->name,
 					    port->number);
 	if (spec->kind == VN_PORT_PCI && !rte_eal_has_pci())

@@ -7,16 +7,21 @@
  */
 #include <dirent.h>
 #include <linux/if_packet.h>
+#include <linux/sockios.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include <rte_malloc.h>
 
 #include "runtime.h"
 
 #define SLOT_HEADER 96 /* the most that the kernel puts before a frame in its slot */
 #define MAX_SLOT 32768
 #define RING_BYTES (4 << 20)
+#define SEND_BUDGET (160 << 10) /* within a socket's default buffer */
+#define FRAME_COST 1024         /* what the kernel charges to that, beside a frame's bytes */
 
 static int
 read_mtu(const char *name, uint32_t *mtu)
@@ -82,6 +87,35 @@ is_bound_to(int fd, unsigned int index)
 	       address.sll_family == AF_PACKET && (unsigned int)address.sll_ifindex == index;
 }
 
+/*
+ * The driver waits for ever when its ring is full, and the ring fills whenever the kernel stops
+ * taking from it. So it gets only what the socket can pass on now.
+ */
+static uint16_t
+limit_burst(uint16_t port __rte_unused, uint16_t queue __rte_unused, struct rte_mbuf *mbufs[],
+	    uint16_t count, void *context)
+{
+	const int fd = ((const struct vn_queue *)context)->fd;
+	uint16_t allowed = 0;
+	int in_flight;
+
+	if (sendto(fd, NULL, 0, MSG_DONTWAIT, NULL, 0) < 0 || ioctl(fd, SIOCOUTQ, &in_flight) < 0)
+		return 0;
+	while (allowed < count && in_flight < SEND_BUDGET)
+		in_flight += (int)mbufs[allowed++]->pkt_len + FRAME_COST;
+	return allowed;
+}
+
+void
+vn_kernel_port_release(struct vn_port *port)
+{
+	for (unsigned int i = 0; i < port->queues && port->txq[i].limiter; i++) {
+		rte_eth_remove_tx_callback(port->id, i, port->txq[i].limiter);
+		rte_free((void *)port->txq[i].limiter);
+		port->txq[i].limiter = NULL;
+	}
+}
+
 int
 vn_kernel_port_adopt(struct vn_port *port, bool promiscuous)
 {
@@ -103,6 +137,9 @@ vn_kernel_port_adopt(struct vn_port *port, bool promiscuous)
 		closedir(descriptors);
 	if (found < port->queues)
 		return vn_failure("%s: cannot find its packet sockets: mount /proc", port->name);
+	for (unsigned int i = 0; i < port->queues; i++)
+		port->txq[i].limiter =
+			rte_eth_add_tx_callback(port->id, i, limit_burst, &port->rxq[i]);
 	if (promiscuous && setsockopt(port->rxq[0].fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP,
 				      &membership, sizeof(membership)) < 0)
 		return vn_failure("%s: cannot enter promiscuous mode: %m", port->name);

@@ -96,11 +96,23 @@ refuse_if_used(const char *path, void *context __rte_unused)
 	return 0;
 }
 
+static int
+refuse_if_endless(const char *path, void *context __rte_unused)
+{
+	struct stat file;
+
+	if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+		return vn_bad_input(
+			INPUT_KEY "'%s' could keep the program waiting: name a regular file", path);
+	return 0;
+}
+
 /* Nobody is watching a running program, and it may have more rights than whoever asks. */
 int
 vn_pcap_port_check_late(const struct vn_port_spec *spec)
 {
-	return for_each_path(spec->arguments, OUTPUT_KEY, refuse_if_used, NULL);
+	return for_each_path(spec->arguments, OUTPUT_KEY, refuse_if_used, NULL)
+		       ?: for_each_path(spec->arguments, INPUT_KEY, refuse_if_endless, NULL);
 }
 
 void

@@ -133,6 +133,7 @@ int vn_pcap_port_commit(struct vn_port *port);
 int vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, const char *extra,
 			     char *arguments, size_t size);
 int vn_kernel_port_adopt(struct vn_port *port, bool promiscuous);
+void vn_kernel_port_release(struct vn_port *port);
 bool vn_kernel_port_has_carrier(const struct vn_port *port);
 uint64_t vn_kernel_port_new_drops(const struct vn_port *port);
 

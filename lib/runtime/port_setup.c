@@ -288,6 +288,7 @@ vn_port_stop(struct vn_port *port)
 	if (port->made_promiscuous)
 		rte_eth_promiscuous_disable(port->id);
 	rte_eth_dev_stop(port->id);
+	vn_kernel_port_release(port);
 	/* A link counts what it leaves unread as it closes. */
 	if (port->kind == VN_PORT_VECRING)
 		vn_port_update_counters(port);

@@ -22,7 +22,8 @@ struct vn_queue {
 	const _Atomic bool *stopping;
 	struct vn_port *port;
 	const struct vn_outbox *next_turn;
-	const struct vn_mirror *mirror; /* NULL unless its frames are mirrored */
+	const struct vn_mirror *mirror;              /* NULL unless its frames are mirrored */
+	const struct rte_eth_rxtx_callback *limiter; /* of a kernel interface's bursts */
 
 	bool interrupts; /* ethdev's */
 	int fd;          /* or another descriptor that signals frames or room, or -1 */

@@ -120,6 +120,7 @@ CASES = [
     ("capture", "-i net_pcap0,rx_pcap=mixed.pcap -w mixed.pcap", "both name"),
     ("capture", f"{GOOD} -w new --filter udp tcp", "keep one"),
     ("capture", f"{GOOD} --json -", "both write to stdout"),
+    ("capture", f"{GOOD} inbound", "are not in a frame"),
     ("capture", f"{GOOD} -C 1", "add -w FILE"),
     ("capture", f"{GOOD} -w precious -C 1x", "such as 64k, 100m or 2g"),
     ("capture", f"{GOOD} -w precious -W 3", "add -C, -G or --keep"),

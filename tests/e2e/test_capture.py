@@ -147,6 +147,23 @@ def test_a_stuck_pipe_holds_the_sender_back_and_loses_nothing(lab):
     assert capture.finish()["capture"]["dropped"] == 0
 
 
+def test_a_quiet_port_beside_a_flooded_one_loses_nothing_to_a_slow_pipe(lab):
+    capture = lab.start("capture", *LINK, "-i", "vecring:t/m,master", "-w", "-", "--buffer", 4,
+                        "--push-back", 2, stdout=subprocess.PIPE)
+    flood, quiet = lab.start("pktgen", "-i", "vecring:t/l", "--size", 1518), lab.end("vecring:t/m")
+
+    def trickle_until(condition):
+        wait_for(lambda: capture.popen.stdout.read(8192) and condition(), "the slow reader")
+
+    trickle_until(lambda: capture.ask("/vecnet/info")["nanoseconds"] > 3e9)
+    quiet.send(*udp_frames([60] * 100))
+    trickle_until(lambda: capture.port(1)["rx_packets"] == 100)
+    flood.stop()
+    capture.send(signal.SIGINT)
+    capture.popen.stdout.read()
+    assert capture.finish()["capture"]["dropped"] == 0
+
+
 @pytest.mark.parametrize("port", [LINK, ["-i", "net_null0,size=1514"]], ids=["link", "device"])
 def test_past_the_bound_frames_are_dropped_and_the_file_says_so(lab, port):
     capture = lab.start("capture", *port, "-w", "-", "--buffer", 4, "--push-back", 0.2,
@@ -203,7 +220,7 @@ def test_a_long_capture_is_exact_and_mostly_passes_the_page_cache(lab, mixed, na
 
 
 def test_frames_are_stamped_on_receipt_while_the_writer_is_stalled(lab):
-    capture = lab.start("capture", *LINK, "-w", "-", "--format", "pcap", "--busy-poll",
+    capture = lab.start("capture", *LINK, "-w", "-", "--format", "pcap",
                         stdout=subprocess.PIPE, pipesize=4096)
     end, bounds = lab.end("vecring:t/l"), []
     for number in range(3 if os.environ.get("VECNET_BUILD") else 30):
@@ -217,7 +234,8 @@ def test_frames_are_stamped_on_receipt_while_the_writer_is_stalled(lab):
     stamps = read_times(lab.path / "out")
     assert len(stamps) == len(bounds) and stamps == sorted(stamps)
     assert all(low - 1e-4 < stamp < high + 1e-4 for stamp, (low, high) in zip(stamps, bounds))
-    assert sorted(stamp - low for stamp, (low, _) in zip(stamps, bounds))[len(stamps) // 3] < 1e-3
+    # The bounds take in the sending and the waking, which a busy machine delays now and then.
+    assert sorted(stamp - low for stamp, (low, _) in zip(stamps, bounds))[len(stamps) // 2] < 1e-3
 
 
 def test_a_filter_sees_the_whole_of_a_chain(lab):

@@ -62,6 +62,8 @@ def test_a_bad_request_changes_nothing_and_says_why(lab):
             (["port", "add", "net_nonsense0"], "DPDK refused it"),
             (["port", "add", "net_null0"], "more --spare-devices"),
             (["port", "add", "net_pcap0,tx_pcap=precious"], "name a new file"),
+            (["port", "add", "net_pcap0,rx_pcap=/dev/tty"], "name a regular file"),
+            (["port", "add", "VECRING:t/m"], "is port 2 already"),
             (["port", "add", "no-such-if0"], "no such interface"),
             (["port", "add", "x" * 9000], "too long"),
             (["port", "add"], "use: vecnet-ctl port add PORT"),

@@ -62,6 +62,15 @@ def test_a_reader_that_knows_nothing_of_origins_gets_the_frames(lab):
     assert reader.receive() == sent
 
 
+def test_the_smallest_ring_keeps_going(lab):
+    switch = Switch(lab, ["mirror=none", ""], MIRROR[0], MIRROR[1] + ",lines=64")
+    reader = lab.end("vecring:t/mirror")
+    switch.process.wait_for_link(2)
+    for _ in range(100):
+        switch.send(0, frame(1))
+        assert reader.receive() == [frame(1)]
+
+
 @pytest.mark.parametrize("mode", ["pair", "switch"])
 def test_a_stuck_reader_costs_only_counted_copies(lab, mode):
     l2fwd = lab.start("l2fwd", "--mode", mode, "-i", Switch.spec(0), "-i", Switch.spec(1), *MIRROR,

@@ -92,11 +92,11 @@ def test_the_flight_recorder_writes_the_latest_on_request(lab, queues):
     assert 2 << 20 <= count * 1016 < 4 << 20
     assert numbers(lab.path / "out.pcap") == list(range(20000 - count, 20000))
 
-    assert capture.ctl("dump") == {"file": "out.pcap1", "frames": 0}
+    assert capture.ctl("dump") == {"file": "", "frames": 0}
     end.send(numbered(7))
     assert capture.stop()["capture"] == {"seen": 20001, "written": count + 1, "filtered": 0,
                                          "dropped": 0, "discarded": 20000 - count}
-    assert numbers(lab.path / "out.pcap2") == [7]
+    assert numbers(lab.path / "out.pcap1") == [7]
 
 
 def test_every_trigger_reaches_a_file(lab):
@@ -108,3 +108,14 @@ def test_every_trigger_reaches_a_file(lab):
     end.send(*(numbered(number, port=9 if number % 5000 else 53) for number in range(11, 20000)))
     capture.stop()
     assert {10, 5000, 10000, 15000} < {n for path in lab.path.glob("out*") for n in numbers(path)}
+
+
+def test_stopping_does_not_replace_the_last_dump(lab):
+    capture = lab.start("capture", *LINK, "-w", "out.pcap", "--keep", 1, "-W", 1,
+                        "--trigger", "port 53")
+    end = lab.end("vecring:t/l")
+    end.send(numbered(1, port=53))
+    capture.wait_for_log("wrote 1 frames")
+    end.send(numbered(2))
+    assert capture.stop()["capture"]["discarded"] == 1
+    assert numbers(lab.path / "out.pcap0") == [1]

@@ -19,6 +19,7 @@ from lab import BUILD, CPUS, drops, read_pcap, wait_for
 from make_capture import udp_frames, write_pcap
 
 APPS = {"pktgen": ["--rx-only"], "l2fwd": [], "capture": ["-w", "/dev/null"]}
+MODES = [*APPS.items(), ("l2fwd", ["--mode", "switch"])]
 
 
 @pytest.mark.parametrize("app", APPS)
@@ -29,9 +30,9 @@ def test_help_and_version(lab, app):
         assert process.finish() is None
 
 
-@pytest.mark.parametrize("app", APPS)
-def test_piped_output_is_plain_and_stdout_is_only_json(lab, app):
-    process = lab.launch(app, "-i", "net_null0", *APPS[app], "--duration", 0.3, "-T", 0.05,
+@pytest.mark.parametrize("app, options", MODES)
+def test_piped_output_is_plain_and_stdout_is_only_json(lab, app, options):
+    process = lab.launch(app, "-i", "net_null0", *options, "--duration", 0.3, "-T", 0.05,
                          "--json", "-", report=False, stdout=subprocess.PIPE,
                          prefix=["sh", "-c", 'exec "$@" <&-', "sh"])
     report = json.load(process.popen.stdout)
@@ -100,9 +101,9 @@ def main_thread_state(process):
     return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0]
 
 
-@pytest.mark.parametrize("app", APPS)
-def test_an_idle_program_sleeps_and_a_frame_wakes_it(lab, app):
-    process = lab.start(app, "-i", "vecring:t/l,master", *APPS[app])
+@pytest.mark.parametrize("app, options", MODES)
+def test_an_idle_program_sleeps_and_a_frame_wakes_it(lab, app, options):
+    process = lab.start(app, "-i", "vecring:t/l,master", *options)
     lab.start("l2fwd", "-i", "vecring:t/l", "-i", "vecring:t/feed,master").wait_for_link()
     wait_for(lambda: main_thread_state(process) == "S", "the worker to sleep")
     before, start = switches(process), time.monotonic()
@@ -118,6 +119,21 @@ def test_busy_poll_never_sleeps_and_cpus_pin(lab):
     assert {main_thread_state(process) for _ in range(100)} == {"R"}
     assert os.sched_getaffinity(process.pid) == {CPUS[-1]}
     assert process.stop()["ports"][0]["tx_packets"] == 1
+
+
+@pytest.mark.release_only
+def test_an_ordinary_user_runs_a_switch_on_one_cpu(lab, root):
+    for file in ("apps/vecnet-l2fwd", "lib/vecring/librte_net_vecring.so",
+                 "lib/kni-bridge/libvecnet-kni.so.0"):
+        shutil.copy(BUILD / file, lab.path)
+    shutil.chown(lab.path, "nobody")
+    switch = lab.spawn(
+        "setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "taskset", "-c", CPUS[-1],
+        lab.path / "vecnet-l2fwd", "--mode", "switch", "-i", "vecring:t/a,master",
+        environment={"LD_LIBRARY_PATH": str(lab.path), "RUNTIME_DIRECTORY": str(lab.path)}).ready()
+    switch.ctl("port", "add", "vecring:t/b,master")
+    assert lab.run("pktgen", "-i", "vecring:t/a", "-i", "vecring:t/b", "--count", 1000,
+                   "--measure")["measure"]["received"] == 1000
 
 
 @pytest.mark.release_only
@@ -153,6 +169,22 @@ def test_kernel_interfaces_carry_frames_and_are_left_alone(lab, veth, mixed):
     capture.finish()
     assert read_pcap(lab.path / "out.pcap") == read_pcap(mixed)
     assert settings() == before
+
+
+def test_a_slow_or_lowered_kernel_interface_holds_nothing_up(lab, namespace):
+    home = namespace()
+    home.run("ip link add left up type veth peer name right; ip link set right up;"
+             "tc qdisc add dev left root tbf rate 8kbit burst 2000 limit 100m;"
+             "ip link add name slow link left up type macvlan;"
+             "ip link add name low up type veth peer name far; ip link set far up")
+    switch = home.start("l2fwd", "--mode", "switch", "-i", "vecring:t/l,master", "-i", "slow",
+                        "-i", "low")
+    home.run("ip link set low down")
+    lab.run("pktgen", "-i", "vecring:t/l", "--count", 50000, "--size", 1000)
+    wait_for(lambda: switch.port()["rx_packets"] == 50000, "every frame")
+    slow, low = (switch.ctl("port", "del", name) for name in ("slow", "low"))
+    assert slow["tx_packets"] + slow["drops"]["tx_full"] == 50000
+    assert low["tx_packets"] == 0 and sum(drops(low).values()) == 50000
 
 
 def test_the_kernel_s_drops_are_counted(lab, veth):

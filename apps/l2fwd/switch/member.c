@@ -190,6 +190,12 @@ describe_trunk(const struct port_keys *keys)
 void
 member_describe(const struct vswitch *sw, const struct member *member, json_t *object)
 {
+	static const char *const directions[] = {"none", "rx", "tx", "both"};
+	const struct vn_port *port = member->port;
+
+	json_object_set_new(object, "mirror",
+			    json_string(directions[(port->rxq[0].mirror ? VN_MIRROR_RX : 0) |
+						   (port->txq[0].mirror ? VN_MIRROR_TX : 0)]));
 	json_object_update_new(
 		object, json_pack("{s:o, s:o, s:b, s:b, s:I, s:I}", "vlan",
 				  member->untagged == NO_VLAN ? json_null()

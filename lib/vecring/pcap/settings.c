@@ -129,6 +129,8 @@ pcap_setfilter(pcap_t *pcap, struct bpf_program *program)
 
 	if (!handle)
 		return REAL(pcap_setfilter)(pcap, program);
+	if (program && vn_filter_needs_kernel(program->bf_insns, program->bf_len))
+		return handle_fail(handle, PCAP_ERROR, VN_FILTER_NEEDS_KERNEL);
 	filter = program ? vn_filter_load(program->bf_insns, program->bf_len) : NULL;
 	if (!filter)
 		return handle_fail(handle, PCAP_ERROR, "the filter is not a valid BPF program");

@@ -68,7 +68,9 @@ rte_pmd_vecring_tx_room(uint16_t port_id, uint16_t queue_id)
 	if (ring) {
 		vecring_write_begin(&writer, ring, NULL, false);
 		/* This reads the peer's cursor again if little is known to be free. */
-		vecring_write_has_room(&writer, (size_t)ring->lines * VECRING_LINE / 8);
+		vecring_write_has_room(&writer,
+				       (size_t)RTE_MAX(ring->lines / 8, VECRING_MIN_LINES) *
+					       VECRING_LINE);
 		room = (int)(writer.end - writer.next);
 	}
 	vecring_queue_leave(&txq->queue);
