@@ -14,7 +14,7 @@ enum status {
 };
 
 struct options {
-	const char *instance, *socket;
+	const char *instance, *socket, *root;
 	bool json;
 	int count; /* of the words after the command's own */
 	char **words;
@@ -37,6 +37,9 @@ bool is_gone(int error);
 
 /* Send a command to the one program that has it. The answer is the caller's to free. */
 enum status ask(const struct options *options, const char *command, char **answer);
+
+/* doctor/: check a host's set-up. */
+enum status run_doctor(const struct options *options);
 
 /* show.c: answers, for people. */
 void show_ports(const json_t *answer);

@@ -20,6 +20,7 @@ static const struct command commands[] = {
 	{"fdb show", "[port PORT] [vlan ID]", "list a switch's addresses", 0, 4, show_fdb, NULL},
 	{"fdb flush", "[port PORT] [vlan ID]", "forget those that it has learned", 0, 4, show_flushed, NULL},
 	{"dump", "", "have a capture with --keep write what it holds", 0, 0, show_dumped, NULL},
+	{"doctor", "[PCI-ADDRESS...]", "check that a host is set up to forward", 0, INT_MAX, NULL, run_doctor},
 	{0},
 };
 /* clang-format on */
@@ -64,6 +65,7 @@ print_help(void)
 	}
 	puts("\n      --instance NAME               which program (default: the only one that fits)\n"
 	     "      --socket PATH                 the same, by its socket\n"
+	     "      --root DIR                    for doctor: where sys and proc are (default: /)\n"
 	     "      --json                        print one JSON object\n"
 	     "  -h, --help                        show this text\n"
 	     "      --version                     show the version\n"
@@ -121,6 +123,8 @@ run(struct options *options, char **words, int count)
 		if (options->count < command->least || options->count > command->most)
 			return fail(options, BAD_INPUT, "use: vecnet-ctl %s %s", command->name,
 				    command->arguments);
+		if (options->root && command->run != run_doctor)
+			return fail(options, BAD_INPUT, "--root is only for doctor: drop it");
 		return command->run ? command->run(options) : relay(command, options);
 	}
 	if (count == 0)
@@ -134,6 +138,7 @@ read_and_run(struct options *options, int argc, char **argv)
 {
 	static const struct option known[] = {{"instance", required_argument, NULL, 'i'},
 					      {"socket", required_argument, NULL, 's'},
+					      {"root", required_argument, NULL, 'r'},
 					      {"json", no_argument, NULL, 'j'},
 					      {"help", no_argument, NULL, 'h'},
 					      {"version", no_argument, NULL, 'v'},
@@ -146,6 +151,9 @@ read_and_run(struct options *options, int argc, char **argv)
 			break;
 		case 's':
 			options->socket = optarg;
+			break;
+		case 'r':
+			options->root = optarg;
 			break;
 		case 'j':
 			options->json = true;
