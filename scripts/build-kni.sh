@@ -48,7 +48,7 @@ cc -O2 -shared -fPIC -DALLOW_EXPERIMENTAL_API -DALLOW_INTERNAL_API -D_GNU_SOURCE
 	-lrte_eal -lrte_ethdev -lrte_mbuf -lrte_mempool -o "$out/librte_kni.so.23"
 
 # Kernels from 5.6 on tell a transmit time-out which queue it is for.
-module_flags="-I$work/lib/kni -I$(pkg-config --variable=includedir libdpdk) -DHAVE_ARG_TX_QUEUE"
+module_flags="-I$work/lib/kni -I$work/kernel/linux/kni -I$(pkg-config --variable=includedir libdpdk) -DHAVE_ARG_TX_QUEUE"
 config=$(cc "${flags[@]}" -M -x c /dev/null | grep -o '[^ ]*rte_config\.h')
 make -s -C "/lib/modules/$kernel/build" M="$work/kernel/linux/kni" \
 	MODULE_CFLAGS="-include $config -I$(dirname "$config") $module_flags" modules >"$work/log" 2>&1 ||

@@ -12,7 +12,8 @@ Usage: pci-rig.sh [PART...]
 
 Test vecnet in a QEMU guest with an IOMMU, two NUMA nodes, isolated CPUs and emulated
 Intel NICs on a hub that leads nowhere else. The guest runs Debian's kernel on this
-machine's files, and nothing that it changes reaches them. It uses KVM if that works.
+machine's files, and nothing that it changes reaches them.
+The CPU is emulated too, so it needs no KVM, and says nothing of speed.
 
   pci      the manual's bare-metal chapter, placement, and bench/bare_metal.py
   vhost    the bridge's tests with --kni-backend vhost
@@ -67,21 +68,20 @@ make_initramfs() {
 	(cd "$tree" && find . | cpio --quiet -o -H newc) >"$rig/$kernel/initramfs"
 }
 
-# boot COMMAND QEMU-OPTION...
+# boot COMMAND CPU-MODEL
 boot() {
 	local exchange status
 	exchange=$(mktemp -d)
 	printf 'cd %q\n%s\n' "$PWD" "$1" >"$exchange/command"
 	echo "$rig/$kernel/lib/modules/$kernel" >"$exchange/modules"
-	shift
 	local machine=(
-		-M "q35,kernel-irqchip=split" -smp "4,sockets=2" -m 4G -device "intel-iommu,intremap=on"
+		-M "q35" -smp "4,sockets=2" -m 4G -device "intel-iommu,intremap=on"
 		-object "memory-backend-ram,id=m0,size=2G" -numa "node,memdev=m0,cpus=0-1"
 		-object "memory-backend-ram,id=m1,size=2G" -numa "node,memdev=m1,cpus=2-3"
 		# An e1000e at 81:00.0 on node 1, and e1000s at 00:04.0 and 00:05.0.
 		-device "pxb-pcie,id=far,bus_nr=128,numa_node=1,addr=3"
-		-device "pcie-root-port,id=slot,bus=far,chassis=1"
-		-netdev "hubport,id=a,hubid=0" -device "e1000e,netdev=a,bus=slot,romfile="
+		-device "pcie-root-port,id=riser,bus=far,chassis=1"
+		-netdev "hubport,id=a,hubid=0" -device "e1000e,netdev=a,bus=riser,romfile="
 		-netdev "hubport,id=b,hubid=0" -device "e1000,netdev=b,bus=pcie.0,addr=4,romfile="
 		-netdev "hubport,id=c,hubid=0" -device "e1000,netdev=c,bus=pcie.0,addr=5,romfile="
 		-fsdev "local,id=root,path=/,security_model=none,readonly=on,multidevs=remap"
@@ -89,9 +89,9 @@ boot() {
 		-fsdev "local,id=exchange,path=${exchange//,/,,},security_model=none"
 		-device "virtio-9p-pci,fsdev=exchange,mount_tag=exchange,bus=pcie.0,addr=7"
 	)
-	timeout --foreground 3000 qemu-system-x86_64 "$@" "${machine[@]}" -nodefaults -display none \
+	timeout --foreground 3000 qemu-system-x86_64 -accel tcg -cpu "$2" "${machine[@]}" -nodefaults -display none \
 		-serial file:/dev/stdout -no-reboot -kernel "$rig/$kernel/boot/vmlinuz-$kernel" \
-		-initrd "$rig/$kernel/initramfs" -append "console=ttyS0 loglevel=3 panic=-1 \
+		-initrd "$rig/$kernel/initramfs" -append "console=ttyS0 loglevel=3 panic=-1 mitigations=off \
 intel_iommu=on iommu=pt isolcpus=1,3 nohz_full=1,3 rcu_nocbs=1,3 irqaffinity=0,2" </dev/null 2>&1 |
 		sed -u '/not connected to host network/d; s/\r$//' || true
 	status=$(cat "$exchange/status" 2>/dev/null || echo 1)
@@ -117,13 +117,8 @@ scripts/build-kni.sh "$kernel"
 unpack_kernel
 make_initramfs
 
-processor=(-accel tcg -cpu max)
-if [[ -w /dev/kvm ]] && boot true -accel kvm -cpu host >/dev/null; then
-	processor=(-accel kvm -cpu host)
-fi
 for part; do
-	# KVM would hide AVX from the guest, and still run its instructions.
-	[[ $part == no-avx ]] && chosen=(-accel tcg -cpu Nehalem) || chosen=("${processor[@]}")
-	echo "pci-rig.sh: $part, with ${chosen[*]}" >&2
-	boot "${commands[$part]}" "${chosen[@]}" || die 1 "$part failed"
+	[[ $part == no-avx ]] && cpu=Nehalem || cpu=max
+	echo "pci-rig.sh: $part" >&2
+	boot "${commands[$part]}" "$cpu" || die 1 "$part failed"
 done
