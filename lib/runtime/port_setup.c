@@ -154,6 +154,16 @@ vn_port_init_queues(const struct vn_runtime *rt, struct vn_port *port)
 	limit_frames(port);
 }
 
+/*
+ * ixgbe gives queue N vector N + 1, yet masks vector N for it, so a busy queue silences the one
+ * before. Without MSI-X all share one event, which wakes only the first worker to watch it.
+ */
+static bool
+has_sure_wakeups(const struct vn_port *port)
+{
+	return port->kind == VN_PORT_VECRING || port->conf.rxmode.mq_mode != RTE_ETH_MQ_RX_RSS;
+}
+
 int
 vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 {
@@ -176,7 +186,8 @@ vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 		port->conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		port->conf.rx_adv_conf.rss_conf.rss_hf = info.flow_type_rss_offloads & RSS_FIELDS;
 	}
-	port->conf.intr_conf.rxq = !rt->settings.busy_poll && !port->send_only;
+	port->conf.intr_conf.rxq =
+		!rt->settings.busy_poll && !port->send_only && has_sure_wakeups(port);
 	rte_eth_macaddr_get(port->id, &port->mac);
 	port->extra_mbufs = vn_pcap_port_mbufs(&info);
 	port->max_mtu = port->mtu;

@@ -76,6 +76,14 @@ def test_rss_spreads_and_missed_frames_are_counted(lab, mixed, queues):
     assert (port["rx_packets"], drops(port)) == (1000, {"rx_missed": 7})
 
 
+@pytest.mark.parametrize("queues", [1, 2])
+def test_idle_queues_notice_frames(lab, mixed, queues):
+    pktgen = lab.start("pktgen", *STRICT, f"--vdev=net_strict0,rx={mixed}", "--",
+                       "--rx-only", "--queues", queues)
+    wait_for_frames(pktgen, 1000)
+    assert drops(pktgen.stop()["ports"][0]) == {}
+
+
 @pytest.mark.parametrize("count", [1, 2, 33])
 def test_capture_takes_counts_that_the_nic_cannot_give(lab, mixed, count):
     report = lab.run("capture", *STRICT, f"--vdev=net_strict0,rx={mixed}", "--",

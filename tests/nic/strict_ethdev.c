@@ -157,6 +157,8 @@ start(struct rte_eth_dev *dev)
 
 	if (dev->data->dev_conf.intr_conf.rxq && !nic->has_interrupts)
 		return -ENOTSUP;
+	strict_require(!dev->data->dev_conf.intr_conf.rxq || dev->data->nb_rx_queues == 1,
+		       "only a lone receive queue can rely on its interrupt");
 	if (dev->data->dev_conf.intr_conf.rxq)
 		set_up_interrupts(dev);
 	for (int i = 0; i < dev->data->nb_rx_queues; i++) {
