@@ -40,11 +40,13 @@ def writing(at: driver.Setting, seconds: float, size: int, to_disk: bool) -> dic
             return directory / f"{name}.out" if to_disk else "/dev/null"
 
         def ours(name: str, cpus: str) -> Callable[[], float]:
+            process = driver.launcher(["taskset", "-c", cpus, CAPTURE, *eal(at, source), "--", "-T",
+                                       0,
+                                       "-w", output(name)])(stack, directory / name)
+
             def written() -> int:
                 return int(process.ask("/vecnet/info").get("capture", {}).get("written", 0))
 
-            process = driver.launcher(["taskset", "-c", cpus, CAPTURE, *eal(at, source), "--", "-T", 0,
-                                       "-w", output(name)])(stack, directory / name)
             rig.wait_for(lambda: written() * size > 200 << 20, "its buffers to have been used")
             process.pause()
             return lambda: process.rate(written)
@@ -54,7 +56,8 @@ def writing(at: driver.Setting, seconds: float, size: int, to_disk: bool) -> dic
             "dpdk-testpmd", *eal(at, source, f"net_pcap0,tx_pcap={output('testpmd')}")[:-1],
             f"0@{at.rx_cpu},1@{at.tx_cpu}", "--", "--total-num-mbufs=6144", "--no-mlockall",
             "--no-flush-rx"])
-        samplers = {OURS: ours("two", f"{at.tx_cpu},{at.rx_cpu}"), ONE_CPU: ours("one", f"{at.tx_cpu}"),
+        samplers = {OURS: ours("two", f"{at.tx_cpu},{at.rx_cpu}"),
+                    ONE_CPU: ours("one", f"{at.tx_cpu}"),
                     TESTPMD: driver.sampler(testpmd(stack, directory / "testpmd"), 2)}
         if to_disk:
             samplers[TESTPMD] = then_sync(samplers[TESTPMD])
@@ -82,16 +85,20 @@ def stages(at: driver.Setting, _: float) -> dict[str, Any]:
     results = {}
     for size in (64, 1518):
         with contextlib.ExitStack() as stack:
-            driver.launcher([PKTGEN, "-i", f"vecring:bench/{size},master,dir={at.scratch}", "--size", size,
-                             "--cpus", at.rx_cpu, "--link-wait", 60])(stack, at.scratch / f"stages{size}")
+            driver.launcher([PKTGEN, "-i", f"vecring:bench/{size},master,dir={at.scratch}",
+                             "--size", size,
+                             "--cpus", at.rx_cpu, "--link-wait", 60])(stack,
+                                                                      at.scratch / f"stages{size}")
             results[f"{size} B"] = json.loads(subprocess.run(
                 [rig.BUILD / "bench" / "capture-stages", "--no-telemetry", *map(str, eal(
-                    at, f"net_vecring0,domain=bench,link={size},dir={at.scratch}")), "--", EXPRESSION],
+                    at, f"net_vecring0,domain=bench,link={size},dir={at.scratch}")), "--",
+                 EXPRESSION],
                 check=True, capture_output=True).stdout)
     for each in results.values():
         each["total"] = sum(each[stage] for stage in ("receive", "filter", "stamp", "copy"))
         each["times as fast as the interpreter"] = each["interpreter"] / each["filter"]
-    print(f"\n{'TSC cycles for each frame from a link':<42}" + "".join(f"{key:>18}" for key in results))
+    print(f"\n{'TSC cycles for each frame from a link':<42}"
+          + "".join(f"{key:>18}" for key in results))
     for row in results["64 B"]:
         print(f"{row:<42}" + "".join(f"{each[row]:>18.2f}" for each in results.values()))
     return results
@@ -145,7 +152,8 @@ def memory(at: driver.Setting, _: float) -> dict[str, Any]:
     results = {}
     print("\nResident memory, MiB")
     for buffer in (4, 64):
-        with contextlib.closing(rig.Process([CAPTURE, "-i", "net_null0", "-w", "/dev/null", "--buffer",
+        with contextlib.closing(rig.Process([CAPTURE, "-i", "net_null0", "-w", "/dev/null",
+                                             "--buffer",
                                              buffer], at.scratch / f"memory{buffer}")) as process:
             for frames in (10**7, 10**9):
                 rig.wait_for(lambda: process.received() > frames, "frames", 120)

@@ -164,6 +164,14 @@ class Process:
         self.pause()
         return rate
 
+    def stop(self) -> None:
+        """In good order, so that a NIC is left stopped."""
+        with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            if self.process.poll() is None:
+                os.kill(self.pid, signal.SIGTERM)
+            self.process.wait(20)
+        self.close()
+
     def close(self) -> None:
         self.telemetry.close()
         self.process.kill()

@@ -68,9 +68,9 @@ make_initramfs() {
 	(cd "$tree" && find . | cpio --quiet -o -H newc) >"$rig/$kernel/initramfs"
 }
 
-# boot COMMAND CPU-MODEL
+# boot COMMAND CPU-MODEL. Returns the command's status, or that of QEMU if there is none.
 boot() {
-	local exchange status
+	local exchange status=1
 	exchange=$(mktemp -d)
 	printf 'cd %q\n%s\n' "$PWD" "$1" >"$exchange/command"
 	echo "$rig/$kernel/lib/modules/$kernel" >"$exchange/modules"
@@ -93,8 +93,8 @@ boot() {
 		-serial file:/dev/stdout -no-reboot -kernel "$rig/$kernel/boot/vmlinuz-$kernel" \
 		-initrd "$rig/$kernel/initramfs" -append "console=ttyS0 loglevel=3 panic=-1 mitigations=off \
 intel_iommu=on iommu=pt isolcpus=1,3 nohz_full=1,3 rcu_nocbs=1,3 irqaffinity=0,2" </dev/null 2>&1 |
-		sed -u '/not connected to host network/d; s/\r$//' || true
-	status=$(cat "$exchange/status" 2>/dev/null || echo 1)
+		sed -u '/not connected to host network/d; /sysrq: Resetting/d; s/\r$//' || status=$?
+	[[ ! -s $exchange/status ]] || status=$(<"$exchange/status")
 	rm -rf "$exchange"
 	return "$status"
 }
@@ -120,5 +120,12 @@ make_initramfs
 for part; do
 	[[ $part == no-avx ]] && cpu=Nehalem || cpu=max
 	echo "pci-rig.sh: $part" >&2
-	boot "${commands[$part]}" "$cpu" || die 1 "$part failed"
+	# QEMU 7.2 now and then has a segmentation fault of its own as the guest sets devices up.
+	for try in 1 2 3 4; do
+		status=0
+		boot "${commands[$part]}" "$cpu" || status=$?
+		((status == 139)) || break
+		echo "pci-rig.sh: QEMU crashed, on try $try" >&2
+	done
+	((status == 0)) || die 1 "$part failed"
 done

@@ -41,13 +41,27 @@ set_mtu(void *context, uint32_t mtu)
 	return vn_port_set_mtu(port, mtu);
 }
 
+static bool
+lists(const struct vn_kni_macs *macs, const struct rte_ether_addr *mac)
+{
+	for (unsigned int i = 0; i < macs->count; i++)
+		if (rte_is_same_ether_addr(&macs->mac[i], mac))
+			return true;
+	return false;
+}
+
 static int
 set_mac(void *context, const struct rte_ether_addr *mac)
 {
 	const struct vn_bridge *bridge = context;
 	struct rte_ether_addr copy = *mac;
 
-	return has_filters(bridge) ? rte_eth_dev_default_mac_addr_set(bridge->port->id, &copy) : 0;
+	if (!has_filters(bridge))
+		return 0;
+	/* ethdev refuses an address that it has as an added one. */
+	if (lists(&bridge->added, mac))
+		rte_eth_dev_mac_addr_remove(bridge->port->id, &copy);
+	return rte_eth_dev_default_mac_addr_set(bridge->port->id, &copy);
 }
 
 static int
@@ -72,15 +86,6 @@ set_all_multicast(void *context, bool on)
 		return 0;
 	return unless_unsupported(on ? rte_eth_allmulticast_enable(id)
 				     : rte_eth_allmulticast_disable(id));
-}
-
-static bool
-lists(const struct vn_kni_macs *macs, const struct rte_ether_addr *mac)
-{
-	for (unsigned int i = 0; i < macs->count; i++)
-		if (rte_is_same_ether_addr(&macs->mac[i], mac))
-			return true;
-	return false;
 }
 
 static int

@@ -17,7 +17,8 @@ def text(host):
 
 
 def frame(source, destination=BROADCAST, *tags, payload=b"", size=60):
-    return (mac(destination) + mac(source) + b"".join(struct.pack("!HH", 0x8100, tag) for tag in tags)
+    return (mac(destination) + mac(source)
+            + b"".join(struct.pack("!HH", 0x8100, tag) for tag in tags)
             + b"\x88\xb5" + payload.ljust(size - 14, b"\x55"))
 
 

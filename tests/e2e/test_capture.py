@@ -207,7 +207,8 @@ def test_a_real_file_system_fills_up(lab, root):
 def test_a_long_capture_is_exact_and_mostly_passes_the_page_cache(lab, mixed, name, queues):
     capture = lab.start("capture", *LINK, "-i", "vecring:t/m,master", "-w", name, "--buffer", 8,
                         "--queues", queues, "--push-back", 60)
-    for sender in [lab.launch("pktgen", "-i", f"vecring:t/{link}", "--pcap", mixed, "--speed", "max",
+    for sender in [lab.launch("pktgen", "-i", f"vecring:t/{link}", "--pcap", mixed, "--speed",
+                              "max",
                               "--loop", 40) for link in "lm"]:
         sender.finish()
     capture.stop()

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import frames
-from lab import CPUS, EAL, drops, read_pcap, tshark, wait_for
+from lab import CPUS, EAL, drops, read_pcap, skip_on_the_module, tshark, wait_for
 
 CHECKSUMS = ["ip.check_checksum:TRUE", "tcp.check_checksum:TRUE"]
 SEND = """
@@ -98,6 +98,7 @@ def test_a_copy_through_a_port_with_no_offloads_at_all(lab, namespace):
 @pytest.mark.parametrize("options", [[], ["--no-offload"]])
 @pytest.mark.parametrize("address,tags", [("10.0.0.2", ()), ("fd00::2", ()), ("10.0.0.2", (7,))])
 def test_a_large_frame_leaves_a_nic_as_good_segments(lab, namespace, options, address, tags):
+    skip_on_the_module("offloads")
     host, payload = namespace(), random.Random(1).randbytes(60000)
     kni = host.start("kni", *EAL, "-d", "librte_net_strict.so", "--vdev=net_strict0,tx=out.pcap",
                      "--", *options)
@@ -121,6 +122,7 @@ def test_a_large_frame_leaves_a_nic_as_good_segments(lab, namespace, options, ad
 
 
 def test_frames_behind_a_malformed_one_go_on(lab, namespace):
+    skip_on_the_module("offloads")
     host = namespace()
     kni = host.start("kni", "-i", "net_null0,no-rx=1")
     host.run("ip link set vEth0 up")
@@ -135,6 +137,7 @@ def test_frames_behind_a_malformed_one_go_on(lab, namespace):
 
 
 def test_several_queues_share_the_flows(namespace):
+    skip_on_the_module("second queue")
     hosts = Hosts(namespace, ["--queues", 4], ["--queues", 3])
     for size in range(12):
         hosts.a.copy_to(hosts.b, "10.0.0.2", 100000 + size)
@@ -156,6 +159,7 @@ def test_a_ping_loses_nothing_to_tcpdump_or_a_new_mtu(lab, namespace):
 
 
 def test_a_ping_comes_back_after_every_upset(lab, namespace):
+    skip_on_the_module("large MTU, and cannot be deleted")
     hosts = Hosts(namespace, ipv6=False)
     a, b = hosts.a, hosts.b
     a.spawn("ping", "-q", "-i", "0.005", "10.0.0.2")
@@ -202,6 +206,7 @@ def test_a_full_size_vlan_frame_crosses(lab, namespace):
 
 
 def test_frames_wait_in_the_kernel_and_its_drops_are_reported(lab, namespace):
+    skip_on_the_module("queue of 8192")
     host = namespace()
     kni = host.start("kni", "-i", "vecring:t/l,master,lines=2048")
     sink = lab.start("pktgen", "-i", "vecring:t/l", "--rx-only").wait_for_link()
@@ -235,6 +240,7 @@ def test_the_command_line_of_dpdks_sample(namespace):
 
 
 @pytest.mark.release_only
+@pytest.mark.tap_only
 def test_an_idle_bridge_sleeps(namespace):
     hosts = Hosts(namespace, ipv6=False)
 
@@ -257,12 +263,14 @@ def test_an_idle_bridge_sleeps(namespace):
     (["--config", "(1,0,0)"], "port 1, which is not in use"),
     (["--config", "(0,0,9)"], "lcore 9, which is not in use"),
 ])
+@pytest.mark.tap_only
 def test_bad_input(lab, namespace, options, message):
     kni = lab.launch("kni", "-i", "net_null0", *options, prefix=namespace().enter)
     assert kni.finish(2) is None
     assert message in kni.log
 
 
+@pytest.mark.tap_only
 def test_without_privilege_it_says_what_is_missing(lab, namespace):
     kni = lab.launch("kni", "-i", "net_null0",
                      prefix=[*namespace().enter, "setpriv", "--bounding-set=-net_admin"])
@@ -271,6 +279,7 @@ def test_without_privilege_it_says_what_is_missing(lab, namespace):
 
 
 @pytest.mark.parametrize("backend, missing", [("vhost", "/dev/vhost-net"), ("kni", "librte_kni")])
+@pytest.mark.tap_only
 def test_a_back_end_that_is_not_there_says_what_is_missing(lab, root, backend, missing):
     hide = ["unshare", "--net", "--mount", "sh", "-c", 'mount -t tmpfs none /dev; exec "$@"', "sh"]
     kni = lab.launch("kni", "-i", "net_null0", "--kni-backend", backend, prefix=hide)

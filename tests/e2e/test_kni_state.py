@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import frames
-from lab import BUILD, EAL, ROOT, wait_for
+from lab import BUILD, EAL, ROOT, skip_on_the_module, wait_for
 from make_capture import write_pcap
 
 
@@ -80,6 +80,15 @@ def test_added_addresses_open_the_ports_filter(lab, namespace):
         wait_for(lambda: not passes(destination), off)
 
 
+def test_an_added_address_can_become_the_main_one(namespace):
+    host, added = namespace(), "02:00:00:00:00:77"
+    kni = host.start("kni", "-i", "vecring:t/l,master")
+    host.run(f"bridge fdb add {added} dev vEth0 self; ip link set vEth0 mtu 1400")
+    wait_for_port(kni, "mtu", 1400)
+    host.run(f"ip link set vEth0 address {added}")
+    wait_for_port(kni, "mac_addr", added)
+
+
 def test_carrier_follows_the_link(lab, namespace):
     host = namespace()
     host.start("kni", "-i", "vecring:t/l,master")
@@ -94,6 +103,7 @@ def test_carrier_follows_the_link(lab, namespace):
 
 @pytest.mark.parametrize("privileges", [[], ["setpriv", "--bounding-set=-sys_admin"]])
 def test_moved_and_renamed_interfaces_keep_working(lab, namespace, privileges):
+    skip_on_the_module("way to tell where it has been moved")
     home, a, b = namespace(), namespace(True), namespace(True)
     kni = lab.start("kni", "-i", "vecring:t/l,master", "-i", "vecring:t/l",
                     prefix=[*home.enter, *privileges])
@@ -136,11 +146,13 @@ def use_compat_program(namespace, program, libraries=""):
     process.stop()
 
 
+@pytest.mark.tap_only
 def test_every_call_of_the_old_api(namespace):
     use_compat_program(namespace, BUILD / "tests" / "kni-program")
 
 
 @pytest.mark.release_only
+@pytest.mark.tap_only
 def test_an_old_program_rebuilds_with_pkg_config(lab, namespace):
     prefix = lab.path / "stage"
     subprocess.run(["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", prefix],

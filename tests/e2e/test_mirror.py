@@ -27,7 +27,8 @@ def test_a_reader_comes_and_goes_and_sees_ports_and_directions(lab):
         assert switch.outputs(0, frame(1)) == {1, 2}
         capture.stop()
         switch.process.wait_for_link(3, "down")
-        assert seen(lab.path / name) == [("port 0", IN, ""), ("port 1", OUT, "5"), ("port 0", IN, "")]
+        assert seen(lab.path / name) == [("port 0", IN, ""), ("port 1", OUT, "5"),
+                                         ("port 0", IN, "")]
     mirror = switch.process.stop()["ports"][3]
     assert mirror["tx_packets"] == 6 and not drops(mirror)
 
@@ -45,7 +46,8 @@ def test_directions_an_expression_and_a_port_added_later(lab):
 
 
 def test_pair_mode_mirrors_frames_as_they_came_and_as_they_left(lab):
-    l2fwd = lab.start("l2fwd", "-i", Switch.spec(0), "-i", Switch.spec(1), "--mac-updating", *MIRROR)
+    l2fwd = lab.start("l2fwd", "-i", Switch.spec(0), "-i", Switch.spec(1), "--mac-updating",
+                      *MIRROR)
     capture, sink = attach(lab, l2fwd, 2, "out"), lab.end("vecring:t/p1")
     lab.end("vecring:t/p0").send(frame(1, 2))
     wait_for(sink.receive, "the frame")

@@ -33,7 +33,8 @@ def test_tcpdump_writes_what_it_would_from_a_file(lab, mixed, options):
         capture_output=True).stdout)
     wanted = [frame[:100 if options else None] for frame in read_pcap(lab.path / "wanted")]
     replay(lab, mixed)
-    wait_for(lambda: (lab.path / "out").stat().st_size == 24 + sum(16 + len(f) for f in wanted), "all")
+    wait_for(lambda: (lab.path / "out").stat().st_size == 24 + sum(16 + len(f) for f in wanted),
+             "all")
     tcpdump.stop(signal.SIGINT)
     assert read_pcap(lab.path / "out") == wanted and len(hashes(lab.path / "out")) == len(wanted)
     assert f"{len(wanted)} packets received by filter\n0 packets dropped" in tcpdump.log
@@ -50,7 +51,8 @@ def test_tcpdump_lists_links_and_connects_before_it_gives_up_root(lab):
 
 
 def test_dumpcap(lab, mixed):
-    dumpcap = preloaded(lab, "dumpcap", "-i", "vecring:t/l,master", "-w", "out", "-c", 1000, "-f", "udp")
+    dumpcap = preloaded(lab, "dumpcap", "-i", "vecring:t/l,master", "-w", "out", "-c", 1000, "-f",
+                        "udp")
     dumpcap.wait_for_log("File: out")
     replay(lab, mixed)
     dumpcap.finish()

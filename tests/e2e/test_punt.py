@@ -102,6 +102,7 @@ def test_each_class_reaches_the_kernel_and_the_rest_is_forwarded(lab, namespace,
     (["none", "DNS=1k: udp port 53"], {"dns": 1}),
     (["icmp and host 10.0.0.2"], {"arp": 2, "icmp": 2, "bgp": 2, "expression1": 1}),
 ])
+@pytest.mark.tap_only
 def test_rules_choose_the_classes(lab, namespace, rules, expected):
     classes = control_frames(())
     sent = TRANSIT + classes["arp"] + classes["icmp"] + classes["bgp"]
@@ -236,6 +237,7 @@ def test_a_nic_keeps_its_vector_paths(lab, namespace):
     (["--kni", *["--punt", "udp"] * 9], "at most 8 expressions"),
     (["--kni", "--kni-backend", "tun"], "use tap"),
 ])
+@pytest.mark.tap_only
 def test_bad_input(lab, namespace, options, message):
     l2fwd = lab.launch("l2fwd", *PORTS, *options, prefix=namespace().enter)
     assert l2fwd.finish(2) is None

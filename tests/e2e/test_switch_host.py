@@ -13,7 +13,8 @@ from switch import BROADCAST, Switch, frame, mac
 @pytest.mark.parametrize("before", [[], [*EAL, "--"]], ids=["one worker", "two workers"])
 def test_tcp_both_ways_between_the_host_and_a_guest(lab, namespace, before):
     host, guest = namespace(), namespace()
-    switch = host.start("l2fwd", *before, "--mode", "switch", "--kni", "-i", Switch.spec(0, "vlan=7"),
+    switch = host.start("l2fwd", *before, "--mode", "switch", "--kni", "-i",
+                        Switch.spec(0, "vlan=7"),
                         "--port-options", "vEth0,vlan=7")
     guest.start("kni", "-i", "vecring:t/p0")
     host.raise_host(1)
@@ -34,7 +35,8 @@ def test_a_storm_is_limited_for_the_kernel_alone(lab, namespace):
     switch = host.start("l2fwd", "--mode", "switch", "--kni", "--push-back", 60,
                         "-i", Switch.spec(0), "-i", Switch.spec(1))
     host.raise_host(1)
-    assert lab.run("pktgen", "-i", "vecring:t/p0", "-i", "vecring:t/p1", "--dst-mac", frames.BROADCAST,
+    assert lab.run("pktgen", "-i", "vecring:t/p0", "-i", "vecring:t/p1", "--dst-mac",
+                   frames.BROADCAST,
                    "--count", 500000, "--measure")["measure"]["received"] == 500000
     host.run("ip link delete vEth0")
     lab.run("pktgen", "-i", "vecring:t/p0", "-i", "vecring:t/p1", "--count", 10)
@@ -43,6 +45,7 @@ def test_a_storm_is_limited_for_the_kernel_alone(lab, namespace):
     assert port["tx_packets"] == 500010 == port["kni"]["to_kernel"] + sum(drops(port).values())
 
 
+@pytest.mark.tap_only
 def test_the_example(lab, namespace):
     host = namespace()
     switch = host.start("l2fwd", "--conf", ROOT / "config" / "switch.conf")
@@ -68,6 +71,7 @@ def test_the_example(lab, namespace):
 
 
 @pytest.mark.release_only
+@pytest.mark.tap_only
 def test_two_containers_and_the_host_s_kernel(lab, namespace):
     need(shutil.which("lxc-start"), "LXC")
     lab.path.chmod(0o755)
