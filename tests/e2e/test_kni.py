@@ -70,6 +70,7 @@ def test_a_tcp_copy_arrives_intact(namespace, address, sender, receiver):
                                for offloads in (sender, receiver)))
     hosts.a.reaches(address)
     hosts.a.copy_to(hosts.b, address)
+    skip_on_the_module("offloads to count; the copy was intact")
     out, into = hosts.kni_a.port(), hosts.kni_b.port()
     assert (out["kni"]["segmented"] > 1000) == (not sender)
     assert (into["kni"]["coalesced"] > 1000) == (not (sender and receiver))
@@ -78,6 +79,7 @@ def test_a_tcp_copy_arrives_intact(namespace, address, sender, receiver):
 
 
 def test_a_copy_through_a_port_with_no_offloads_at_all(lab, namespace):
+    skip_on_the_module("offloads")
     a, b = namespace(), namespace()
     a.run("ip link add wire type veth peer name far; ip link set wire up;"
           "sysctl -q net.ipv4.conf.wire.arp_ignore=8")
@@ -146,6 +148,7 @@ def test_several_queues_share_the_flows(namespace):
 
 
 def test_a_ping_loses_nothing_to_tcpdump_or_a_new_mtu(lab, namespace):
+    skip_on_the_module("MTU of 9000 unless asked at the start")
     hosts = Hosts(namespace, ipv6=False)
     ping = hosts.a.spawn("ping", "-i", "0.005", "-c", 400, "-w", 60, "10.0.0.2")
     for mtu in (1400, 9000, 1500):

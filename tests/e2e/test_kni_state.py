@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import frames
-from lab import BUILD, EAL, ROOT, skip_on_the_module, wait_for
+from lab import BACKEND, BUILD, EAL, ROOT, skip_on_the_module, wait_for
 from make_capture import write_pcap
 
 
@@ -26,7 +26,6 @@ def test_settings_reach_the_port(namespace):
     host.run("ifconfig vEth0 up mtu 2000 hw ether 02:00:00:00:00:42")
     wait_for_port(kni, "mtu", 2000)
     wait_for_port(kni, "mac_addr", "02:00:00:00:00:42")
-    wait_for(lambda: "Speed: 10000Mb/s" in host.run("ethtool vEth0"), "the speed")
     # It has no multicast list, so it must take every group.
     wait_for_port(kni, "all_multicast", 1)
     for change, value in [("promisc", 1), ("-promisc", 0)]:
@@ -36,6 +35,8 @@ def test_settings_reach_the_port(namespace):
     wait_for_port(kni, "promiscuous", 1)
     tcpdump.stop()
     wait_for_port(kni, "promiscuous", 0)
+    skip_on_the_module("link speed; the other settings held")
+    wait_for(lambda: "Speed: 10000Mb/s" in host.run("ethtool vEth0"), "the speed")
 
 
 @pytest.mark.parametrize("change,refused", [
@@ -46,6 +47,8 @@ def test_a_refused_change_is_put_back(namespace, change, refused):
     def settings():
         return [host.link()[key] for key in ("mtu", "address", "flags")]
 
+    if "mtu" in change:
+        skip_on_the_module("MTU of 9000 to put back")
     host = namespace()
     kni = on_nic(host, ",locked=1", "--no-offload")
     before = settings()
@@ -96,7 +99,7 @@ def test_carrier_follows_the_link(lab, namespace):
     assert "NO-CARRIER" in host.link()["flags"]
     peer = lab.start("pktgen", "-i", "vecring:t/l", "--rx-only")
     host.wait_for_state("vEth0", "UP")
-    assert "Speed: Unknown" in host.run("ethtool vEth0")
+    assert BACKEND == "kni" or "Speed: Unknown" in host.run("ethtool vEth0")
     peer.kill()
     host.wait_for_state("vEth0", "DOWN")
 

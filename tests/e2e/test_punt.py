@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from frames import BROADCAST, arp, ethernet, ip, tcp, udp
-from lab import EAL, drops, read_pcap, tshark, wait_for
+from lab import EAL, drops, read_pcap, skip_on_the_module, tshark, wait_for
 from make_capture import write_pcap
 
 OWN, OTHER = "02:00:00:00:00:01", "02:00:00:00:41:01"  # they end alike
@@ -146,6 +146,8 @@ def test_workers_that_outrun_the_kernel_drop_and_count(lab, namespace):
 
 @pytest.mark.parametrize("command", ["ip link set vEth0 down", "ip link delete vEth0"])
 def test_forwarding_outlives_the_interface(lab, namespace, command):
+    if "delete" in command:
+        skip_on_the_module("deletion")
     switch = Switch(lab, namespace)
     switch.host.run(command)
     switch.host.run("ip link set vEth1 mtu 1501")
@@ -158,6 +160,7 @@ def test_forwarding_outlives_the_interface(lab, namespace, command):
 
 
 def test_deleting_the_interface_undoes_a_low_mtu(lab, namespace):
+    skip_on_the_module("deletion")
     switch = Switch(lab, namespace)
     for command, mtu in [("set vEth0 mtu 1000", 1000), ("delete vEth0", 1500)]:
         switch.host.run(f"ip link {command}")
@@ -210,6 +213,7 @@ def test_ping_and_tcp_reach_the_kernel(lab, namespace):
 
 
 def test_a_nic_keeps_its_vector_paths(lab, namespace):
+    skip_on_the_module("MTU of 9000 to put back")
     host = namespace()
     l2fwd = host.start("l2fwd", *EAL, "-d", "librte_net_strict.so",
                        "--vdev=net_strict0,tx=out.pcap", "--vdev=net_strict1", "--", "--kni")

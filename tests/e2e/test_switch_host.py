@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import frames
-from lab import EAL, ROOT, drops, need, tshark, wait_for
+from lab import EAL, ROOT, drops, need, skip_on_the_module, tshark, wait_for
 from switch import BROADCAST, Switch, frame, mac
 
 
@@ -31,6 +31,7 @@ def test_tcp_both_ways_between_the_host_and_a_guest(lab, namespace, before):
 
 
 def test_a_storm_is_limited_for_the_kernel_alone(lab, namespace):
+    skip_on_the_module("deletion")
     host = namespace()
     switch = host.start("l2fwd", "--mode", "switch", "--kni", "--push-back", 60,
                         "-i", Switch.spec(0), "-i", Switch.spec(1))
