@@ -91,9 +91,12 @@ executable('vecnet-ctl',
 	'ctl/doctor/files.c',
 	'ctl/doctor/host.c',
 	'ctl/doctor/report.c',
+	'ctl/links.c',
 	'ctl/main.c',
+	'ctl/metrics.c',
 	'ctl/show.c',
 	'ctl/table.c',
+	'ctl/top.c',
 	dependencies: [control_socket, jansson],
 )
 

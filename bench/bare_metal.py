@@ -37,7 +37,7 @@ class Bench:
         process = rig.Process([program, "--busy-poll", "-T", 0, *words],
                               self.scratch / str(next(self.numbers)), container)
         stack.callback(process.stop)
-        rig.wait_for(lambda: process.ask("/vecnet/info"), f"vecnet-{app} to be ready", 60)
+        rig.wait_for(lambda: process.ask("/vecnet/info"), f"vecnet-{app} to be ready", 120)
         return process
 
     def generation(self, stack: contextlib.ExitStack) -> Counter:
@@ -68,7 +68,7 @@ class Bench:
                                 20)
             so_far = count(sender)
             rig.wait_for(lambda: count(sender) > so_far,
-                         f"frames from {self.first}: is it cabled to {self.second}?", 30)
+                         f"frames from {self.first}: is it cabled to {self.second}?", 60)
             time.sleep(self.options.seconds / 10)
             first, started = count(sender), time.monotonic()
             time.sleep(self.options.seconds)

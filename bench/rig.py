@@ -102,7 +102,7 @@ class Process:
                                             stdin=subprocess.PIPE, stdout=log, stderr=log,
                                             bufsize=0)
         try:
-            wait_for(lambda: self._connect(directory), f"{command[0]} to start")
+            wait_for(lambda: self._connect(directory), f"{command[0]} to start", 120)
         except BaseException:
             self.close()
             raise

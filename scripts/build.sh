@@ -39,8 +39,9 @@ install_packages gcc libc6-dev meson ninja-build pkg-config xz-utils \
 	libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev zlib1g-dev
 
 directory=build/$kind
-wanted="${options[*]} $* $(pkg-config --modversion libdpdk)"
-if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted" ]]; then
+wanted="${options[*]} $(pkg-config --modversion libdpdk) $*"
+# Meson remembers options, so leaving them out is no change.
+if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted"* ]]; then
 	[[ ! -f $directory/build.ninja ]] || options+=(--reconfigure)
 	log=$(meson setup "${options[@]}" "$@" "$directory" 2>&1) || {
 		echo "$log" >&2

@@ -60,3 +60,12 @@ download_dpdk_source() {
 	(cd "$work" && "${apt[@]}" source --download-only "$package") >>"$work/log" 2>&1 ||
 		{ problem="Cannot download the source package $package: $(tail -n 1 "$work/log")" && return 1; }
 }
+
+# Puts one package's files in a directory, and installs nothing.
+unpack_package() (
+	cd "$2"
+	local download=(apt-get -qq -o APT::Sandbox::User=root download "$1")
+	"${download[@]}" 2>/dev/null || { apt-get -qq update >&2 || true; "${download[@]}"; } || return
+	dpkg -x "$1"_*.deb .
+	rm "$1"_*.deb
+)

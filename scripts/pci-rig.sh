@@ -45,14 +45,10 @@ unpack_kernel() {
 	[[ ! -f $rig/$kernel/initramfs ]] || return 0
 	rm -rf "$rig"
 	mkdir -p "$rig/$kernel"
-	(
-		cd "$rig/$kernel"
-		apt-get -qq -o APT::Sandbox::User=root download "linux-image-$kernel" ||
-			die 1 "cannot download linux-image-$kernel: upgrade linux-headers-amd64"
-		dpkg -x ./*.deb . && rm ./*.deb
-		[[ -d lib ]] || ln -s usr/lib lib
-		/sbin/depmod -b . "$kernel"
-	)
+	unpack_package "linux-image-$kernel" "$rig/$kernel" ||
+		die 1 "cannot download linux-image-$kernel: upgrade linux-headers-amd64"
+	[[ -d $rig/$kernel/lib ]] || ln -s usr/lib "$rig/$kernel/lib"
+	/sbin/depmod -b "$rig/$kernel" "$kernel"
 }
 
 make_initramfs() {

@@ -21,6 +21,11 @@ EOF
 
 install_packages bird2 bittwist dpdk-dev ethtool iproute2 iputils-ping keepalived libcmocka-dev \
 	lldpd lxc net-tools procps python3-pytest tcpdump tshark
+# Installing Prometheus would enable its server, and only its checker is wanted.
+if [[ ! -x build/tools/usr/bin/promtool ]]; then
+	mkdir -p build/tools
+	unpack_package prometheus build/tools
+fi
 for kind in release sanitize thread; do
 	scripts/build.sh "$kind" -Dtests=enabled -Dwerror=true
 done

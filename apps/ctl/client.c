@@ -96,6 +96,25 @@ is_gone(int error)
 	return error == ECONNREFUSED || error == ENOENT;
 }
 
+json_t *
+ask_everyone(const struct options *options)
+{
+	json_t *sockets = find_sockets(options), *programs = json_object(), *path;
+	const char *name;
+
+	json_object_foreach (sockets, name, path) {
+		json_t *answer = ask_quickly(json_string_value(path), "status");
+
+		if (json_object_get(answer, "ports"))
+			json_object_set(programs, name, answer);
+		else if (!answer && !is_gone(errno))
+			json_object_set_new(programs, name, json_null());
+		json_decref(answer);
+	}
+	json_decref(sockets);
+	return programs;
+}
+
 static bool
 lists(const json_t *names, const char *command)
 {

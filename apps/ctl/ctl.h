@@ -41,6 +41,14 @@ enum status ask(const struct options *options, const char *command, char **answe
 /* doctor/: check a host's set-up. */
 enum status run_doctor(const struct options *options);
 
+/* The "status" of each program that the options allow, by instance. null is one that gave none. */
+json_t *ask_everyone(const struct options *options);
+
+/* top.c, links.c and metrics.c */
+enum status run_top(const struct options *options);
+enum status run_links(const struct options *options);
+enum status run_metrics(const struct options *options);
+
 /* show.c: answers, for people. */
 void show_ports(const json_t *answer);
 void show_added(const json_t *answer);
@@ -71,6 +79,12 @@ static inline const char *
 text_at(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static inline double
+real_at(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
 }
 
 static inline long long

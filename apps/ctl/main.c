@@ -14,6 +14,9 @@ struct command {
 
 /* clang-format off */
 static const struct command commands[] = {
+	{"top", "[SECONDS [TIMES]]", "watch every program's rates, drops and load", 0, 2, NULL, run_top},
+	{"links", "", "list the vecring links and their ends", 0, 0, NULL, run_links},
+	{"metrics", "", "print every program's counters for Prometheus", 0, 0, NULL, run_metrics},
 	{"port list", "", "show a program's ports", 0, 0, show_ports, NULL},
 	{"port add", "PORT[,KEY...]", "add a port to a switch, written as for -i", 1, 1, show_added, NULL},
 	{"port del", "PORT", "delete one, by its number or name", 1, 1, show_deleted, NULL},

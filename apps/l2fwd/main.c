@@ -105,6 +105,9 @@ check_switch(struct vn_runtime *rt)
 	/* Buffers are kept for a burst at each port that could be added. */
 	if (rt->settings.burst == 0)
 		rt->settings.burst = 64;
+	for (unsigned int i = 0; l2fwd.port_options.count == 0 && i < rt->settings.ports.count; i++)
+		if (port_keys_check(&l2fwd.keys[i], rt->settings.ports.spec[i].name) < 0)
+			return -EINVAL;
 	rt->changes_ports = true;
 	rt->spare_devices = l2fwd.spare_devices == UNSET ? 2 : l2fwd.spare_devices;
 	rt->commands = switch_commands;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runtime.h"
+#include "vecring/pmd/rte_pmd_vecring.h"
 
 int
 vn_answer(const struct vn_request *request, json_t *object)
@@ -13,6 +14,21 @@ vn_answer(const struct vn_request *request, json_t *object)
 
 	json_decref(object);
 	return ret == 0 ? 0 : vn_failure("out of memory");
+}
+
+static void
+describe_link(const struct vn_port *port, json_t *object)
+{
+	struct rte_pmd_vecring_status status;
+
+	if (port->kind != VN_PORT_VECRING || rte_pmd_vecring_status(port->id, &status) < 0)
+		return;
+	json_object_set_new(object, "vecring",
+			    json_pack("{s:s++, s:s, s:b, s:i, s:i, s:f, s:f}", "link",
+				      status.domain, "/", status.link, "state", status.state,
+				      "master", status.master, "peer_pid", status.peer_pid,
+				      "peer_queues", status.peer_queues, "rx_fill", status.rx_fill,
+				      "tx_fill", status.tx_fill));
 }
 
 json_t *
@@ -26,6 +42,7 @@ vn_describe_port(struct vn_runtime *rt, const struct vn_port *port)
 	json_object_update_new(object,
 			       json_pack("{s:s, s:i, s:i}", "link", port->link_up ? "up" : "down",
 					 "mtu", port->mtu, "queues", port->queues));
+	describe_link(port, object);
 	if (rt->app->describe_port)
 		rt->app->describe_port(rt, port, object);
 	return object;
@@ -47,11 +64,49 @@ list_ports(const struct vn_request *request)
 	return vn_answer(request, json_pack("{s:o}", "ports", describe_ports(request->rt)));
 }
 
+static json_t *
+describe_workers(struct vn_runtime *rt)
+{
+	json_t *workers = json_array();
+	unsigned int lcore;
+
+	RTE_LCORE_FOREACH (lcore) {
+		const cpu_set_t cpus = rte_lcore_cpuset(lcore);
+		const uint64_t busy = vn_worker_busy_time(&rt->workers[vn_slot_of(lcore)]);
+		int cpu = 0;
+
+		while (cpu < CPU_SETSIZE - 1 && !CPU_ISSET(cpu, &cpus))
+			cpu++;
+		json_array_append_new(
+			workers, json_pack("{s:o, s:f}", "cpu",
+					   CPU_COUNT(&cpus) == 1 ? json_integer(cpu) : json_null(),
+					   "busy_seconds", (double)busy / VN_SECOND));
+	}
+	return workers;
+}
+
+static int
+tell_status(const struct vn_request *request)
+{
+	struct vn_runtime *rt = request->rt;
+	struct vn_snapshot snapshot;
+	json_t *root;
+
+	vn_snapshot_take(rt, &snapshot);
+	root = vn_json_report(rt, &snapshot);
+	json_object_update_new(root,
+			       json_pack("{s:i, s:f, s:o, s:o}", "pid", getpid(), "clock",
+					 (double)vn_now() / VN_SECOND, "ports", describe_ports(rt),
+					 "workers", describe_workers(rt)));
+	return vn_answer(request, root);
+}
+
 static int list_commands(const struct vn_request *request);
 
 static const struct vn_command common_commands[] = {
 	{"commands", 0, 0, list_commands},
 	{"port list", 0, 0, list_ports},
+	{"status", 0, 0, tell_status},
 	{0},
 };
 

@@ -1,31 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Counters for people: a table redrawn on a terminal, and plain lines anywhere else. */
+#include "common/scale.h"
 #include "runtime.h"
 
 #define ROW "%-4s %-4s %9s %9s %9s %9s %9s  %s"
 #define ROW_SIZE 256
 
-struct scaled {
-	char text[16];
-};
-
-/* Such as "14.88M". */
-static struct scaled
-scale(double value)
-{
-	static const char *const units[] = {"", "k", "M", "G", "T", "P", "E"};
-	struct scaled result;
-	size_t unit = 0;
-
-	for (; value >= 1000 && unit < RTE_DIM(units) - 1; unit++)
-		value /= 1000;
-	snprintf(result.text, sizeof(result.text), "%.*f%s", unit ? 2 : 0, value, units[unit]);
-	return result;
-}
-
 struct rates {
-	struct scaled rx_pps, rx_bps, tx_pps, tx_bps, drops;
+	struct vn_scaled rx_pps, rx_bps, tx_pps, tx_bps, drops;
 };
 
 static struct rates
@@ -40,11 +23,11 @@ port_rates(const struct vn_snapshot *before, const struct vn_snapshot *now, unsi
 		if (from[i] > to[i])
 			from = none;
 	return (struct rates){
-		scale((double)(to[VN_RX_PACKETS] - from[VN_RX_PACKETS]) * per_second),
-		scale((double)(to[VN_RX_BYTES] - from[VN_RX_BYTES]) * per_second * 8),
-		scale((double)(to[VN_TX_PACKETS] - from[VN_TX_PACKETS]) * per_second),
-		scale((double)(to[VN_TX_BYTES] - from[VN_TX_BYTES]) * per_second * 8),
-		scale((double)vn_snapshot_drops(now, port)),
+		vn_scale((double)(to[VN_RX_PACKETS] - from[VN_RX_PACKETS]) * per_second),
+		vn_scale((double)(to[VN_RX_BYTES] - from[VN_RX_BYTES]) * per_second * 8),
+		vn_scale((double)(to[VN_TX_PACKETS] - from[VN_TX_PACKETS]) * per_second),
+		vn_scale((double)(to[VN_TX_BYTES] - from[VN_TX_BYTES]) * per_second * 8),
+		vn_scale((double)vn_snapshot_drops(now, port)),
 	};
 }
 
@@ -68,7 +51,7 @@ draw_table(const struct vn_runtime *rt, const struct vn_snapshot *before,
 	VN_FOREACH_PORT (port, rt) {
 		struct rates rates = port_rates(before, now, port - rt->ports);
 
-		snprintf(row, ROW_SIZE, ROW, scale(port->number).text,
+		snprintf(row, ROW_SIZE, ROW, vn_scale(port->number).text,
 			 port->link_up ? "up" : "down", rates.rx_pps.text, rates.rx_bps.text,
 			 rates.tx_pps.text, rates.tx_bps.text, rates.drops.text, port->name);
 		row = end_row(row, columns);

@@ -163,7 +163,7 @@ vn_idle(struct vn_worker *worker)
 	uint64_t now = vn_now(), spare = 0;
 
 	if (worker->idle_since == 0)
-		worker->idle_since = now;
+		atomic_store_explicit(&worker->idle_since, now, memory_order_relaxed);
 	if (now - worker->idle_since < SPIN_TIME || (busy_poll && !worker->shares_cpu)) {
 		rte_pause();
 		return;

@@ -205,7 +205,9 @@ vn_main(const struct vn_app *app, int argc, char **argv)
 	} else if (ret == 0) {
 		vn_output_init();
 		ret = check(&rt);
-		if (ret == 0)
+		if (ret == 0 && rt.settings.check)
+			vn_log("%s is valid", rt.settings.conf ?: "the command line");
+		else if (ret == 0)
 			ret = run_with_eal(&rt);
 	}
 	return ret == 0 ? 0 : ret == -EINVAL ? 2 : ret == -ERANGE ? 3 : 1;

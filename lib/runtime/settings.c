@@ -174,6 +174,8 @@ const struct vn_option vn_common_options[] = {
 	 vn_parse_bool, FIELD(busy_poll), 0, 0},
 	{"stats-period", 'T', "SECONDS", "time between live rates; 0 for none (default: 1)",
 	 vn_parse_seconds, FIELD(stats_period), 0, 86400 * VN_SECOND},
+	{"check", 0, NULL, "only check the options and --conf; touch no port or file",
+	 vn_parse_bool, FIELD(check), 0, 0},
 	{"help", 'h', NULL, "show this text",
 	 vn_parse_bool, FIELD(help), 0, 0},
 	{"version", 0, NULL, "show the version",
@@ -194,8 +196,8 @@ vn_option_find(const struct vn_option *table, const char *name)
 bool
 vn_option_is_early(const struct vn_option *option)
 {
-	return strcmp(option->name, "conf") == 0 || strcmp(option->name, "help") == 0 ||
-	       strcmp(option->name, "version") == 0;
+	return strcmp(option->name, "conf") == 0 || strcmp(option->name, "check") == 0 ||
+	       strcmp(option->name, "help") == 0 || strcmp(option->name, "version") == 0;
 }
 
 void

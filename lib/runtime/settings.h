@@ -45,7 +45,7 @@ struct vn_settings {
 	uint64_t queues;
 	uint64_t burst; /* "check" may fill in a default of its own */
 	uint64_t mtu;   /* 0 for the default */
-	bool busy_poll, help, version;
+	bool busy_poll, check, help, version;
 };
 
 struct vn_app;

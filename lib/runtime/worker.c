@@ -115,6 +115,26 @@ shares_cpu(const struct vn_runtime *rt)
 }
 
 static void
+end_idling(struct vn_worker *worker)
+{
+	vn_count(&worker->idle_time, vn_now() - worker->idle_since);
+	atomic_store_explicit(&worker->idle_since, 0, memory_order_release);
+}
+
+uint64_t
+vn_worker_busy_time(struct vn_worker *worker)
+{
+	const uint64_t began = worker->began, since = worker->idle_since, idle = worker->idle_time;
+	const uint64_t until = since ?: vn_now();
+
+	/* A spell that ends between those loads is counted twice. A counter must not fall for that.
+	 */
+	if (began && until > began + idle + worker->busy_time)
+		worker->busy_time = until - began - idle;
+	return worker->busy_time;
+}
+
+static void
 poll_tasks(struct vn_worker *worker)
 {
 	const bool awaits_tasks = worker->rt->changes_ports;
@@ -140,7 +160,9 @@ poll_tasks(struct vn_worker *worker)
 			progress |= task->state == VN_BUSY || task->state != before;
 		}
 		if (progress) {
-			worker->idle_since = 0;
+			if (unlikely(atomic_load_explicit(&worker->idle_since,
+							  memory_order_relaxed)))
+				end_idling(worker);
 			if (worker->armed)
 				vn_idle_disarm(worker);
 		} else if (running) {
@@ -169,7 +191,10 @@ run_worker(void *context)
 	vn_this_worker = worker - rt->workers;
 	worker->shares_cpu = shares_cpu(rt);
 	vn_idle_init(worker);
+	worker->began = vn_now();
 	poll_tasks(worker);
+	if (worker->idle_since == 0)
+		worker->idle_since = vn_now();
 	vn_idle_fini(worker);
 	take_call(worker, &ended);
 	sem_post(&rt->workers_done);

@@ -96,7 +96,9 @@ struct vn_worker {
 	int epoll;
 	bool shares_cpu; /* with another thread of this program */
 	bool armed;
-	uint64_t idle_since; /* 0 while there is work */
+	_Atomic uint64_t idle_since;       /* 0 while there is work */
+	_Atomic uint64_t began, idle_time; /* the second is up to idle_since */
+	uint64_t busy_time;                /* as last told */
 	struct rte_epoll_event stop_event, bell_event;
 };
 
@@ -116,6 +118,9 @@ void vn_workers_run(struct vn_runtime *rt);
  */
 void vn_workers_call(struct vn_runtime *rt, void (*run)(void *context, unsigned int worker),
 		     void *context);
+
+/* How long it has had work, whether or not it sleeps when it has none. For commands. */
+uint64_t vn_worker_busy_time(struct vn_worker *worker);
 
 /* idle.c, for the worker's own thread. */
 void vn_idle_init(struct vn_worker *worker);

@@ -104,3 +104,13 @@ def test_the_streams_example(lab):
     measure = lab.run("pktgen", "--conf", ROOT / "config" / "streams.conf")["measure"]
     assert [stream["name"] for stream in measure["streams"] if stream["received"]] == [
         "voice", "web"]
+
+
+def test_check_names_the_line_and_touches_nothing(lab):
+    lab.launch("l2fwd", "--check", "--conf", ROOT / "config" / "switch.conf").finish()
+    lab.launch("capture", "--check", "--conf", ROOT / "config" / "capture.conf").finish()
+    assert {path.name for path in lab.path.rglob("*")} == {"p0", "p1", "log"}
+    (lab.path / "a.conf").write_text("mode = switch\nageing = never\n")
+    process = lab.launch("l2fwd", "--check", "--conf", "a.conf")
+    process.finish(2)
+    assert "a.conf:2: ageing 'never'" in process.log

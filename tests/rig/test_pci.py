@@ -31,8 +31,9 @@ def interface(address):
 @pytest.fixture
 def neighbour(namespace):
     """Another host on the wire."""
-    host, name = namespace(), interface(OTHER)
-    subprocess.run(["ip", "link", "set", name, "netns", str(host.holder.pid)], check=True)
+    host, name = namespace(), "neighbour"
+    subprocess.run(["ip", "link", "set", interface(OTHER), "netns", str(host.holder.pid), "name",
+                    name], check=True)
     host.run(f"ip link set {name} up; ip address add 192.0.2.9/24 dev {name}")
     yield host
     host.run(f"ip link set {name} netns {os.getpid()}")

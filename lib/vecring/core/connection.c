@@ -249,3 +249,22 @@ vecring_connection_free(struct vecring_connection *connection, struct vecring_lo
 	release_side(&connection->peer);
 	free(connection);
 }
+
+double
+vecring_side_fill(const struct vecring_side *side, bool own)
+{
+	double most = 0;
+
+	for (const struct vecring_ring *ring = side->rings; ring < side->rings + side->ring_count;
+	     ring++) {
+		/* The tail is read first, so that it is never past the head. */
+		const uint32_t tail =
+			vecring_cursor_load(own ? ring->peer_signals : ring->own_signals).lines;
+		const uint32_t head =
+			vecring_cursor_load(own ? ring->own_signals : ring->peer_signals).lines;
+		const double fill = (double)(head - tail) / ring->lines;
+
+		most = fill > most ? fill : most;
+	}
+	return most < 1 ? most : 1;
+}

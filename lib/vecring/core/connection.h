@@ -41,6 +41,9 @@ bool vecring_connection_is_broken(const struct vecring_connection *connection);
 /* Frames that the peer has published and we have not read. Safe while the data path runs. */
 uint64_t vecring_connection_rx_backlog(const struct vecring_connection *connection);
 
+/* How full a side's fullest ring is, from 0 to 1. Safe while the data path runs. */
+double vecring_side_fill(const struct vecring_side *side, bool own);
+
 /* With the data path out: frames that we have published and the peer has not read. */
 uint64_t vecring_connection_tx_backlog(const struct vecring_connection *connection);
 

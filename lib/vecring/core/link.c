@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -32,6 +33,7 @@ enum state {
 };
 
 struct vecring_link {
+	pthread_mutex_t lock; /* keeps the connection while it is being described */
 	struct vecring_link_owner *owner;
 	struct vecring_connection *connection;
 	struct vecring_listener listener;
@@ -365,6 +367,7 @@ handle_timeout(struct vecring_link *link)
 void
 vecring_link_process(struct vecring_link *link)
 {
+	pthread_mutex_lock(&link->lock);
 	/* The peer comes first, so that its successor is not refused on account of a dead one. */
 	if (link->state >= AWAIT_HELLO && link->state <= UP)
 		read_messages(link);
@@ -373,6 +376,28 @@ vecring_link_process(struct vecring_link *link)
 		handle_timeout(link);
 	if (link->listener.fd >= 0 && (link->state == LISTENING || link->state == UP))
 		accept_client(link);
+	pthread_mutex_unlock(&link->lock);
+}
+
+void
+vecring_link_describe(struct vecring_link *link, struct vecring_link_status *status)
+{
+	struct ucred peer = {0};
+
+	pthread_mutex_lock(&link->lock);
+	*status = (struct vecring_link_status){.state = link->state == DRAINING ? "draining"
+							: link->state == UP     ? "up"
+							: link->connection      ? "connecting"
+										: "waiting"};
+	if (link->state >= UP) {
+		getsockopt(link->connection->socket, SOL_SOCKET, SO_PEERCRED, &peer,
+			   &(socklen_t){sizeof(peer)});
+		status->peer_pid = peer.pid;
+		status->peer_rings = link->connection->peer.ring_count;
+		status->rx_fill = vecring_side_fill(&link->connection->peer, false);
+		status->tx_fill = vecring_side_fill(&link->connection->own, true);
+	}
+	pthread_mutex_unlock(&link->lock);
 }
 
 int
@@ -398,6 +423,7 @@ vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner
 	if (!link)
 		return vecring_fail(error, ENOMEM, "out of memory");
 	*link = (struct vecring_link){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.owner = owner,
 		.listener = {.fd = -1, .directory = -1},
 		.loans = {.inotify = -1},

@@ -63,6 +63,16 @@ int vecring_link_fd(const struct vecring_link *link);
 /* Never waits for the peer. */
 void vecring_link_process(struct vecring_link *link);
 
+struct vecring_link_status {
+	const char *state; /* waiting, connecting, up or draining */
+	pid_t peer_pid;    /* 0 if there is none, or it is in a namespace that we cannot see into */
+	unsigned int peer_rings;
+	double rx_fill, tx_fill; /* of the fullest ring each way, from 0 to 1 */
+};
+
+/* Any thread may call this, even during vecring_link_process(). */
+void vecring_link_describe(struct vecring_link *link, struct vecring_link_status *status);
+
 /* What we have published stays readable by the peer. */
 void vecring_link_close(struct vecring_link *link);
 

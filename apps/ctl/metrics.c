@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Prometheus's text format, which wants all the samples of one metric together. */
+#include <string.h>
+
+#include "ctl.h"
+
+struct metric;
+
+/* What is being printed. */
+struct sample {
+	const struct metric *metric;
+	const char *program;
+	const json_t *port; /* or NULL */
+};
+
+struct metric {
+	const char *name, *help;
+	bool of_ports;
+	void (*print)(const struct sample *sample, json_t *object);
+	const char *key;
+};
+
+static void
+print_label(const char *separator, const char *name, const char *value)
+{
+	printf("%s%s=\"", separator, name);
+	for (; *value != '\0'; value++)
+		printf(*value == '\n' ? "\\n" : strchr("\"\\", *value) ? "\\%c" : "%c", *value);
+	putchar('"');
+}
+
+/* Takes over "value". The label may be NULL. */
+static void
+print_sample(const struct sample *sample, const char *label, const char *label_value, json_t *value)
+{
+	printf("vecnet_%s", sample->metric->name);
+	print_label("{", "program", sample->program);
+	if (sample->port) {
+		printf(",port=\"%lld\"", number_at(sample->port, "port"));
+		print_label(",", "name", text_at(sample->port, "name"));
+	}
+	if (label)
+		print_label(",", label, label_value);
+	fputs("} ", stdout);
+	json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	putchar('\n');
+	json_decref(value);
+}
+
+static void
+print_up(const struct sample *sample, json_t *program)
+{
+	print_sample(sample, NULL, NULL, json_integer(!json_is_null(program)));
+}
+
+static void
+print_number(const struct sample *sample, json_t *object)
+{
+	json_t *value = json_object_get(object, sample->metric->key);
+
+	if (value)
+		print_sample(sample, NULL, NULL, json_incref(value));
+}
+
+static void
+print_link(const struct sample *sample, json_t *port)
+{
+	print_sample(sample, NULL, NULL, json_integer(strcmp(text_at(port, "link"), "up") == 0));
+}
+
+static void
+print_drops(const struct sample *sample, json_t *port)
+{
+	const char *reason;
+	json_t *count;
+
+	json_object_foreach (json_object_get(port, "drops"), reason, count)
+		print_sample(sample, "reason", reason, json_incref(count));
+}
+
+static void
+print_fill(const struct sample *sample, json_t *port)
+{
+	const json_t *link = json_object_get(port, "vecring");
+
+	if (!link)
+		return;
+	print_sample(sample, "direction", "rx", json_real(real_at(link, "rx_fill")));
+	print_sample(sample, "direction", "tx", json_real(real_at(link, "tx_fill")));
+}
+
+static void
+print_capture(const struct sample *sample, json_t *program)
+{
+	const char *outcome;
+	json_t *count;
+
+	json_object_foreach (json_object_get(program, "capture"), outcome, count)
+		if (strcmp(outcome, "seen") != 0)
+			print_sample(sample, "outcome", outcome, json_incref(count));
+}
+
+static void
+print_workers(const struct sample *sample, json_t *program)
+{
+	const json_t *worker;
+	size_t i;
+
+	json_array_foreach (json_object_get(program, "workers"), i, worker) {
+		char number[24];
+
+		snprintf(number, sizeof(number), "%zu", i);
+		print_sample(sample, "worker", number, json_real(real_at(worker, "busy_seconds")));
+	}
+}
+
+/* clang-format off */
+static const struct metric metrics[] = {
+	{"up", "Whether the program answered.", false, print_up, NULL},
+	{"port_rx_packets_total", "Frames that the program got.", true, print_number, "rx_packets"},
+	{"port_rx_bytes_total", "Their bytes, without the FCS.", true, print_number, "rx_bytes"},
+	{"port_tx_packets_total", "Frames that the port took.", true, print_number, "tx_packets"},
+	{"port_tx_bytes_total", "Their bytes, without the FCS.", true, print_number, "tx_bytes"},
+	{"port_drops_total", "Frames that were not delivered.", true, print_drops, NULL},
+	{"port_link_up", "Whether the port has a link.", true, print_link, NULL},
+	{"link_fill_ratio", "How full a vecring link's fullest ring is.", true, print_fill, NULL},
+	{"switch_macs", "Addresses learned on the port.", true, print_number, "macs"},
+	{"capture_frames_total", "What became of the frames that capture saw.", false, print_capture, NULL},
+	{"worker_busy_seconds_total", "Time in which the worker had work.", false, print_workers, NULL},
+};
+/* clang-format on */
+
+static void
+print_metric(const struct metric *metric, json_t *programs)
+{
+	struct sample sample = {.metric = metric};
+	json_t *program, *port;
+	size_t i;
+
+	printf("# HELP vecnet_%s %s\n# TYPE vecnet_%s %s\n", metric->name, metric->help,
+	       metric->name, strstr(metric->name, "_total") ? "counter" : "gauge");
+	json_object_foreach (programs, sample.program, program) {
+		if (!metric->of_ports) {
+			metric->print(&sample, program);
+			continue;
+		}
+		json_array_foreach (json_object_get(program, "ports"), i, port) {
+			sample.port = port;
+			metric->print(&sample, port);
+		}
+	}
+}
+
+enum status
+run_metrics(const struct options *options)
+{
+	json_t *programs;
+
+	if (options->json)
+		return fail(options, BAD_INPUT,
+			    "metrics has a format of its own: for JSON, use top");
+	programs = ask_everyone(options);
+	for (size_t i = 0; i < sizeof(metrics) / sizeof(metrics[0]); i++)
+		print_metric(&metrics[i], programs);
+	json_decref(programs);
+	return DONE;
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* It changes no mode of the terminal, so any signal leaves that as it was. */
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/scale.h"
+#include "ctl.h"
+
+#define HOME_AND_CLEAR "\033[H\033[J"
+
+/* The same port in the earlier answer, or NULL. */
+static const json_t *
+find_port(const json_t *program, const json_t *wanted)
+{
+	const json_t *port;
+	size_t i;
+
+	json_array_foreach (json_object_get(program, "ports"), i, port)
+		if (number_at(port, "port") == number_at(wanted, "port") &&
+		    strcmp(text_at(port, "name"), text_at(wanted, "name")) == 0)
+			return port;
+	return NULL;
+}
+
+/* A count that has fallen was zeroed meanwhile. */
+static double
+rate(const json_t *before, const json_t *now, const char *key, double seconds)
+{
+	const double first = real_at(before, key), last = real_at(now, key);
+
+	return before && seconds > 0 ? (last >= first ? last - first : last) / seconds : 0;
+}
+
+static void
+add_drops(struct table *table, const json_t *before, const json_t *port, double seconds)
+{
+	json_t *drops = json_object_get(port, "drops"), *count;
+	char text[256] = "";
+	const char *reason;
+
+	json_object_foreach (drops, reason, count)
+		if (json_integer_value(count) > 0)
+			snprintf(strchr(text, '\0'), sizeof(text) - strlen(text), "%s%s %s (%s/s)",
+				 text[0] ? ", " : "", reason,
+				 vn_scale(json_number_value(count)).text,
+				 vn_scale(rate(json_object_get(before, "drops"), drops, reason,
+					       seconds))
+					 .text);
+	table_cell(table, "%s", text);
+}
+
+static void
+show_heading(const char *name, const json_t *before, const json_t *program, double seconds)
+{
+	const json_t *worker;
+	size_t i;
+
+	printf("%s: vecnet-%s[%lld], busy", name, text_at(program, "app"),
+	       number_at(program, "pid"));
+	json_array_foreach (json_object_get(program, "workers"), i, worker) {
+		const double load = rate(json_array_get(json_object_get(before, "workers"), i),
+					 worker, "busy_seconds", seconds);
+
+		printf("%s %.0f%%", i ? "," : "", load < 1 ? 100 * load : 100);
+		if (json_is_integer(json_object_get(worker, "cpu")))
+			printf(" on CPU %lld", number_at(worker, "cpu"));
+	}
+	putchar('\n');
+}
+
+static void
+show_program(const char *name, const json_t *before, const json_t *program)
+{
+	const double seconds = real_at(program, "clock") - real_at(before, "clock");
+	struct table table;
+	const json_t *port;
+	size_t i;
+
+	if (number_at(before, "pid") != number_at(program, "pid"))
+		before = NULL;
+	show_heading(name, before, program, seconds);
+	table_begin(&table, "rllrrrrl",
+		    "port\tname\tlink\trx pps\trx bit/s\ttx pps\ttx bit/s\tdropped");
+	json_array_foreach (json_object_get(program, "ports"), i, port) {
+		const json_t *earlier = find_port(before, port);
+
+		table_cell(&table, "%lld", number_at(port, "port"));
+		table_cell(&table, "%s", text_at(port, "name"));
+		table_cell(&table, "%s", text_at(port, "link"));
+		table_cell(&table, "%s", vn_scale(rate(earlier, port, "rx_packets", seconds)).text);
+		table_cell(&table, "%s",
+			   vn_scale(rate(earlier, port, "rx_bytes", seconds) * 8).text);
+		table_cell(&table, "%s", vn_scale(rate(earlier, port, "tx_packets", seconds)).text);
+		table_cell(&table, "%s",
+			   vn_scale(rate(earlier, port, "tx_bytes", seconds) * 8).text);
+		add_drops(&table, earlier, port, seconds);
+	}
+	table_end(&table, stdout);
+}
+
+static void
+show_all(const json_t *before, json_t *programs)
+{
+	const json_t *program;
+	const char *name;
+
+	json_object_foreach (programs, name, program) {
+		if (json_is_null(program))
+			printf("%s: no answer; it is paused, or not yours\n", name);
+		else
+			show_program(name, json_object_get(before, name), program);
+		putchar('\n');
+	}
+	if (json_object_size(programs) == 0)
+		puts("No vecnet program is running.");
+}
+
+static bool
+read_number(const struct options *options, int index, double least, double most, double *number)
+{
+	char *end;
+
+	if (index >= options->count)
+		return true;
+	*number = strtod(options->words[index], &end);
+	return *end == '\0' && *number >= least && *number <= most;
+}
+
+enum status
+run_top(const struct options *options)
+{
+	const bool redraws = isatty(STDOUT_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+	double period = 1, times = redraws ? 1e18 : 1;
+	json_t *before;
+
+	if (!read_number(options, 0, 0.1, 86400, &period) ||
+	    !read_number(options, 1, 1, 1e18, &times))
+		return fail(options, BAD_INPUT,
+			    "use 0.1 to 86400 seconds, and then how many times, as in: top 2 10");
+	before = ask_everyone(options);
+	if (options->json) {
+		print_json(json_pack("{s:o}", "programs", before));
+		return DONE;
+	}
+	for (long long left = (long long)times; left > 0 && fflush(stdout) == 0; left--) {
+		json_t *now;
+
+		poll(NULL, 0, (int)(period * 1000));
+		now = ask_everyone(options);
+		fputs(redraws ? HOME_AND_CLEAR : "", stdout);
+		show_all(before, now);
+		json_decref(before);
+		before = now;
+	}
+	json_decref(before);
+	return DONE;
+}
