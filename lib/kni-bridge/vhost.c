@@ -22,6 +22,11 @@
 
 #define DEVICE "/dev/vhost-net"
 #define RING_SIZE 1024
+
+/* The driver frees what it has sent only once that ring is full, and a slot can hold 7 mbufs. */
+#define TX_SLOTS 256
+#define MBUFS (RING_SIZE + 8 * TX_SLOTS)
+
 #define SETTLE_MS 20 /* for the kernel's thread to finish what it has begun */
 
 struct vhost_queue {
@@ -101,7 +106,7 @@ start_port(struct vn_kni_device *device, struct vhost *vhost)
 
 	for (unsigned int i = 0; ret == 0 && i < device->queues; i++)
 		ret = rte_eth_rx_queue_setup(port, i, RING_SIZE, SOCKET_ID_ANY, NULL, vhost->pool)
-			      ?: rte_eth_tx_queue_setup(port, i, RING_SIZE, SOCKET_ID_ANY, NULL);
+			      ?: rte_eth_tx_queue_setup(port, i, TX_SLOTS, SOCKET_ID_ANY, NULL);
 	if (ret == 0)
 		ret = rte_eth_dev_start(port);
 	for (unsigned int i = 0; ret == 0 && i < device->queues; i++) {
@@ -119,7 +124,7 @@ open_vhost(struct vn_kni_device *device, const struct vn_kni_config *config,
 {
 	static _Atomic unsigned int made;
 	struct vhost *vhost;
-	char arguments[128];
+	char arguments[160];
 	int ret;
 
 	if (strpbrk(config->name, ",=[]"))
@@ -130,15 +135,16 @@ open_vhost(struct vn_kni_device *device, const struct vn_kni_config *config,
 	vhost = device->state = aligned_alloc(alignof(struct vhost), sizeof(*vhost));
 	if (!vhost)
 		return vn_kni_fail(error, -ENOMEM, "out of memory");
-	*vhost = (struct vhost){.pool = vn_staging_pool(config->queues * (2 * RING_SIZE + 128),
-							RTE_MBUF_DEFAULT_DATAROOM, error)};
+	*vhost = (struct vhost){
+		.pool = vn_staging_pool(config->queues * MBUFS, RTE_MBUF_DEFAULT_DATAROOM, error)};
 	if (!vhost->pool)
 		return -ENOMEM;
 
 	device->queues = config->queues;
 	snprintf(vhost->name, sizeof(vhost->name), "virtio_user_kni%u", made++);
-	snprintf(arguments, sizeof(arguments), "path=" DEVICE ",iface=%s,queues=%u,queue_size=%u",
-		 config->name, config->queues, RING_SIZE);
+	snprintf(arguments, sizeof(arguments),
+		 "path=" DEVICE ",iface=%s,queues=%u,queue_size=%u,mac=" RTE_ETHER_ADDR_PRT_FMT,
+		 config->name, config->queues, RING_SIZE, RTE_ETHER_ADDR_BYTES(&config->mac));
 	vhost->probed = rte_eal_hotplug_add("vdev", vhost->name, arguments) == 0 &&
 			rte_eth_dev_get_port_by_name(vhost->name, &vhost->port) == 0;
 	if (!vhost->probed)
