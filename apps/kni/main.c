@@ -26,6 +26,7 @@ static const struct vn_option options[] = {
 static int
 check(struct vn_runtime *rt)
 {
+	vn_bridge_check(rt, &kni.bridge);
 	rt->promiscuous = kni.promiscuous;
 	return 0;
 }

@@ -124,6 +124,7 @@ check(struct vn_runtime *rt)
 	if (!has_mirror(&l2fwd) && (l2fwd.mirror_direction || l2fwd.mirror.filter))
 		return vn_bad_input("--mirror-%s needs a mirror: add --mirror PORT",
 				    l2fwd.mirror.filter ? "filter" : "direction");
+	vn_bridge_check(rt, &l2fwd.kernel.bridge);
 	return kernel_check(&l2fwd.kernel, l2fwd.mac_updating == MAC_UPDATING_ON);
 }
 

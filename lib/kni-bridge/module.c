@@ -135,6 +135,11 @@ check_config(const struct vn_kni_config *config, struct vn_kni_error *error)
 		return vn_kni_fail(error, -ENOMEM,
 				   "rte_kni.ko needs hugepages: reserve some, or use "
 				   "tap, the default");
+	/* With virtual ones it follows a null pointer when the program is killed. */
+	if (rte_eal_iova_mode() != RTE_IOVA_PA)
+		return vn_kni_fail(error, -EINVAL,
+				   "rte_kni.ko is safe only with physical addresses: give "
+				   "the EAL --iova-mode=pa, or use tap, the default");
 	if (if_nametoindex(config->name) != 0)
 		return vn_kni_fail(error, -EEXIST, VN_NAME_TAKEN);
 	if (real.init(0) < 0)
@@ -149,7 +154,7 @@ static int
 open_module(struct vn_kni_device *device, const struct vn_kni_config *config,
 	    struct vn_kni_error *error)
 {
-	/* A frame must fit one mbuf: the module follows a chain by the wrong kind of address. */
+	/* The module puts each of the kernel's frames in one mbuf. */
 	const uint16_t room = RTE_MAX(config->mtu + OVERHEAD, (uint32_t)RTE_MBUF_DEFAULT_DATAROOM);
 	const struct itimerspec period = {{0, FRAME_POLL_NS}, {0, FRAME_POLL_NS}};
 	struct rte_kni_conf conf = {

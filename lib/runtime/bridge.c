@@ -28,6 +28,12 @@ vn_parse_bridge_name(struct vn_value *value)
 	return true;
 }
 
+void
+vn_bridge_check(struct vn_runtime *rt, const struct vn_bridge_options *options)
+{
+	rt->physical_addresses = options->backend && strcasecmp(options->backend, "kni") == 0;
+}
+
 static int
 choose_name(struct vn_bridge *bridge, int number)
 {

@@ -45,6 +45,9 @@ struct vn_bridge {
 bool vn_parse_bridge_backend(struct vn_value *value); /* char * */
 bool vn_parse_bridge_name(struct vn_value *value);    /* struct vn_bridge_names */
 
+/* In "check". */
+void vn_bridge_check(struct vn_runtime *rt, const struct vn_bridge_options *options);
+
 /* In "plan": add an interface to the port. A "number" from 0 up goes on the end of its name. */
 int vn_bridge_plan(struct vn_runtime *rt, struct vn_port *port,
 		   const struct vn_bridge_options *options, int number);

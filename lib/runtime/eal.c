@@ -111,7 +111,11 @@ choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placeme
 		return vn_failure("a PCI port needs hugepages, and none are free: run "
 				  "'scripts/setup-hugepages.sh --pages 512' as root");
 	if (!pci)
-		added &= add("--no-pci") && add("--iova-mode=va");
+		added &= add("--no-pci");
+	if (rt->physical_addresses && (pci || huge))
+		added &= add("--iova-mode=pa");
+	else if (!pci)
+		added &= add("--iova-mode=va");
 	if (pci || huge)
 		added &= add("--in-memory") && add("--single-file-segments");
 	else
@@ -134,6 +138,9 @@ pass_arguments(const struct vn_runtime *rt, const struct vn_placement *placement
 			"keep one");
 	for (int i = 0; i < settings->eal.count; i++)
 		added &= add("%s", settings->eal.word[i]);
+	if (rt->physical_addresses && !user_gave(settings, "--iova-mode") &&
+	    !user_gave(settings, "--no-huge"))
+		added &= add("--iova-mode=pa");
 	if (placement->pinned)
 		added &= add_lcores(placement);
 	return added ? 0 : vn_bad_input("too many EAL arguments: use under %d", VN_MAX_WORDS - 8);

@@ -29,6 +29,7 @@ def test_a_rebuilt_program_keeps_its_own_symbols_beside_the_real_ones(namespace)
 
 def test_what_it_lacks_is_refused(lab, namespace):
     for options, said in [(["-i", "net_ring0", "--queues", 2], "one queue"),
+                          ([*EAL, "--iova-mode=va", "--vdev=net_ring0", "--"], "--iova-mode=pa"),
                           (["--no-huge", "--no-pci", "--vdev=net_ring0", "--"], "needs hugepages")]:
         kni = lab.launch("kni", *options, prefix=namespace().enter)
         assert kni.popen.wait() > 0 and said in kni.log and "use tap, the default" in kni.log
