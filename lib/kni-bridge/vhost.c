@@ -150,7 +150,7 @@ open_vhost(struct vn_kni_device *device, const struct vn_kni_config *config,
 	if (!vhost->probed)
 		return vn_kni_fail(
 			error, -EPERM,
-			"virtio-user cannot create it: run as root or with "
+			"virtio-user cannot create it: check for free memory, run as root or with "
 			"CAP_NET_ADMIN, and install DPDK's net_virtio; or use tap, the default");
 	ret = start_port(device, vhost);
 	if (ret < 0)

@@ -32,6 +32,7 @@ void
 vn_bridge_check(struct vn_runtime *rt, const struct vn_bridge_options *options)
 {
 	rt->physical_addresses = options->backend && strcasecmp(options->backend, "kni") == 0;
+	rt->large_heap = options->backend && strcasecmp(options->backend, "vhost") == 0;
 }
 
 static int

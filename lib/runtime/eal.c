@@ -120,6 +120,9 @@ choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placeme
 		added &= add("--in-memory") && add("--single-file-segments");
 	else
 		added &= add("--no-huge") && add("--no-shconf");
+	/* Only the pages that are used cost anything. */
+	if (!pci && !huge && rt->large_heap)
+		added &= add("-m1024");
 	return added ? 0 : vn_failure("out of memory");
 }
 

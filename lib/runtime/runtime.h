@@ -74,9 +74,9 @@ struct vn_runtime {
 
 	const struct vn_app *app;
 	struct vn_settings settings;
-	bool promiscuous;                  /* true unless "check" clears it */
-	const struct vn_command *commands; /* for vecnet-ctl, if "check" sets any */
-	bool physical_addresses;           /* "check" may ask the EAL for them */
+	bool promiscuous;                    /* true unless "check" clears it */
+	const struct vn_command *commands;   /* for vecnet-ctl, if "check" sets any */
+	bool physical_addresses, large_heap; /* "check" may ask the EAL for them */
 
 	/* For "check" to set. Ports then have a queue for each worker, as far as they can. */
 	bool changes_ports;

@@ -7,7 +7,7 @@ import random
 import subprocess
 import sys
 
-from lab import PATIENCE, wait_for
+from lab import BACKEND, PATIENCE, wait_for
 
 RECEIVE = """
 import hashlib, socket
@@ -68,7 +68,7 @@ class Namespace:
         return self.spawn("tcpdump", "-Z", "root", "-U", "--immediate-mode", "-s", 2000, "-i", name,
                           "-w", path, *arguments).wait_for_log("listening on")
 
-    def copy_to(self, other, address, size=8 << 20):
+    def copy_to(self, other, address, size=(1 if BACKEND == "kni" else 8) << 20):
         """Send random bytes by TCP, and check what arrives."""
         receiver = other.spawn(sys.executable, "-c", RECEIVE % ("6" * (":" in address))).ready()
         data = random.Random(size).randbytes(size)

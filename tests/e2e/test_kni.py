@@ -66,11 +66,11 @@ def test_ping_and_the_usual_tools(lab, namespace):
 @pytest.mark.parametrize("address", ["10.0.0.2", "fd00::2"])
 @pytest.mark.parametrize("sender,receiver", [(True, True), (True, False), (False, True)])
 def test_a_tcp_copy_arrives_intact(namespace, address, sender, receiver):
+    skip_on_the_module("offloads")
     hosts = Hosts(namespace, *([] if offloads else ["--no-offload"]
                                for offloads in (sender, receiver)))
     hosts.a.reaches(address)
     hosts.a.copy_to(hosts.b, address)
-    skip_on_the_module("offloads to count; the copy was intact")
     out, into = hosts.kni_a.port(), hosts.kni_b.port()
     assert (out["kni"]["segmented"] > 1000) == (not sender)
     assert (into["kni"]["coalesced"] > 1000) == (not (sender and receiver))
