@@ -70,14 +70,16 @@ class Bench:
             rig.wait_for(lambda: count(sender) > so_far,
                          f"frames from {self.first}: is it cabled to {self.second}?", 60)
             time.sleep(self.options.seconds / 10)
-            first, started = count(sender), time.monotonic()
+            first, sent, started = count(sender), sender.sent(1), time.monotonic()
             time.sleep(self.options.seconds)
             rate = (count(sender) - first) / (time.monotonic() - started)
+            offered = (sender.sent(1) - sent) / (time.monotonic() - started)
             mbps = int(sender.ask("/ethdev/link_status,0").get("speed", 0))
         if not 0 < mbps < 10**7:
             raise rig.BenchError(f"{self.first} reports no link speed")
         line_rate = mbps * 1e6 / 8 / (size + WIRE_OVERHEAD)
-        return {"size": size, "pps": round(rate), "line_rate_pps": round(line_rate),
+        return {"size": size, "pps": round(rate), "offered_pps": round(offered),
+                "line_rate_pps": round(line_rate),
                 "share": rate / line_rate, "passed": rate / line_rate >= self.options.min_share}
 
 
@@ -117,7 +119,8 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def measure(options: argparse.Namespace) -> dict[str, Any]:
+def measure(options: argparse.Namespace, report: dict[str, Any]) -> None:
+    """Fills in the report as it goes, so that an error keeps what was measured."""
     rig.build("lxc")
     doctor = subprocess.run([rig.APPS / "vecnet-ctl", "--json", "doctor", *options.ports],
                             stdout=subprocess.PIPE)
@@ -126,6 +129,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
     if doctor.returncode:
         raise rig.BenchError("this host is not ready: run vecnet-ctl doctor with these two ports")
     results: dict[str, list[dict[str, Any]]] = {}
+    report.update(machine=rig.machine(), doctor=json.loads(doctor.stdout), tests=results)
     print(f"{'test':<12}{'size':>6}{'Mpps':>10}{'line rate':>12}{'share':>9}")
     with tempfile.TemporaryDirectory(prefix="vecnet-") as scratch:
         os.chmod(scratch, 0o755)
@@ -140,19 +144,21 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
                     print(f"{name:<12}{size:>6}{row['pps'] / 1e6:>10.3f}"
                           f"{row['line_rate_pps'] / 1e6:>12.3f}{row['share']:>9.1%}"
                           + "  short" * (not row["passed"]), flush=True)
-    return {"machine": rig.machine(), "doctor": json.loads(doctor.stdout), "tests": results,
-            "passed": all(row["passed"] for rows in results.values() for row in rows)}
+    report["passed"] = all(row["passed"] for rows in results.values() for row in rows)
 
 
 def main() -> None:
     options = parse_options()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    report: dict[str, Any] = {"passed": False}
     try:
-        report = measure(options)
+        measure(options, report)
     except rig.BenchError as error:
+        report["error"] = str(error)
         sys.exit(f"bare_metal.py: {error}")
-    if options.json:
-        options.json.write_text(json.dumps(report, indent=2) + "\n")
+    finally:
+        if options.json and "tests" in report:
+            options.json.write_text(json.dumps(report, indent=2) + "\n")
     sys.exit(0 if report["passed"] else 3)
 
 

@@ -63,9 +63,11 @@ download_dpdk_source() {
 
 # Puts one package's files in a directory, and installs nothing.
 unpack_package() (
-	cd "$2"
+	cd "$2" || return
 	local download=(apt-get -qq -o APT::Sandbox::User=root download "$1")
-	"${download[@]}" 2>/dev/null || { apt-get -qq update >&2 || true; "${download[@]}"; } || return
-	dpkg -x "$1"_*.deb .
-	rm "$1"_*.deb
+	if ! "${download[@]}" 2>/dev/null; then
+		apt-get -qq update >&2 || true
+		"${download[@]}" || return
+	fi
+	dpkg -x "$1"_*.deb . && rm "$1"_*.deb
 )

@@ -109,7 +109,7 @@ install_packages busybox-static cpio dpdk dpdk-dev ethtool iperf3 iproute2 iputi
 	linux-headers-amd64 lxc net-tools pciutils procps python3-pytest qemu-system-x86 tcpdump tshark
 kernel=$(dpkg-query -W -f '${Depends}' linux-headers-amd64 | sed 's/^linux-headers-\([^ ]*\).*/\1/')
 scripts/build.sh release -Dtests=enabled -Dwerror=true
-scripts/build-kni.sh "$kernel"
+[[ ! " $* " =~ \ (kni|command)\  ]] || scripts/build-kni.sh "$kernel"
 unpack_kernel
 make_initramfs
 

@@ -10,7 +10,8 @@ usage() {
 Usage: test.sh [PYTEST OPTION...]
 
 Install what is missing, build, and run the linters, the unit tests (optimised, and under
-the sanitizers) and the end-to-end tests. With options, run only pytest, with those.
+the sanitizers), the end-to-end tests and the PCI rig's first part.
+With options, run only pytest, with those.
 
   VECNET_CAPTURES   a directory of real captures, in traffic/ and format/, to replay too
   VECNET_BUILD      release (default) or sanitize: the programs that pytest runs
@@ -42,3 +43,4 @@ done
 setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb ring-{sse,avx2,avx512}
 VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"
+scripts/pci-rig.sh pci

@@ -194,7 +194,7 @@ end_burst(struct record_task *self)
 	}
 	if (capture->count) {
 		capture->claimed -= dropped;
-		if ((capture->stored += self->next) == capture->count)
+		if (atomic_fetch_add(&capture->stored, self->next) + self->next == capture->count)
 			vn_stop(capture->rt);
 	}
 	if (self->count > 0)

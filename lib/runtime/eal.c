@@ -217,6 +217,7 @@ vn_eal_start(struct vn_runtime *rt)
 		ret = start(&rt->settings);
 	if (ret < 0)
 		return ret;
+	vn_placement_claim();
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return vn_bad_input("cannot run as a secondary process: drop --proc-type");
 	if (rt->instance.name[0] == '\0')

@@ -91,15 +91,14 @@ static bool
 find_first_device(const struct vn_settings *settings, struct rte_pci_addr *address)
 {
 	for (int i = 0; i < settings->eal.count; i++) {
-		const char *word = settings->eal.word[i], *text = NULL;
+		const char *word = settings->eal.word[i], *text = "";
 		char name[32];
 
 		if (strcmp(word, "-a") == 0 || strcmp(word, "--allow") == 0)
-			text = settings->eal.word[i + 1];
+			text = i + 1 < settings->eal.count ? settings->eal.word[i + 1] : "";
 		else if (strncmp(word, "-a", 2) == 0 || strncmp(word, "--allow=", 8) == 0)
 			text = word + (word[1] == 'a' ? 2 : 8);
-		snprintf(name, sizeof(name), "%.*s", text ? (int)strcspn(text, ",") : 0,
-			 text ?: "");
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(text, ","), text);
 		if (rte_pci_addr_parse(name, address) == 0)
 			return true;
 	}
@@ -132,8 +131,12 @@ claim(int cpu)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	char siblings[LINE_SIZE];
 
-	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "vecnet-cpu-%d", cpu);
+	/* Hyper-threads share a core's speed, so it is the core that is claimed. */
+	read_line(siblings, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "vecnet-core-%ld",
+		 siblings[0] != '\0' ? strtol(siblings, NULL, 10) : cpu);
 	if (fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
 		return true;
 	if (fd >= 0)
@@ -144,18 +147,11 @@ claim(int cpu)
 static int
 check_chosen(const cpu_set_t *chosen, cpu_set_t obtainable)
 {
-	const cpu_set_t isolated = isolated_cpus();
-
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (!CPU_ISSET(cpu, chosen))
-			continue;
-		if (!CPU_ISSET(cpu, &obtainable))
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, chosen) && !CPU_ISSET(cpu, &obtainable))
 			return vn_bad_input("--cpus: CPU %d is offline or outside this process's "
 					    "cpuset: choose from those that lscpu lists",
 					    cpu);
-		if (CPU_ISSET(cpu, &isolated))
-			claim(cpu);
-	}
 	return 0;
 }
 
@@ -182,6 +178,21 @@ vn_placement_choose(const struct vn_runtime *rt, struct vn_placement *placement)
 		placement->cpus = or_else(both(shared, near), or_else(shared, rt->allowed_cpus));
 	}
 	return 0;
+}
+
+void
+vn_placement_claim(void)
+{
+	const cpu_set_t isolated = isolated_cpus();
+	unsigned int lcore;
+
+	RTE_LCORE_FOREACH (lcore) {
+		const cpu_set_t cpus = both(rte_lcore_cpuset(lcore), isolated);
+
+		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+			if (CPU_ISSET(cpu, &cpus))
+				claim(cpu);
+	}
 }
 
 void

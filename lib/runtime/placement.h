@@ -22,7 +22,10 @@ struct vn_placement {
 /* Before the EAL starts. */
 int vn_placement_choose(const struct vn_runtime *rt, struct vn_placement *placement);
 
-/* After: where every other thread belongs. */
+/* After: keep other programs off the isolated CPUs that the user has chosen, too. */
+void vn_placement_claim(void);
+
+/* Likewise: where every other thread belongs. */
 void vn_placement_for_control(const struct vn_runtime *rt, cpu_set_t *cpus);
 
 /* Log each port's node, and the CPU of each of its queues. */

@@ -59,6 +59,8 @@ def test_a_refused_change_is_put_back(namespace, change, refused):
 
 
 def test_added_addresses_open_the_ports_filter(lab, namespace):
+    skip_on_the_module("way to add a group by hand")
+
     def passes(destination):
         before = kni.port()
         write_pcap(lab.path / "one.pcap", [frames.ethernet(destination, 0x88B5, b"")])

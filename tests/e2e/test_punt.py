@@ -181,6 +181,7 @@ def test_interfaces_on_a_bridge_on_it_get_their_frames(lab, namespace, address, 
 
 
 def test_a_joined_group_is_copied(lab, namespace):
+    skip_on_the_module("way to add a group by hand")
     switch = Switch(lab, namespace)
     switch.host.run("ip maddress add 01:00:5e:01:02:03 dev vEth0")
     switch.sync()

@@ -62,6 +62,7 @@ member_prepare(struct vswitch *sw, struct vn_port *port, const struct port_keys 
 	/* By default no one port can fill the table. */
 	member->max_macs = keys->max_macs ? keys->max_macs : (sw->fdb.size + 1) / 2;
 	ret = check(sw, member);
+	assert(sw->workers > 0);
 	for (unsigned int i = 0; ret == 0 && i < sw->workers; i++)
 		member->txq[(index + i) % sw->workers] = &port->txq[i];
 	for (unsigned int i = 0; ret == 0 && i < (host ? 1 : port->queues); i++) {

@@ -389,7 +389,7 @@ vecring_link_describe(struct vecring_link *link, struct vecring_link_status *sta
 							: link->state == UP     ? "up"
 							: link->connection      ? "connecting"
 										: "waiting"};
-	if (link->state >= UP) {
+	if (link->connection && link->state >= UP) {
 		getsockopt(link->connection->socket, SOL_SOCKET, SO_PEERCRED, &peer,
 			   &(socklen_t){sizeof(peer)});
 		status->peer_pid = peer.pid;

@@ -62,7 +62,7 @@ handle_not_active(const struct handle *handle)
 		static _Atomic(__typeof__(&name)) real;                                            \
 		if (!real)                                                                         \
 			real = dlsym(RTLD_NEXT, #name);                                            \
-		real;                                                                              \
+		atomic_load(&real);                                                                \
 	})
 
 #endif
