@@ -16,6 +16,8 @@ from link import Link
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
+# A sanitized library cannot be loaded into Python.
+LIBVECRING = ROOT / "build" / "release" / "lib" / "vecring" / "libvecring.so"
 CPUS = sorted(os.sched_getaffinity(0))
 PATIENCE = 60
 BACKEND = os.environ.get("VECNET_KNI_BACKEND", "tap")
@@ -215,7 +217,7 @@ class Lab:
 
     def end(self, name):
         """This process's own end of a link, once it is up."""
-        self.ends.append(Link(BUILD / "lib/vecring/libvecring.so", f"{name},dir={self.links}"))
+        self.ends.append(Link(LIBVECRING, f"{name},dir={self.links}"))
         wait_for(self.ends[-1].is_up, f"{name} to come up")
         return self.ends[-1]
 

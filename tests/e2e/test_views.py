@@ -11,7 +11,7 @@ import termios
 
 import pytest
 
-from lab import BUILD, CPUS, ROOT, need, wait_for
+from lab import BUILD, CPUS, LIBVECRING, ROOT, need, wait_for
 from link import Link
 
 PROMTOOL = ROOT / "build" / "tools" / "usr" / "bin" / "promtool"
@@ -27,8 +27,7 @@ def start(lab):
 
 def test_links_show_their_ends_peers_and_fill(lab, start):
     reader = start("pktgen", "reader", "-i", "vecring:t/l,master", "--rx-only")
-    lab.ends.append(Link(BUILD / "lib/vecring/libvecring.so",
-                         f"vecring:t/x,master,dir={lab.links}"))
+    lab.ends.append(Link(LIBVECRING, f"vecring:t/x,master,dir={lab.links}"))
     assert [(end["link"], end["state"]) for end in reader.ctl("links")["links"]] == [
         ("t/l", "waiting"), ("t/x", "unknown")]
 
