@@ -10,10 +10,21 @@ if host_machine.cpu_family() != 'x86_64' or host_machine.system() != 'linux'
 	error('vecnet needs Linux on x86-64')
 endif
 
+bin_dir = get_option('prefix') / get_option('bindir')
+lib_dir = get_option('prefix') / get_option('libdir')
+data_dir = get_option('prefix') / get_option('datadir') / 'vecnet'
+private_dir = lib_dir / 'vecnet'
+# Outside /usr, the loader may not know the directory, or not yet.
+library_rpath = get_option('prefix') == '/usr' ? '' : lib_dir
+program_rpath = library_rpath == '' ? private_dir : private_dir + ':' + library_rpath
+
+pkgconfig = import('pkgconfig')
 cc = meson.get_compiler('c')
 add_project_arguments(
 	'-D_GNU_SOURCE',
 	'-DVECNET_VERSION="@0@"'.format(meson.project_version()),
+	'-DVECNET_BIN_DIR="@0@"'.format(bin_dir),
+	'-DVECNET_DATA_DIR="@0@"'.format(data_dir),
 	'-fvisibility=hidden',
 	cc.get_supported_arguments(
 		'-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes',
@@ -24,6 +35,7 @@ add_project_arguments(
 
 threads = dependency('threads')
 pcap = dependency('libpcap')
+libsystemd = dependency('libsystemd', required: get_option('systemd'))
 libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 dpdk = declare_dependency(dependencies: libdpdk, compile_args: '-DALLOW_EXPERIMENTAL_API')
 
@@ -46,6 +58,8 @@ dpdk_driver = declare_dependency(
 	],
 )
 
+# Of our own libraries. The first number changes when a program built on the last would break.
+abi_version = '0.1.0'
 lib_include = include_directories('lib')
 
 subdir('lib/packet')
@@ -55,6 +69,10 @@ subdir('lib/kni-bridge')
 subdir('lib/control')
 subdir('lib/runtime')
 subdir('apps')
+subdir('man')
+subdir('dist')
 subdir('examples')
-subdir('bench')
+if get_option('benchmarks')
+	subdir('bench')
+endif
 subdir('tests')

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+programs = []
+installed = {'install': true, 'install_rpath': program_rpath}
+
 capture_file = declare_dependency(
 	include_directories: 'pktgen/replay',
 	link_with: static_library('capture-file',
@@ -30,7 +33,7 @@ traffic = declare_dependency(
 	),
 )
 
-executable('vecnet-pktgen',
+programs += executable('vecnet-pktgen',
 	'pktgen/conductor.c',
 	'pktgen/generator.c',
 	'pktgen/main.c',
@@ -50,6 +53,7 @@ executable('vecnet-pktgen',
 	'pktgen/sender.c',
 	'pktgen/streams.c',
 	dependencies: [traffic, capture_file, jansson],
+	kwargs: installed,
 )
 
 fdb = declare_dependency(
@@ -77,9 +81,9 @@ l2fwd = declare_dependency(
 )
 # Apart from the rest, so that a benchmark can build it another way.
 switch_data_path = files('l2fwd/switch/forward.c')
-executable('vecnet-l2fwd', switch_data_path, dependencies: l2fwd)
+programs += executable('vecnet-l2fwd', switch_data_path, dependencies: l2fwd, kwargs: installed)
 
-executable('vecnet-ctl',
+programs += executable('vecnet-ctl',
 	'ctl/client.c',
 	'ctl/doctor/check_cpus.c',
 	'ctl/doctor/check_iommu.c',
@@ -97,7 +101,8 @@ executable('vecnet-ctl',
 	'ctl/show.c',
 	'ctl/table.c',
 	'ctl/top.c',
-	dependencies: [control_socket, jansson],
+	dependencies: [control_socket, jansson, vecring_core],
+	install: true,
 )
 
 # The parts of capture that a benchmark times.
@@ -108,7 +113,7 @@ capture_stages = declare_dependency(
 		dependencies: runtime,
 	),
 )
-executable('vecnet-capture',
+programs += executable('vecnet-capture',
 	'capture/describe.c',
 	'capture/files.c',
 	'capture/format.c',
@@ -120,11 +125,13 @@ executable('vecnet-capture',
 	'capture/summary.c',
 	'capture/writer.c',
 	dependencies: [capture_stages, packet, jansson],
+	kwargs: installed,
 )
 
-executable('vecnet-kni',
+programs += executable('vecnet-kni',
 	'kni/main.c',
 	'kni/placement.c',
 	'kni/receiver.c',
 	dependencies: runtime,
+	kwargs: installed,
 )

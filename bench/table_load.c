@@ -10,12 +10,8 @@
 #include <rte_ethdev.h>
 #include <rte_malloc.h>
 #include <rte_random.h>
-#include <rte_telemetry.h>
-#include <rte_version.h>
 
-#if RTE_VERSION < RTE_VERSION_NUM(23, 3, 0, 0)
-#define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
-#endif
+#include "common/telemetry.h"
 
 #define BURST 32
 #define LOOKUPS 8

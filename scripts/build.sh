@@ -35,8 +35,7 @@ thread)
 esac
 [[ -z ${DPDK_SOURCE:-} ]] || options+=("-Ddpdk_source=$(cd "$OLDPWD" && realpath -m "$DPDK_SOURCE")")
 
-install_packages gcc libc6-dev meson ninja-build pkg-config xz-utils \
-	libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev zlib1g-dev
+install_packages "${build_dependencies[@]}"
 
 directory=build/$kind
 wanted="${options[*]} $(pkg-config --modversion libdpdk) $*"

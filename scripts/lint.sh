@@ -15,7 +15,7 @@ sources() {
 echo "clang-format"
 sources '*.[ch]' | xargs -0 clang-format --dry-run --Werror
 echo "shellcheck"
-shellcheck -x scripts/*.sh tests/rig/*.sh .ci/run
+shellcheck -x scripts/*.sh man/*.sh dist/*.bash tests/*/*.sh .ci/run
 echo "flake8"
 /usr/bin/python3 -m flake8 bench scripts tests
 echo "mypy"

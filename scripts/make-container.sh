@@ -7,7 +7,7 @@ usage() {
 Usage: make-container.sh DIRECTORY DOMAIN [USER]
 
 Make an unprivileged LXC container in the new DIRECTORY, out of this machine's own files:
-vecnet's programs, the example, stock testpmd and their libraries. It will run as USER
+vecnet's programs, testpmd if it is there, and their libraries. It will run as USER
 (default: nobody) and see only the vecring DOMAIN, under $VECRING_DIR or /run/vecring.
 Run it as root. Then, with a master listening in that domain:
 
@@ -34,17 +34,22 @@ gid=$(id -g -- "$user")
 ((EUID == 0)) || die 1 "run this as root"
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-# shellcheck source=scripts/packages.sh
-source "$root/scripts/packages.sh"
-"$root/scripts/build.sh"
-install_packages dpdk-dev lxc
+if [[ -f $root/meson.build ]]; then
+	# shellcheck source=scripts/packages.sh
+	source "$root/scripts/packages.sh"
+	"$root/scripts/build.sh"
+	install_packages dpdk-dev lxc
+	PATH=$root/build/release/apps:$root/build/release/examples:$PATH
+else
+	PATH=$root/../../bin:$PATH
+fi
+command -v lxc-start >/dev/null || die 1 "LXC is missing: apt install lxc"
+mapfile -t programs < <(command -v vecnet-{pktgen,l2fwd,capture} vecring-echo dpdk-testpmd)
 
-build=$root/build/release rootfs=$directory/rootfs
+rootfs=$directory/rootfs
 libraries=/usr/lib/x86_64-linux-gnu
-pool_driver=$(find "$libraries/dpdk" -name 'librte_mempool_ring.so' | sort | tail -n 1)
+pool_driver=$(find "$libraries/dpdk" -name 'librte_mempool_ring.so*' | sort | tail -n 1)
 plugins=$(dirname "$pool_driver")
-programs=("$build"/apps/vecnet-{pktgen,l2fwd,capture} "$build/examples/vecring-echo"
-	"$(command -v dpdk-testpmd)")
 
 umask 022
 mkdir -p "$rootfs"/{dev,proc,run,sys,tmp,usr/bin,lib64} "$rootfs$plugins"

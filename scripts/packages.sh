@@ -2,6 +2,10 @@
 # shellcheck shell=bash
 # Sourced by the other scripts.
 
+# shellcheck disable=SC2034
+build_dependencies=(gcc libc6-dev meson ninja-build pkg-config scdoc xz-utils
+	libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev libsystemd-dev zlib1g-dev)
+
 # Installs those of the named Debian packages that are missing.
 install_packages() {
 	local package missing=() as_root=()

@@ -7,11 +7,12 @@ source scripts/packages.sh
 
 usage() {
 	cat <<'EOF'
-Usage: test.sh [PYTEST OPTION...]
+Usage: test.sh [--quick | PYTEST OPTION...]
 
 Install what is missing, build, and run the linters, the unit tests (optimised, and under
-the sanitizers), the end-to-end tests and the PCI rig's first part.
-With options, run only pytest, with those.
+the sanitizers), the end-to-end tests, the PCI rig's first part and the packages' test.
+With --quick, run only the optimised unit and end-to-end tests. With other options, run
+only pytest, with those.
 
   VECNET_CAPTURES   a directory of real captures, in traffic/ and format/, to replay too
   VECNET_BUILD      release (default) or sanitize: the programs that pytest runs
@@ -21,20 +22,29 @@ EOF
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
 install_packages bird2 bittwist dpdk-dev ethtool iproute2 iputils-ping keepalived libcmocka-dev \
-	lldpd lxc net-tools procps python3-pytest tcpdump tshark
+	lldpd lxc man-db net-tools procps python3-pytest tcpdump tshark
 # Installing Prometheus would enable its server, and only its checker is wanted.
 if [[ ! -x build/tools/usr/bin/promtool ]]; then
 	mkdir -p build/tools
 	unpack_package prometheus build/tools
 fi
-for kind in release sanitize thread; do
-	scripts/build.sh "$kind" -Dtests=enabled -Dwerror=true
-done
+build() {
+	scripts/build.sh "$1" -Dtests=enabled -Dwerror=true
+}
+build release
 
 # Debian's Python is the one that sees Debian's pytest.
 pytest=(/usr/bin/python3 -m pytest)
-(($# == 0)) || exec "${pytest[@]}" "$@"
+if [[ $* == --quick ]]; then
+	meson test -C build/release --no-rebuild --print-errorlogs
+	exec "${pytest[@]}"
+elif (($#)); then
+	build "${VECNET_BUILD:-release}"
+	exec "${pytest[@]}" "$@"
+fi
 
+build sanitize
+build thread
 scripts/lint.sh
 for kind in release sanitize; do
 	meson test -C "build/$kind" --no-rebuild --print-errorlogs
@@ -44,3 +54,8 @@ setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb rin
 VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"
 scripts/pci-rig.sh pci
+if ((EUID == 0)) || [[ -n ${CI:-} ]]; then
+	scripts/fresh-debian.sh packages
+else
+	echo "Skipped the packages' test: it needs root"
+fi

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/clock.h"
+#include "common/clock.h"
 #include "runtime/log.h"
 
 bool

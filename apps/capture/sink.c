@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "chunk.h"
-#include "runtime/clock.h"
+#include "common/clock.h"
 #include "runtime/log.h"
 
 #define PIPE_PIECE (8 << 10)

@@ -10,7 +10,7 @@
 
 #include <rte_cycles.h>
 
-#include "runtime/clock.h"
+#include "common/clock.h"
 
 #define STAMP_FRACTION_BITS 32
 

@@ -50,6 +50,23 @@ ask_quickly(const char *path, const char *command)
 	return answer;
 }
 
+/* Whether the entry is an instance's. If so, "name" is cut down to the instance's own. */
+static bool
+socket_for(char *path, const char *directory, char *name)
+{
+	char *suffix = strrchr(name, '.');
+
+	/* A service can write only in a subdirectory that has its name. */
+	snprintf(path, PATH_MAX, "%s/%s/%s" VN_SOCKET_SUFFIX, directory, name, name);
+	if (access(path, F_OK) == 0)
+		return true;
+	if (!suffix || strcmp(suffix, VN_SOCKET_SUFFIX) != 0)
+		return false;
+	snprintf(path, PATH_MAX, "%s/%s", directory, name);
+	*suffix = '\0';
+	return true;
+}
+
 static void
 add_sockets(json_t *found, const char *directory, const char *only)
 {
@@ -57,14 +74,11 @@ add_sockets(json_t *found, const char *directory, const char *only)
 	const int count = scandir(directory, &entries, NULL, alphasort);
 
 	for (int i = 0; i < count; i++) {
-		char *name = entries[i]->d_name, *suffix = strrchr(name, '.'), path[PATH_MAX];
+		char *name = entries[i]->d_name, path[PATH_MAX];
 
-		snprintf(path, sizeof(path), "%s/%s", directory, name);
-		if (suffix && strcmp(suffix, VN_SOCKET_SUFFIX) == 0) {
-			*suffix = '\0';
-			if ((!only || strcmp(name, only) == 0) && !json_object_get(found, name))
-				json_object_set_new(found, name, json_string_nocheck(path));
-		}
+		if (socket_for(path, directory, name) && (!only || strcmp(name, only) == 0) &&
+		    !json_object_get(found, name))
+			json_object_set_new(found, name, json_string_nocheck(path));
 		free(entries[i]);
 	}
 	if (count >= 0)

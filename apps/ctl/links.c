@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <glob.h>
 #include <string.h>
 
 #include "ctl.h"
-#include "vecring/core/config.h"
-
-#define SUFFIX ".sock"
+#include "vecring/core/endpoint.h"
 
 /* The instance that has the other end, or else the process's name, or null. */
 static json_t *
@@ -51,38 +48,18 @@ add_ends(json_t *links, json_t *programs)
 	}
 }
 
-static bool
-is_listed(const json_t *links, const char *name)
+/* To connect and ask would take the place of the link's real peer. */
+static void
+add_if_unlisted(const char *name, void *links)
 {
 	const json_t *end;
 	size_t i;
 
 	json_array_foreach (links, i, end)
 		if (strcmp(text_at(end, "link"), name) == 0)
-			return true;
-	return false;
-}
-
-/* To connect and ask would take the place of the link's real peer. */
-static void
-add_other_sockets(json_t *links)
-{
-	const char *directory = getenv("VECRING_DIR") ?: VECRING_DEFAULT_DIR;
-	char pattern[PATH_MAX];
-	glob_t found;
-
-	snprintf(pattern, sizeof(pattern), "%s/*/*" SUFFIX, directory);
-	if (strpbrk(directory, "*?[") || glob(pattern, GLOB_NOESCAPE, NULL, &found) != 0)
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char *name = found.gl_pathv[i] + strlen(directory) + 1;
-
-		name[strlen(name) - strlen(SUFFIX)] = '\0';
-		if (!is_listed(links, name))
-			json_array_append_new(links, json_pack("{s:s, s:s, s:b}", "link", name,
-							       "state", "unknown", "master", true));
-	}
-	globfree(&found);
+			return;
+	json_array_append_new(links, json_pack("{s:s, s:s, s:b}", "link", name, "state", "unknown",
+					       "master", true));
 }
 
 static void
@@ -119,7 +96,7 @@ run_links(const struct options *options)
 
 	add_ends(links, programs);
 	if (!options->instance && !options->socket)
-		add_other_sockets(links);
+		vecring_each_master(add_if_unlisted, links);
 	if (options->json)
 		print_json(json_pack("{s:O}", "links", links));
 	else

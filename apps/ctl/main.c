@@ -64,7 +64,7 @@ print_help(void)
 		char form[64];
 
 		snprintf(form, sizeof(form), "%s %s", command->name, command->arguments);
-		printf("  %-33s %s\n", form, command->help);
+		printf("  %-32s  %s\n", form, command->help);
 	}
 	puts("\n      --instance NAME               which program (default: the only one that fits)\n"
 	     "      --socket PATH                 the same, by its socket\n"
@@ -167,6 +167,8 @@ read_and_run(struct options *options, int argc, char **argv)
 			puts("vecnet-ctl " VECNET_VERSION);
 			return DONE;
 		default:
+			for (int i = optind; i < argc; i++)
+				options->json |= strcmp(argv[i], "--json") == 0;
 			return fail(options, BAD_INPUT, "%s '%s': --help lists the options",
 				    key == ':' ? "no value for" : "unknown option",
 				    argv[optind - 1]);

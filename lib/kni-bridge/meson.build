@@ -1,27 +1,31 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-kni_bridge = declare_dependency(
-	include_directories: lib_include,
-	link_with: shared_library('vecnet-kni',
-		'classify.c',
-		'inbound.c',
-		'interface.c',
-		'module.c',
-		'netlink.c',
-		'outbound.c',
-		'punt.c',
-		'relay.c',
-		'rules.c',
-		'staging.c',
-		'state.c',
-		'sync.c',
-		'tap.c',
-		'vhost.c',
-		include_directories: 'compat',
-		dependencies: [dpdk, filter, packet, threads, dependency('libmnl'), cc.find_library('dl')],
-		soversion: 0,
-		install: true,
-	),
+libkni = shared_library('vecnet-kni',
+	'classify.c',
+	'inbound.c',
+	'interface.c',
+	'module.c',
+	'netlink.c',
+	'outbound.c',
+	'punt.c',
+	'relay.c',
+	'rules.c',
+	'staging.c',
+	'state.c',
+	'sync.c',
+	'tap.c',
+	'vhost.c',
+	include_directories: 'compat',
+	dependencies: [dpdk, filter, packet, threads, dependency('libmnl'), cc.find_library('dl')],
+	version: abi_version,
+	install: true,
+)
+kni_bridge = declare_dependency(include_directories: lib_include, link_with: libkni)
+
+install_headers('kni.h', 'punt.h', subdir: 'vecnet')
+pkgconfig.generate(name: 'vecnet-kni', description: 'Kernel interfaces for DPDK ports',
+	libraries: ['-L${libdir}', '-lvecnet-kni'],
+	requires: 'libdpdk',
 )
 
 subdir('compat')

@@ -4,7 +4,6 @@
  * The vhost back end: DPDK's virtio-user driver makes a TAP, and a thread of the kernel's vhost-net
  * moves the frames. The driver turns virtio-net headers into mbuf flags, and this turns them back.
  */
-#include <dirent.h>
 #include <linux/if_tun.h>
 #include <poll.h>
 #include <stdalign.h>
@@ -17,6 +16,7 @@
 #include <rte_ethdev.h>
 #include <rte_net.h>
 
+#include "common/descriptors.h"
 #include "packet/packet.h"
 #include "staging.h"
 
@@ -69,27 +69,28 @@ close_vhost(struct vn_kni_device *device)
 	device->state = NULL;
 }
 
-/* The driver hides them, and opens them in queue order. */
+static bool
+is_tap_of(int fd, const char *name)
+{
+	char path[32], target[32] = "";
+	struct ifreq request = {0};
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return readlink(path, target, sizeof(target) - 1) > 0 &&
+	       strcmp(target, VN_TAP_DEVICE) == 0 && ioctl(fd, TUNGETIFF, &request) == 0 &&
+	       strcmp(request.ifr_name, name) == 0 && vn_tap_is_here(fd);
+}
+
 static bool
 find_taps(struct vhost *vhost, const struct vn_kni_config *config)
 {
-	DIR *descriptors = opendir("/proc/self/fd");
-	const struct dirent *entry;
-	unsigned int found = 0;
+	int fds[VN_KNI_MAX_QUEUES];
 
-	while (descriptors && found < config->queues && (entry = readdir(descriptors))) {
-		const int fd = (int)strtol(entry->d_name, NULL, 10);
-		struct ifreq request = {0};
-		char target[32] = "";
-
-		if (readlinkat(dirfd(descriptors), entry->d_name, target, sizeof(target) - 1) > 0 &&
-		    strcmp(target, VN_TAP_DEVICE) == 0 && ioctl(fd, TUNGETIFF, &request) == 0 &&
-		    strcmp(request.ifr_name, config->name) == 0 && vn_tap_is_here(fd))
-			vhost->queue[found++].tap = fd;
-	}
-	if (descriptors)
-		closedir(descriptors);
-	return found == config->queues;
+	if (!vn_find_descriptors(fds, config->queues, is_tap_of, config->name))
+		return false;
+	for (unsigned int i = 0; i < config->queues; i++)
+		vhost->queue[i].tap = fds[i];
+	return true;
 }
 
 static int

@@ -4,7 +4,9 @@
 #ifndef VN_BYTES_H
 #define VN_BYTES_H
 
+#include <endian.h>
 #include <stdint.h>
+#include <string.h>
 
 static inline uint16_t
 vn_get16(const uint8_t *at)
@@ -15,8 +17,7 @@ vn_get16(const uint8_t *at)
 static inline void
 vn_put16(uint8_t *at, uint16_t value)
 {
-	at[0] = value >> 8;
-	at[1] = value;
+	memcpy(at, &(uint16_t){htobe16(value)}, sizeof(value));
 }
 
 static inline uint32_t
@@ -28,8 +29,7 @@ vn_get32(const uint8_t *at)
 static inline void
 vn_put32(uint8_t *at, uint32_t value)
 {
-	vn_put16(at, value >> 16);
-	vn_put16(at + 2, value);
+	memcpy(at, &(uint32_t){htobe32(value)}, sizeof(value));
 }
 
 #endif

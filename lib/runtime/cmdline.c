@@ -56,7 +56,7 @@ static bool
 is_eal_option(const char *word)
 {
 	if (word[1] != '-')
-		return strchr("abcdlmnrsSv", word[1]) != NULL;
+		return strchr("abcdlmnrsS", word[1]) != NULL;
 	for (size_t i = 0; i < RTE_DIM(eal_long_options); i++)
 		if (strcmp(word + 2, eal_long_options[i]) == 0)
 			return true;
@@ -202,9 +202,9 @@ print_table(const struct vn_option *option, FILE *stream)
 		snprintf(form, sizeof(form), "--%s %s", option->name,
 			 option->placeholder ? option->placeholder : "");
 		if (option->letter)
-			fprintf(stream, "  -%c, %-23s %s\n", option->letter, form, option->help);
+			fprintf(stream, "  -%c, %-22s  %s\n", option->letter, form, option->help);
 		else
-			fprintf(stream, "      %-23s %s\n", form, option->help);
+			fprintf(stream, "      %-22s  %s\n", form, option->help);
 	}
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Every frame is delivered, or one of these counters says why not. docs/counters.md defines them.
- */
+/* Every frame is delivered, or one of these says why not. docs/counters.md defines them. */
 #ifndef VN_COUNTERS_H
 #define VN_COUNTERS_H
 

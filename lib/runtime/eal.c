@@ -9,6 +9,7 @@
 
 #include <rte_eal.h>
 
+#include "common/scripts.h"
 #include "placement.h"
 
 /* Enough for the EAL and a usual pool. A larger pool makes do with ordinary pages if it must. */
@@ -50,6 +51,19 @@ eal_chooses_cpus(const struct vn_settings *settings)
 {
 	return user_gave(settings, "-l") || user_gave(settings, "-c") ||
 	       user_gave(settings, "--lcores");
+}
+
+int
+vn_eal_check(const struct vn_settings *settings)
+{
+	if (CPU_COUNT(&settings->cpus) > 0 && eal_chooses_cpus(settings))
+		return vn_bad_input("--cpus and the EAL's -l, -c or --lcores both choose CPUs: "
+				    "keep one");
+	if (settings->instance && user_gave(settings, "--file-prefix"))
+		return vn_bad_input(
+			"--instance and the EAL's --file-prefix both name the instance: "
+			"keep one");
+	return 0;
 }
 
 /* Reserving them is the only true test: limits of a cgroup or cpuset do not show in sysfs. */
@@ -109,7 +123,8 @@ choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placeme
 	/* A whole gigabyte is worth taking only for a NIC. */
 	if (pci && !huge && !can_have_hugepages(MAP_HUGE_1GB, 1 << 30))
 		return vn_failure("a PCI port needs hugepages, and none are free: run "
-				  "'scripts/setup-hugepages.sh --pages 512' as root");
+				  "'%s/setup-hugepages.sh --pages 512' as root",
+				  vn_scripts());
 	if (!pci)
 		added &= add("--no-pci");
 	if (rt->physical_addresses && (pci || huge))
@@ -132,13 +147,6 @@ pass_arguments(const struct vn_runtime *rt, const struct vn_placement *placement
 	const struct vn_settings *settings = &rt->settings;
 	bool added = true;
 
-	if (CPU_COUNT(&settings->cpus) > 0 && eal_chooses_cpus(settings))
-		return vn_bad_input("--cpus and the EAL's -l, -c or --lcores both choose CPUs: "
-				    "keep one");
-	if (settings->instance && user_gave(settings, "--file-prefix"))
-		return vn_bad_input(
-			"--instance and the EAL's --file-prefix both name the instance: "
-			"keep one");
 	for (int i = 0; i < settings->eal.count; i++)
 		added &= add("%s", settings->eal.word[i]);
 	if (rt->physical_addresses && !user_gave(settings, "--iova-mode") &&

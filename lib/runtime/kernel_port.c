@@ -5,7 +5,6 @@
  * for sleeping and for the kernel's drop count, and it changes the interface itself to set the MTU
  * or promiscuous mode. So we find the sockets, and leave the interface as it is.
  */
-#include <dirent.h>
 #include <linux/if_packet.h>
 #include <linux/sockios.h>
 #include <stdlib.h>
@@ -15,6 +14,7 @@
 
 #include <rte_malloc.h>
 
+#include "common/descriptors.h"
 #include "runtime.h"
 
 #define SLOT_HEADER 96 /* the most that the kernel puts before a frame in its slot */
@@ -78,13 +78,14 @@ vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, cons
 }
 
 static bool
-is_bound_to(int fd, unsigned int index)
+is_bound_to(int fd, const char *name)
 {
 	struct sockaddr_ll address = {0};
 	socklen_t size = sizeof(address);
 
 	return getsockname(fd, (struct sockaddr *)&address, &size) == 0 &&
-	       address.sll_family == AF_PACKET && (unsigned int)address.sll_ifindex == index;
+	       address.sll_family == AF_PACKET &&
+	       (unsigned int)address.sll_ifindex == if_nametoindex(name);
 }
 
 /*
@@ -119,27 +120,18 @@ vn_kernel_port_release(struct vn_port *port)
 int
 vn_kernel_port_adopt(struct vn_port *port, bool promiscuous)
 {
-	unsigned int index = if_nametoindex(port->name), found = 0;
 	/* Unlike the interface's flag, a membership ends with the process, however that ends. */
-	const struct packet_mreq membership = {.mr_ifindex = (int)index,
+	const struct packet_mreq membership = {.mr_ifindex = (int)if_nametoindex(port->name),
 					       .mr_type = PACKET_MR_PROMISC};
-	DIR *descriptors = opendir("/proc/self/fd");
-	const struct dirent *entry;
+	int fds[VN_MAX_QUEUES];
 
-	/* The driver opens them in queue order, and /proc lists them by number. */
-	while (descriptors && found < port->queues && (entry = readdir(descriptors))) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (is_bound_to(fd, index))
-			port->rxq[found++].fd = fd;
-	}
-	if (descriptors)
-		closedir(descriptors);
-	if (found < port->queues)
+	if (!vn_find_descriptors(fds, port->queues, is_bound_to, port->name))
 		return vn_failure("%s: cannot find its packet sockets: mount /proc", port->name);
-	for (unsigned int i = 0; i < port->queues; i++)
+	for (unsigned int i = 0; i < port->queues; i++) {
+		port->rxq[i].fd = fds[i];
 		port->txq[i].limiter =
 			rte_eth_add_tx_callback(port->id, i, limit_burst, &port->rxq[i]);
+	}
 	if (promiscuous && setsockopt(port->rxq[0].fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP,
 				      &membership, sizeof(membership)) < 0)
 		return vn_failure("%s: cannot enter promiscuous mode: %m", port->name);

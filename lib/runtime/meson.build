@@ -2,13 +2,16 @@
 
 jansson = dependency('jansson')
 inih = dependency('inih')
+runtime_args = libsystemd.found() ? ['-DHAVE_SYSTEMD'] : []
 # Debian's inih can be told to take long lines. Others stop at 200 bytes.
-inih_args = []
 if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: inih)
-	inih_args += '-DHAVE_INI_SETTINGS'
+	runtime_args += '-DHAVE_INI_SETTINGS'
 endif
 
-runtime_needs = [dpdk, threads, control_socket, filter, kni_bridge, vecring_core, vecring_pmd, cc.find_library('m')]
+runtime_needs = [
+	dpdk, threads, cc.find_library('m'),
+	control_socket, filter, kni_bridge, vecring_core, vecring_pmd,
+]
 runtime = declare_dependency(
 	dependencies: runtime_needs,
 	link_with: static_library('vecnet-runtime',
@@ -46,7 +49,7 @@ runtime = declare_dependency(
 		'telemetry.c',
 		'text_file.c',
 		'worker.c',
-		c_args: inih_args,
-		dependencies: [runtime_needs, inih, jansson, pcap],
+		c_args: runtime_args,
+		dependencies: [runtime_needs, inih, jansson, libsystemd, pcap],
 	),
 )

@@ -9,7 +9,7 @@
 
 #include <rte_common.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "filter/filter.h"
 #include "log.h"
 #include "vecring/core/config.h"

@@ -3,6 +3,7 @@
 
 #include <rte_mbuf_pool_ops.h>
 
+#include "common/scripts.h"
 #include "runtime.h"
 
 #define CACHE_SIZE 256
@@ -140,8 +141,8 @@ create(const struct vn_runtime *rt, bool receives, uint32_t room, int socket,
 	if (!*result)
 		return vn_failure(
 			"not enough memory for %u mbufs (%zu MiB): reserve more hugepages "
-			"with scripts/setup-hugepages.sh, or lower --queues or --mtu",
-			count, (size_t)count * (room + 384) >> 20);
+			"with %s/setup-hugepages.sh, or lower --queues or --mtu",
+			count, (size_t)count * (room + 384) >> 20, vn_scripts());
 	rte_mempool_obj_iter(*result, rte_pktmbuf_init, NULL);
 	if (!receives)
 		rte_mempool_obj_iter(*result, zero, NULL);

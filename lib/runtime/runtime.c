@@ -7,6 +7,13 @@
 
 #include "placement.h"
 
+#ifdef HAVE_SYSTEMD
+#include <systemd/sd-daemon.h>
+#define tell_systemd(state) sd_notify(0, state)
+#else
+#define tell_systemd(state)
+#endif
+
 void
 vn_stop(struct vn_runtime *rt)
 {
@@ -61,6 +68,8 @@ check(struct vn_runtime *rt)
 	if (ret == 0)
 		ret = vn_settings_check(settings, rt->changes_ports);
 	if (ret == 0)
+		ret = vn_eal_check(settings);
+	if (ret == 0)
 		ret = vn_pcap_ports_check(settings);
 	if (ret == 0 && settings->json)
 		ret = vn_output_check(&rt->json, "--json", settings->json);
@@ -105,6 +114,7 @@ run_tasks(struct vn_runtime *rt)
 		return ret;
 	vn_placement_describe(rt);
 	vn_log("ready");
+	tell_systemd("READY=1");
 	ret = call(rt->app->await, rt);
 	if (ret < 0)
 		return ret;
@@ -146,6 +156,7 @@ run(struct vn_runtime *rt)
 	ret = call(rt->app->open, rt);
 	if (ret == 0) {
 		ret = run_tasks(rt);
+		tell_systemd("STOPPING=1");
 		vn_stop(rt);
 		vn_server_stop(&rt->server);
 		ret = first_error(ret, call(rt->app->finish, rt));

@@ -20,7 +20,7 @@
 #include <inttypes.h>
 #include <semaphore.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "control.h"
 #include "instance.h"
 #include "log.h"
@@ -140,6 +140,7 @@ vn_queues_wanted(const struct vn_runtime *rt)
 }
 
 /* eal.c */
+int vn_eal_check(const struct vn_settings *settings);
 int vn_eal_start(struct vn_runtime *rt);
 
 #endif

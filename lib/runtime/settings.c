@@ -8,7 +8,7 @@
 
 #include <rte_ether.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "log.h"
 #include "vecring/core/wire.h"
 

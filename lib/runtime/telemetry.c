@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* The figures of --json on DPDK's telemetry socket, whose values nest only one deep. */
-#include <rte_telemetry.h>
-#include <rte_version.h>
-
+#include "common/telemetry.h"
 #include "runtime.h"
-
-#if RTE_VERSION < RTE_VERSION_NUM(23, 3, 0, 0)
-#define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
-#endif
 
 /* A callback has no context, and its thread outlives the ports. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -12,6 +12,7 @@ vecring_isas = {
 vecring_core = declare_dependency(
 	include_directories: lib_include,
 	link_with: static_library('vecring-core',
+		'core/access.c',
 		'core/config.c',
 		'core/connection.c',
 		'core/endpoint.c',
@@ -50,23 +51,51 @@ foreach isa, flags : vecring_isas
 	)
 endforeach
 
-libvecring = declare_dependency(
-	include_directories: 'api',
-	link_with: shared_library('vecring', 'api/frames.c', 'api/open.c',
-		link_with: senders,
-		dependencies: [threads, vecring_core],
-		soversion: 0,
-	),
+libvecring_so = shared_library('vecring', 'api/frames.c', 'api/open.c',
+	link_with: senders,
+	dependencies: [threads, vecring_core],
+	version: abi_version,
+	install: true,
+)
+libvecring = declare_dependency(include_directories: 'api', link_with: libvecring_so)
+install_headers('api/vecring.h')
+pkgconfig.generate(name: 'vecring', description: 'One end of a vecring link, without DPDK',
+	libraries: ['-L${libdir}', '-lvecring'],
 )
 
 shared_library('vecnet-pcap', 'pcap/devices.c', 'pcap/handle.c', 'pcap/settings.c', 'pcap/traffic.c',
-	dependencies: [filter, libvecring, pcap, cc.find_library('dl')],
+	dependencies: [filter, libvecring, vecring_core, pcap, cc.find_library('dl')],
+	install_rpath: library_rpath,
+	version: abi_version,
+	install: true,
 )
 
+# The plug-in directory's name carries DPDK's ABI, so the driver's own needs no version.
+plugin_dir = get_option('plugin_dir')
+if plugin_dir == ''
+	plugin_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: libdpdk).strip('"')
+endif
+if plugin_dir == ''
+	plugin_dir = lib_dir
+endif
 vecring_pmd = declare_dependency(
 	include_directories: lib_include,
 	link_with: shared_library('rte_net_vecring', vecring_pmd_sources,
 		link_with: bursts,
 		dependencies: [dpdk_driver, packet, vecring_core],
+		install: true,
+		install_dir: plugin_dir,
 	),
+)
+
+# Programs that call the driver are linked to it. They must get the file that the EAL loads.
+install_symlink('librte_net_vecring.so', install_dir: private_dir,
+	pointing_to: run_command('realpath', '-m', '--relative-to', private_dir,
+		get_option('prefix') / plugin_dir, check: true).stdout().strip() / 'librte_net_vecring.so',
+)
+install_headers('pmd/rte_pmd_vecring.h', subdir: 'vecnet')
+pkgconfig.generate(name: 'vecring-pmd', description: 'The calls of the vecring driver beyond ethdev',
+	libraries: ['-L${libdir}/vecnet', '-Wl,-rpath,${libdir}/vecnet', '-lrte_net_vecring'],
+	requires: 'libdpdk',
+	subdirs: 'vecnet',
 )

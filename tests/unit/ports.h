@@ -6,14 +6,14 @@
 
 #include <rte_ethdev.h>
 
+#include "common/clock.h"
 #include "unit.h"
-#include "vecring/core/clock.h"
 
 #define WAIT_FOR(condition)                                                                        \
 	do {                                                                                       \
-		uint64_t deadline = vecring_now() + 10 * VECRING_SECOND;                           \
+		uint64_t deadline = vn_now() + 10 * VN_SECOND;                                     \
 		while (!(condition)) {                                                             \
-			if (vecring_now() > deadline)                                              \
+			if (vn_now() > deadline)                                                   \
 				fail_msg("gave up waiting for " #condition);                       \
 			rte_delay_us_sleep(200);                                                   \
 		}                                                                                  \

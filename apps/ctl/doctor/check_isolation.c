@@ -27,7 +27,7 @@ check_isolcpus(const struct host *host, struct report *report)
 	}
 	found(report, RESULT_WARN, "%s%s", cpus_show(&host->isolated).text,
 	      boot_cpu ? ", but the kernel keeps work on CPU 0" : "");
-	advise(report, "boot with what scripts/kernel-cmdline.sh CPU-LIST prints");
+	advise(report, "boot with what %s/kernel-cmdline.sh CPU-LIST prints", vn_scripts());
 }
 
 static void

@@ -75,17 +75,18 @@ check_node(const struct host *host, struct report *report, unsigned int node, lo
 	begin_check(report, "hugepages", subject);
 	if (host_mib < LEAST_MIB) {
 		found(report, RESULT_FAIL, "%s; a PCI port needs %d MiB", pages.text, LEAST_MIB);
-		advise(report, "scripts/setup-hugepages.sh --pages 512");
+		advise(report, "%s/setup-hugepages.sh --pages 512", vn_scripts());
 	} else if (pages.free_mib >= LEAST_MIB) {
 		found(report, RESULT_OK, "%s", pages.text);
 	} else if (!needs_pages(host, node)) {
 		found(report, RESULT_OK, "%s; no port or isolated CPU is here", pages.text);
 	} else if (pages.mib >= LEAST_MIB) {
 		found(report, RESULT_WARN, "%s; too few for one more program", pages.text);
-		advise(report, "stop what holds them, or add some with scripts/setup-hugepages.sh");
+		advise(report, "stop what holds them, or add some with %s/setup-hugepages.sh",
+		       vn_scripts());
 	} else {
 		found(report, RESULT_WARN, "%s; memory must come from another node", pages.text);
-		advise(report, "scripts/setup-hugepages.sh --pages 512 --node %u", node);
+		advise(report, "%s/setup-hugepages.sh --pages 512 --node %u", vn_scripts(), node);
 	}
 }
 

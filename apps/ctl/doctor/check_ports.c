@@ -23,7 +23,8 @@ check_count(const struct host *host, struct report *report)
 	found(report, bound ? RESULT_OK : RESULT_FAIL, "%zu of %zu on a driver that DPDK can use",
 	      bound, host->port_count);
 	if (bound == 0)
-		advise(report, "bind those that the host can spare, with scripts/bind-ports.sh");
+		advise(report, "bind those that the host can spare, with %s/bind-ports.sh",
+		       vn_scripts());
 }
 
 static void
@@ -37,7 +38,7 @@ check_driver(const struct host *host, struct report *report, const struct port *
 	/* A port that nobody named may well be the host's own. */
 	found(report, host->named ? RESULT_FAIL : RESULT_WARN, "%s, not a DPDK driver",
 	      port->driver[0] ? port->driver : "none");
-	advise(report, "scripts/bind-ports.sh %s", port->address);
+	advise(report, "%s/bind-ports.sh %s", vn_scripts(), port->address);
 }
 
 /* With no link, the files are missing or say "Unknown", and the width is 0 or 255. */

@@ -8,6 +8,7 @@
 #define DOCTOR_H
 
 #include "../ctl.h"
+#include "common/scripts.h"
 #include "cpus.h"
 
 #define CPU_DIR "sys/devices/system/cpu"

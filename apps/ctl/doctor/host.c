@@ -73,13 +73,12 @@ add_named_port(struct host *host, const struct options *options, const char *wor
 			    word);
 	if (!path_exists(host, PCI_DIR "/%s", address))
 		return fail(options, BAD_INPUT,
-			    "no PCI device %s: scripts/bind-ports.sh --show lists the ports",
-			    address);
+			    "no PCI device %s: %s/bind-ports.sh --show lists the ports", address,
+			    vn_scripts());
 	if (!add_port(host, address))
-		return fail(
-			options, BAD_INPUT,
-			"%s is not an Ethernet device: scripts/bind-ports.sh --show lists those",
-			address);
+		return fail(options, BAD_INPUT,
+			    "%s is not an Ethernet device: %s/bind-ports.sh --show lists those",
+			    address, vn_scripts());
 	return DONE;
 }
 

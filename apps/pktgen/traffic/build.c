@@ -5,6 +5,7 @@
  * sent one for any length of time. Its payload is the zeros that the pool began with.
  */
 #include "common/mbuf.h"
+#include "packet/bytes.h"
 #include "random.h"
 #include "stream.h"
 
@@ -12,18 +13,6 @@
 struct sums {
 	uint64_t ip, l4;
 };
-
-static inline void
-put16(uint8_t *at, uint16_t value)
-{
-	memcpy(at, &(rte_be16_t){rte_cpu_to_be_16(value)}, sizeof(value));
-}
-
-static inline void
-put32(uint8_t *at, uint32_t value)
-{
-	memcpy(at, &(rte_be32_t){rte_cpu_to_be_32(value)}, sizeof(value));
-}
 
 static inline uint16_t
 complement(uint64_t sum)
@@ -41,9 +30,9 @@ put_lengths(const struct stream *stream, uint8_t *frame, uint32_t len, struct su
 	const uint32_t ip_len = len - stream->headers.l2_len,
 		       l4_len = ip_len - stream->headers.l3_len;
 
-	put16(frame + stream->at.ip_length, stream->headers.ipv6 ? l4_len : ip_len);
+	vn_put16(frame + stream->at.ip_length, stream->headers.ipv6 ? l4_len : ip_len);
 	if (stream->at.udp_length)
-		put16(frame + stream->at.udp_length, l4_len);
+		vn_put16(frame + stream->at.udp_length, l4_len);
 	return (struct sums){sums.ip + stream->ip_sum + ip_len,
 			     sums.l4 + stream->l4_sum + stream->length_in_l4_sum * l4_len};
 }
@@ -54,10 +43,10 @@ put_checksums(struct places at, uint8_t *frame, struct sums sums)
 	const uint16_t l4 = complement(sums.l4);
 
 	if (at.ip_checksum)
-		put16(frame + at.ip_checksum, complement(sums.ip));
+		vn_put16(frame + at.ip_checksum, complement(sums.ip));
 	/* In UDP, 0 would mean that there is none. */
 	if (at.l4_checksum)
-		put16(frame + at.l4_checksum, unlikely(l4 == 0) && at.udp_length ? 0xffff : l4);
+		vn_put16(frame + at.l4_checksum, unlikely(l4 == 0) && at.udp_length ? 0xffff : l4);
 }
 
 void
@@ -94,9 +83,9 @@ put_variables(const struct stream *stream, uint8_t *frame, uint64_t number, uint
 		}
 		value += variable->first;
 		if (variable->wide)
-			put32(frame + variable->offset, value);
+			vn_put32(frame + variable->offset, value);
 		else
-			put16(frame + variable->offset, value);
+			vn_put16(frame + variable->offset, value);
 		sums.ip += variable->in_ip_sum ? value : 0;
 		sums.l4 += variable->in_l4_sum ? value : 0;
 	}
@@ -201,15 +190,15 @@ cast_run(const struct lane *lane, const uint8_t *head, struct sums base, struct 
 		struct sums sums = base;
 
 		if (width == 2) {
-			put16(frame + offset, first + added);
+			vn_put16(frame + offset, first + added);
 			sums.l4 += added;
 		} else if (width == 4) {
-			put32(frame + offset, first + added);
+			vn_put32(frame + offset, first + added);
 			sums.ip += added & in_ip;
 			sums.l4 += added & in_l4;
 		}
 		if (stamped) {
-			put32(frame + sequence_at, sequence + i);
+			vn_put32(frame + sequence_at, sequence + i);
 			sums.l4 += sequence + i;
 		}
 		put_checksums(at, frame, sums);

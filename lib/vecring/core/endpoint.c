@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -11,9 +13,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define SOCKET_MODE 0660
+#include "access.h"
+
 #define DIRECTORY_MODE 0755
-#define PATH_SIZE (sizeof(struct vecring_config) + sizeof("//.sock"))
+#define SUFFIX ".sock"
+#define PATH_SIZE (sizeof(struct vecring_config) + sizeof("//" SUFFIX))
 
 struct paths {
 	char directory[PATH_SIZE];
@@ -25,7 +29,7 @@ static void
 make_paths(struct paths *paths, const struct vecring_config *config)
 {
 	snprintf(paths->directory, PATH_SIZE, "%s/%s", config->dir, config->domain);
-	snprintf(paths->socket, PATH_SIZE, "%s/%s.sock", paths->directory, config->link);
+	snprintf(paths->socket, PATH_SIZE, "%s/%s" SUFFIX, paths->directory, config->link);
 	paths->name = strrchr(paths->socket, '/') + 1;
 }
 
@@ -141,11 +145,19 @@ make_directories(char *path)
 	return 0;
 }
 
-/* A directory must be searchable by whoever may use the socket in it. */
-static mode_t
-directory_mode(mode_t mode)
+/* Other users may share DIR, and must not be able to point a master at another directory. */
+static int
+open_domain(const char *path)
 {
-	return mode | S_IRWXU | (mode & 0444) >> 2 | (mode & 0222) >> 1;
+	const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+	struct stat link;
+
+	if (fd >= 0 || lstat(path, &link) < 0 || !S_ISLNK(link.st_mode))
+		return fd;
+	errno = EACCES;
+	if (link.st_uid != 0 && link.st_uid != geteuid())
+		return -1;
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 /*
@@ -185,24 +197,6 @@ remove_dead_socket(const struct paths *paths, int directory, const struct sockad
 	return 0;
 }
 
-/* The peer may be able to write in the directory, so no step follows a symbolic link. */
-static int
-set_access(int directory, const char *name, const struct vecring_config *config)
-{
-	bool has_mode = config->mode >= 0;
-
-	if (fchmodat(directory, name, has_mode ? config->mode : SOCKET_MODE, AT_SYMLINK_NOFOLLOW) <
-	    0)
-		return -1;
-	if (has_mode && fchmod(directory, directory_mode(config->mode)) < 0)
-		return -1;
-	if (config->owner == (uid_t)-1 && config->group == (gid_t)-1)
-		return 0;
-	if (fchownat(directory, name, config->owner, config->group, AT_SYMLINK_NOFOLLOW) < 0)
-		return -1;
-	return fchown(directory, config->owner, config->group);
-}
-
 static int
 claim(struct vecring_listener *listener, const struct paths *paths,
       const struct vecring_config *config, struct vecring_error *error)
@@ -221,9 +215,9 @@ claim(struct vecring_listener *listener, const struct paths *paths,
 	listener->inode = file.st_ino;
 
 	/* Nobody can connect before listen(), so the permissions have no gap. */
-	if (set_access(listener->directory, paths->name, config) < 0)
+	if (vecring_access_set(listener->directory, paths->name, config) < 0)
 		return fail_at(error, EPERM, paths->directory, "cannot set owner=, group= or mode=",
-			       "run as root, or leave them out");
+			       "use a directory of this user's, run as root, or leave them out");
 	if (listen(listener->fd, 8) < 0)
 		return fail_to_create(error, errno, paths->socket);
 	return 0;
@@ -239,7 +233,7 @@ vecring_listener_open(struct vecring_listener *listener, const struct vecring_co
 	make_paths(&paths, config);
 	*listener = (struct vecring_listener){.fd = -1, .directory = -1};
 	if (make_directories(paths.directory) == 0)
-		listener->directory = open(paths.directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		listener->directory = open_domain(paths.directory);
 	if (listener->directory < 0)
 		return fail_to_create(error, errno, paths.directory);
 
@@ -267,4 +261,21 @@ vecring_listener_close(struct vecring_listener *listener, const struct vecring_c
 	if (listener->directory >= 0)
 		close(listener->directory);
 	*listener = (struct vecring_listener){.fd = -1, .directory = -1};
+}
+
+void
+vecring_each_master(void (*visit)(const char *name, void *context), void *context)
+{
+	const char *directory = getenv("VECRING_DIR") ?: VECRING_DEFAULT_DIR;
+	char pattern[PATH_SIZE];
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "%s/*/*" SUFFIX, directory);
+	if (strpbrk(directory, "*?[") || glob(pattern, GLOB_NOESCAPE, NULL, &found) != 0)
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		*strrchr(found.gl_pathv[i], '.') = '\0';
+		visit(found.gl_pathv[i] + strlen(directory) + 1, context);
+	}
+	globfree(&found);
 }

@@ -22,4 +22,7 @@ void vecring_listener_close(struct vecring_listener *listener, const struct vecr
 /* Returns a socket, -EAGAIN while there is no master, or another negative errno. */
 int vecring_connect(const struct vecring_config *config, struct vecring_error *error);
 
+/* Visit each DOMAIN/LINK that has a socket in the default DIR. Its master may have died. */
+void vecring_each_master(void (*visit)(const char *name, void *context), void *context);
+
 #endif

@@ -11,15 +11,15 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "connection.h"
 #include "endpoint.h"
 
-#define RETRY_INTERVAL (50 * VECRING_MS)
-#define HANDSHAKE_LIMIT (2 * VECRING_SECOND)
-#define DRAIN_INTERVAL (2 * VECRING_MS)
-#define DRAIN_PATIENCE (750 * VECRING_MS) /* with no frame read */
-#define DRAIN_LIMIT (10 * VECRING_SECOND)
+#define RETRY_INTERVAL (50 * VN_MS)
+#define HANDSHAKE_LIMIT (2 * VN_SECOND)
+#define DRAIN_INTERVAL (2 * VN_MS)
+#define DRAIN_PATIENCE (750 * VN_MS) /* with no frame read */
+#define DRAIN_LIMIT (10 * VN_SECOND)
 #define MESSAGES_PER_CALL 8 /* a talkative peer must not hold the owner's thread */
 
 enum state {
@@ -67,10 +67,10 @@ static void
 enter(struct vecring_link *link, enum state state, uint64_t timeout)
 {
 	struct itimerspec timer = {
-		.it_value = {(time_t)(timeout / VECRING_SECOND), (long)(timeout % VECRING_SECOND)}};
+		.it_value = {(time_t)(timeout / VN_SECOND), (long)(timeout % VN_SECOND)}};
 
 	link->state = state;
-	link->deadline = timeout ? vecring_now() + timeout : 0;
+	link->deadline = timeout ? vn_now() + timeout : 0;
 	timerfd_settime(link->timer, 0, &timer, NULL);
 	/* In the other states a new client waits in the backlog, for a turn that comes soon. */
 	if (link->listener.fd >= 0)
@@ -150,7 +150,7 @@ static void
 drain(struct vecring_link *link)
 {
 	uint64_t backlog = vecring_connection_rx_backlog(link->connection);
-	uint64_t now = vecring_now();
+	uint64_t now = vn_now();
 
 	if (vecring_connection_is_broken(link->connection)) {
 		fail(link, -EPROTO, "the peer wrote an impossible cursor or length");
@@ -166,7 +166,7 @@ drain(struct vecring_link *link)
 	}
 	say(link, VECRING_LOG_INFO, "the peer has left");
 	disconnect(link, &link->loans);
-	rest(link, VECRING_MS);
+	rest(link, VN_MS);
 }
 
 static void
@@ -179,7 +179,7 @@ handle_hangup(struct vecring_link *link)
 		return;
 	}
 	link->state = DRAINING;
-	link->drain.started = vecring_now();
+	link->drain.started = vn_now();
 	link->drain.backlog = UINT64_MAX;
 	drain(link);
 }
@@ -372,7 +372,7 @@ vecring_link_process(struct vecring_link *link)
 	if (link->state >= AWAIT_HELLO && link->state <= UP)
 		read_messages(link);
 	/* Each outcome sets the timer anew, which also clears its descriptor. */
-	if (link->deadline != 0 && vecring_now() >= link->deadline)
+	if (link->deadline != 0 && vn_now() >= link->deadline)
 		handle_timeout(link);
 	if (link->listener.fd >= 0 && (link->state == LISTENING || link->state == UP))
 		accept_client(link);

@@ -14,7 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "config.h"
 
 struct vecring_tuner {
@@ -49,7 +49,7 @@ vecring_tuner_add(struct vecring_tuner *tuner, uint32_t lines, uint32_t ring_lin
 {
 	tuner->lines += lines;
 	if (!tuner->fixed && tuner->lines >= VECRING_TUNER_LAP && tuner->lines >= ring_lines)
-		vecring_tuner_lap(tuner, vecring_now());
+		vecring_tuner_lap(tuner, vn_now());
 }
 
 #endif

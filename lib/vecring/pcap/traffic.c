@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "common/clock.h"
 #include "handle.h"
-#include "vecring/core/clock.h"
 
 #define MOST_AT_ONCE 4096 /* so that a caller of pcap_dispatch() gets its turn on a busy link */
 #define PEER_WAIT_MS 2000
@@ -16,7 +16,7 @@
 static uint64_t
 deadline_in(int milliseconds)
 {
-	return milliseconds > 0 ? vecring_now() + milliseconds * VECRING_MS : 0;
+	return milliseconds > 0 ? vn_now() + milliseconds * VN_MS : 0;
 }
 
 /* Returns false if the deadline has passed. */
@@ -25,13 +25,13 @@ wait_for(const struct handle *handle, enum vecring_direction direction, uint64_t
 {
 	struct pollfd set[] = {{.fd = vecring_fd(handle->link, direction), .events = POLLIN},
 			       {.fd = handle->bell, .events = POLLIN}};
-	const uint64_t now = vecring_now();
+	const uint64_t now = vn_now();
 
 	if (deadline && now >= deadline)
 		return false;
 	/* The bell is the reader's, and another thread may be sending. */
 	if (poll(set, 1 + (direction == VECRING_RECEIVE),
-		 deadline ? (int)((deadline - now) / VECRING_MS + 1) : -1) > 0 &&
+		 deadline ? (int)((deadline - now) / VN_MS + 1) : -1) > 0 &&
 	    set[1].revents)
 		eventfd_read(handle->bell, &(eventfd_t){0});
 	return true;

@@ -21,7 +21,7 @@ rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds)
 		return -ENOTSUP;
 	if (rte_eth_devices[port_id].data->dev_started)
 		return -EBUSY;
-	owner->drain_time = milliseconds * VECRING_MS;
+	owner->drain_time = milliseconds * VN_MS;
 	return 0;
 }
 

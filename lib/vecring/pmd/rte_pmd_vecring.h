@@ -42,14 +42,12 @@ struct rte_pmd_vecring_status {
 	const char *domain, *link; /* these last as long as the port */
 	const char *state;         /* off, waiting, connecting, up or draining */
 	int master;
-	int peer_pid; /* 0 if there is none, or it is in a namespace that this process cannot see
-			 into */
+	int peer_pid; /* 0 if there is none, or its namespace hides it */
 	unsigned int peer_queues;
 	double rx_fill, tx_fill; /* of the fullest ring each way, from 0 to 1 */
 };
 
-/* Any thread may call it, but not while the port or its link is being stopped. Returns 0 or
- * -ENOTSUP. */
+/* For any thread, but not while the port is being stopped. Returns 0 or -ENOTSUP. */
 int rte_pmd_vecring_status(uint16_t port_id, struct rte_pmd_vecring_status *status);
 
 /* Where a mirrored frame was seen: one of these two directions, and a port's number. */

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+#
+# Usage: services.sh LOG
+#
+# Runs in the booted root of scripts/fresh-debian.sh, after the manual's steps have printed LOG.
+set -Eeuo pipefail
+trap 'echo "services.sh:$LINENO failed: $BASH_COMMAND"; journalctl -n 40 -u "vecnet-*"' ERR
+[[ $(hostname) == fresh ]] || { echo "services.sh: this is only for fresh-debian.sh" >&2 && exit 2; }
+
+eventually() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < deadline)) || return 1
+		sleep 0.1
+	done
+}
+
+property() { systemctl show --value -p "$2" "vecnet-$1"; }
+is() { [[ $(property "$1" "$2") == "$3" ]]; }
+status() { awk -v key="$2:" '$1 == key { print $2 }' "/proc/$(property "$1" MainPID)/status"; }
+configure() { printf '%s\n' "${@:2}" >"/etc/vecnet/$1.conf"; }
+links_up() { [[ $(vecnet-ctl links | grep -c "^$1 .* up ") == "$2" ]]; }
+guest_pings() {
+	/var/lib/vecnet/guest/run vecnet-pktgen -i vecring:guest/eth0 --proto icmp --count 10 \
+		--src-ip 192.0.2.2 --dst-ip 192.0.2.1 --gateway 192.0.2.1
+}
+
+echo "The manual's steps showed the traffic"
+grep -q '192.0.2.1 > 192.0.2.2: ICMP echo reply' "$1"
+grep -Eq '^guest/eth0 +master +host +up' "$1"
+grep -Eq 'vecring:guest/eth0 +up +[1-9]' "$1"
+eventually links_up guest/eth0 0
+
+echo "The units verify, and the switch has little privilege"
+[[ -z $(systemd-analyze verify --man=no vecnet-{l2fwd,kni,capture,pktgen}@host.service 2>&1) ]]
+[[ $(status l2fwd@host Uid) == "$(id -u vecnet)" && $(status l2fwd@host CapEff) == 0000000000003000 ]]
+[[ $(status l2fwd@host Seccomp) == 2 ]]
+
+echo "A killed switch comes back, with its address and its container"
+systemctl kill --signal=KILL vecnet-l2fwd@host
+eventually is l2fwd@host NRestarts 1
+eventually is l2fwd@host SubState running
+guest_pings
+
+echo "Bad input is named, and not tried again"
+configure bad 'ageing = never'
+if systemctl start vecnet-l2fwd@bad 2>/dev/null; then false; fi
+is l2fwd@bad ActiveState failed
+eventually journalctl -q -u vecnet-l2fwd@bad -g "bad.conf:1: ageing 'never'"
+
+echo "The other three run as services"
+configure recorder 'write = out.pcap' 'filter = udp' 'port = vecring:lab/wire,master'
+configure sender 'count = 1000' 'port = vecring:lab/wire'
+configure bridge 'name = lab0' 'port = vecring:lab/kernel,master'
+systemctl start vecnet-capture@recorder vecnet-kni@bridge vecnet-pktgen@sender
+eventually is pktgen@sender ActiveState inactive
+ip link set lab0 up mtu 1400
+systemctl stop vecnet-capture@recorder
+[[ $(tcpdump -nr - </var/log/vecnet/recorder/out.pcap | wc -l) == 1000 ]]
+
+echo "A member of the group can change the switch, and others cannot"
+as_nobody=(setpriv --reuid=nobody --regid=nogroup)
+"${as_nobody[@]}" --groups=vecnet vecnet-ctl port add vecring:second/eth0,master
+if "${as_nobody[@]}" --clear-groups vecnet-ctl --instance host port del 0; then false; fi
+
+echo "Advice names the installed scripts, and tcpdump finds the links"
+[[ $(vecnet-ctl doctor || true) == *" /usr/share/vecnet/scripts/"* ]]
+[[ $(LD_PRELOAD=libvecnet-pcap.so.0 tcpdump -D) == *vecring:guest/eth0* ]]
+
+echo "An upgrade leaves the switch running, and removal stops it"
+before=$(property l2fwd@host MainPID)
+dpkg -i build/packages/*.deb >/dev/null
+is l2fwd@host MainPID "$before"
+guest_pings
+dpkg --purge vecnet >/dev/null
+[[ ! -e /proc/$before && -f /etc/vecnet/host.conf ]]
