@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build" / "release"
+BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 APPS = BUILD / "apps"
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 WARM_UP = 0.03
@@ -32,17 +32,29 @@ def progress(text: str) -> None:
 
 
 def build(packages: str) -> None:
-    steps = f"scripts/build.sh && source scripts/packages.sh && install_packages {packages}"
-    if subprocess.run(["bash", "-c", steps], cwd=ROOT).returncode:
+    first = "scripts/build.sh" if BUILD.name == "release" else 'ninja -C "$0" >&2'
+    steps = f"{first} && source scripts/packages.sh && install_packages {packages}"
+    if subprocess.run(["bash", "-c", steps, BUILD], cwd=ROOT).returncode:
         raise BenchError("the build failed")
 
 
-def machine() -> dict[str, str]:
+def cpu_model() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     cpu = {key.strip(): value.strip() for key, _, value in (li.partition(":") for li in lines)}
-    dpdk = subprocess.check_output(["pkg-config", "--modversion", "libdpdk"], text=True)
-    return {"cpu": f"{cpu['model name']} (family {cpu['cpu family']}, model {cpu['model']})",
-            "kernel": platform.release(), "dpdk": dpdk.strip()}
+    return f"{cpu['model name']} (family {cpu['cpu family']}, model {cpu['model']})"
+
+
+def machine() -> dict[str, str]:
+    def output(command: str) -> str:
+        result = subprocess.run(command, shell=True, cwd=ROOT, capture_output=True, text=True)
+        return result.stdout.strip() or "unknown"
+
+    project = json.loads((BUILD / "meson-info" / "intro-projectinfo.json").read_text())
+    return {"cpu": cpu_model(), "cpus": str(os.cpu_count()), "kernel": platform.release(),
+            "dpdk": output("pkg-config --modversion libdpdk"),
+            "compiler": output("cc --version").splitlines()[0],
+            "vecnet": project["version"], "build": BUILD.name,
+            "commit": output("git describe --always --dirty")}
 
 
 def node_of(cpu: int) -> str:
