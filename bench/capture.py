@@ -40,9 +40,8 @@ def writing(at: driver.Setting, seconds: float, size: int, to_disk: bool) -> dic
             return directory / f"{name}.out" if to_disk else "/dev/null"
 
         def ours(name: str, cpus: str) -> Callable[[], float]:
-            process = driver.launcher(["taskset", "-c", cpus, CAPTURE, *eal(at, source), "--", "-T",
-                                       0,
-                                       "-w", output(name)])(stack, directory / name)
+            process = driver.launcher(["taskset", "-c", cpus, CAPTURE, *eal(at, source), "--",
+                                       "-T", 0, "-w", output(name)])(stack, directory / name)
 
             def written() -> int:
                 return int(process.ask("/vecnet/info").get("capture", {}).get("written", 0))
@@ -85,10 +84,9 @@ def stages(at: driver.Setting, _: float) -> dict[str, Any]:
     results = {}
     for size in (64, 1518):
         with contextlib.ExitStack() as stack:
-            driver.launcher([PKTGEN, "-i", f"vecring:bench/{size},master,dir={at.scratch}",
-                             "--size", size,
-                             "--cpus", at.rx_cpu, "--link-wait", 60])(stack,
-                                                                      at.scratch / f"stages{size}")
+            sender = [PKTGEN, "-i", f"vecring:bench/{size},master,dir={at.scratch}",
+                      "--size", size, "--cpus", at.rx_cpu, "--link-wait", 60]
+            driver.launcher(sender)(stack, at.scratch / f"stages{size}")
             results[f"{size} B"] = json.loads(subprocess.run(
                 [rig.BUILD / "bench" / "capture-stages", "--no-telemetry", *map(str, eal(
                     at, f"net_vecring0,domain=bench,link={size},dir={at.scratch}")), "--",
@@ -152,9 +150,8 @@ def memory(at: driver.Setting, _: float) -> dict[str, Any]:
     results = {}
     print("\nResident memory, MiB")
     for buffer in (4, 64):
-        with contextlib.closing(rig.Process([CAPTURE, "-i", "net_null0", "-w", "/dev/null",
-                                             "--buffer",
-                                             buffer], at.scratch / f"memory{buffer}")) as process:
+        command = [CAPTURE, "-i", "net_null0", "-w", "/dev/null", "--buffer", buffer]
+        with contextlib.closing(rig.Process(command, at.scratch / f"memory{buffer}")) as process:
             for frames in (10**7, 10**9):
                 rig.wait_for(lambda: process.received() > frames, "frames", 120)
                 name = f"--buffer {buffer}, {frames:,} frames"

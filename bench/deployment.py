@@ -80,7 +80,7 @@ class Part:
         held = re.findall(r"(?:RssAnon|RssShmem|HugetlbPages):\s*(\d+)", status)
         self.lives[-1].mib.append(sum(map(int, held)) / 1024)
         # Each link opens one inotify descriptor when it first loses a peer, and keeps it.
-        targets = list(map(os.readlink, Path(f"/proc/{self.process.pid}/fd").iterdir()))
+        targets = [os.readlink(each) for each in Path(f"/proc/{self.process.pid}/fd").iterdir()]
         watching = min(targets.count("anon_inode:inotify"), self.ports)
         self.lives[-1].descriptors.append(len(targets) - watching)
 

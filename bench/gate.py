@@ -58,7 +58,7 @@ def parse_options() -> argparse.Namespace:
         *((name not in BENCHMARKS, f"unknown benchmark '{name}': --help lists them")
           for name in options.benchmarks),
         (not least <= options.runs <= 100, f"--runs: use {least} to 100"),
-        (options.seconds is not None and not 1 <= options.seconds <= 600, "--seconds: use 1 to 600"),
+        (not (options.seconds is None or 1 <= options.seconds <= 600), "--seconds: use 1 to 600"),
         (not 0 <= options.tolerance <= 50, "--tolerance: use 0 to 50"),
         (options.results and (options.save or options.benchmarks),
          "--results are judged whole: give it only a --baseline"),

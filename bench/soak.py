@@ -140,8 +140,8 @@ def summarise(deployment: Deployment, rounds: list[Round], seed: int) -> dict[st
     for name in lives:
         longest = max(lives[name], key=lambda life: life["rounds"])
         most = max((each.unaccounted for each in rounds if each.part == name), default=0)
-        print("{name}: at most {most} unaccounted in a kill; over its longest life, {rounds} rounds,"
-              " {mib:.1f} MiB ({mib_gained:+.2f}) and {descriptors} descriptors "
+        print("{name}: at most {most} unaccounted in a kill; over its longest life, {rounds} "
+              "rounds, {mib:.1f} MiB ({mib_gained:+.2f}) and {descriptors} descriptors "
               "({descriptors_gained:+})".format(name=name, most=most, **longest))
     print("\n".join(faults) or "Passed")
     return {"machine": rig.machine(), "seed": seed, "faults": faults, **totals, "lives": lives,

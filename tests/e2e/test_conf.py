@@ -110,6 +110,8 @@ def test_check_names_the_line_and_touches_nothing(lab):
     lab.launch("l2fwd", "--check", "--conf", ROOT / "config" / "switch.conf").finish()
     lab.launch("capture", "--check", "--conf", ROOT / "config" / "capture.conf").finish()
     assert {path.name for path in lab.path.rglob("*")} == {"p0", "p1", "log"}
+    (lab.path / "a.conf").write_text("eal = -l 0\ncpus = 0\n")
+    lab.launch("l2fwd", "--check", "--conf", "a.conf").finish(2)
     (lab.path / "a.conf").write_text("mode = switch\nageing = never\n")
     process = lab.launch("l2fwd", "--check", "--conf", "a.conf")
     process.finish(2)

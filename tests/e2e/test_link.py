@@ -111,6 +111,38 @@ def test_a_peer_of_another_uid_is_told_whose_socket_it_is(lab, root, kind):
     wait_for(lambda: master.ask("/ethdev/stats,0")["ipackets"] == 3, "the frames")
 
 
+@pytest.mark.release_only
+@pytest.mark.parametrize("access, admitted, refused", [
+    ("owner=4321", (4321, 1), (1, 4321)), ("group=4321", (1, 4321), (4321, 1)),
+    ("owner=4321,group=4322,mode=0600", (4321, 1), (1, 4322))])
+def test_a_master_without_privilege_admits_whom_it_names(lab, root, access, admitted, refused):
+    def launch(ids, app, *arguments):
+        return lab.spawn("setpriv", f"--reuid={ids[0]}", f"--regid={ids[1]}", "--clear-groups",
+                         lab.path / f"vecnet-{app}", *arguments,
+                         environment={"LD_LIBRARY_PATH": str(lab.path)})
+
+    lab.path.chmod(0o1777)
+    for file in ("apps/vecnet-pktgen", "apps/vecnet-l2fwd", "lib/vecring/librte_net_vecring.so",
+                 "lib/kni-bridge/libvecnet-kni.so.0"):
+        shutil.copy(BUILD / file, lab.path)
+    for _ in range(2):
+        master = launch((5000, 5000), "l2fwd", "-i", f"vecring:t/l,master,{access}").ready()
+        launch(refused, "pktgen", "-i", "vecring:t/l").wait_for_log("Permission denied").kill()
+        launch(admitted, "pktgen", "-i", "vecring:t/l", "--count", 3).finish()
+        master.kill()
+
+
+def test_a_master_follows_no_stranger_s_symbolic_link(lab, root):
+    (lab.path / "private").mkdir()
+    lab.links.mkdir()
+    (lab.links / "t").symlink_to(lab.path / "private")
+    lab.start("l2fwd", "-i", "vecring:t/l,master").stop()
+    os.lchown(lab.links / "t", 4321, 4321)
+    master = lab.launch("l2fwd", "-i", "vecring:t/l,master,owner=4321")
+    assert master.popen.wait() != 0 and "uid 4321" in master.log
+    assert (lab.path / "private").stat().st_uid == 0
+
+
 def test_socket_places_the_rings(lab):
     need(Path("/proc/self/numa_maps").exists(), "a kernel with NUMA")
     master = lab.start("l2fwd", "-i", "vecring:t/l,master,socket=0", "--cpus", CPUS[0])

@@ -8,6 +8,7 @@ import re
 import select
 import shutil
 import signal
+import socket
 import subprocess
 import termios
 import time
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import BUILD, CPUS, drops, read_pcap, wait_for
+from lab import BUILD, CPUS, PATIENCE, drops, read_pcap, wait_for
 from make_capture import udp_frames, write_pcap
 
 APPS = {"pktgen": ["--rx-only"], "l2fwd": [], "capture": ["-w", "/dev/null"]}
@@ -220,3 +221,17 @@ def test_odd_names_stay_text(lab, veth):
     report = lab.run("capture", "-i", name, "-w", "%s $(x).pcap", "--duration", 0.01, prefix=veth)
     assert report["ports"][0]["name"] == name
     assert read_pcap(lab.path / "%s $(x).pcap") == []
+
+
+def test_a_service_reports_readiness_and_is_found_in_its_own_directory(lab):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(lab.path / "notify"))
+        manager.settimeout(PATIENCE)
+        (lab.path / "vecnet").mkdir()
+        service = lab.launch("l2fwd", "-i", "net_ring0", "--instance", "a.b", environment={
+            "NOTIFY_SOCKET": manager.getsockname(), "VECNET_CONTROL_DIR": f"{lab.path}/vecnet/a.b"})
+        assert manager.recv(100) == b"READY=1"
+        service.environment["VECNET_CONTROL_DIR"] = f"{lab.path}/vecnet"
+        assert service.ctl("--instance", "a.b", "port", "list")["ports"][0]["name"] == "net_ring0"
+        service.stop()
+        assert manager.recv(100) == b"STOPPING=1"
