@@ -58,8 +58,8 @@ dpdk_driver = declare_dependency(
 	],
 )
 
-# Of our own libraries. The first number changes when a program built on the last would break.
-abi_version = '0.1.0'
+# Of our own libraries. It changes when a program built on the last would break.
+abi_version = 0
 lib_include = include_directories('lib')
 
 subdir('lib/packet')

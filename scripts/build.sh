@@ -49,3 +49,6 @@ if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted"* ]]; then
 	echo "$wanted" >"$directory/options"
 fi
 ninja -C "$directory" "${targets[@]}" >&2
+# Meson removes a library's link if an older build had a file of that name.
+preload=$directory/lib/vecring/libvecnet-pcap.so
+[[ -L $preload ]] || ln -sf "${preload##*/}.0" "$preload"

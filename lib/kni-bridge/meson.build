@@ -17,7 +17,7 @@ libkni = shared_library('vecnet-kni',
 	'vhost.c',
 	include_directories: 'compat',
 	dependencies: [dpdk, filter, packet, threads, dependency('libmnl'), cc.find_library('dl')],
-	version: abi_version,
+	soversion: abi_version,
 	install: true,
 )
 kni_bridge = declare_dependency(include_directories: lib_include, link_with: libkni)

@@ -54,7 +54,7 @@ endforeach
 libvecring_so = shared_library('vecring', 'api/frames.c', 'api/open.c',
 	link_with: senders,
 	dependencies: [threads, vecring_core],
-	version: abi_version,
+	soversion: abi_version,
 	install: true,
 )
 libvecring = declare_dependency(include_directories: 'api', link_with: libvecring_so)
@@ -66,7 +66,7 @@ pkgconfig.generate(name: 'vecring', description: 'One end of a vecring link, wit
 shared_library('vecnet-pcap', 'pcap/devices.c', 'pcap/handle.c', 'pcap/settings.c', 'pcap/traffic.c',
 	dependencies: [filter, libvecring, vecring_core, pcap, cc.find_library('dl')],
 	install_rpath: library_rpath,
-	version: abi_version,
+	soversion: abi_version,
 	install: true,
 )
 

@@ -4,7 +4,7 @@ libkni_compat = shared_library('vecnet-kni-compat', 'rte_kni.c',
 	link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'version.map',
 	link_depends: 'version.map',
 	dependencies: [dpdk, kni_bridge, threads],
-	version: abi_version,
+	soversion: abi_version,
 	install: true,
 	install_rpath: library_rpath,
 )
