@@ -67,13 +67,17 @@ bootstrap_with_clone() {
 }
 
 boot() {
-	rm "$root/usr/sbin/policy-rc.d"
+	rm -f "$root/usr/sbin/policy-rc.d"
+	echo fresh >"$root/etc/hostname"
 	in_root "systemctl mask lxc lxc-net lxcfs apparmor systemd-modules-load systemd-sysctl" 2>/dev/null
 	cat >"$work/config" <<-EOF
 		lxc.include = /usr/share/lxc/config/common.conf
+		# Its own containers fail on a mixture of cgroup versions.
+		lxc.mount.auto =
+		lxc.mount.auto = proc:mixed sys:mixed
+		lxc.init.cmd = /sbin/init systemd.unified_cgroup_hierarchy=1
 		lxc.include = /usr/share/lxc/config/nesting.conf
 		lxc.rootfs.path = dir:$root
-		lxc.uts.name = fresh
 		lxc.net.0.type = empty
 		lxc.apparmor.profile = unconfined
 		lxc.cgroup.relative = 1
@@ -84,7 +88,7 @@ boot() {
 	EOF
 	lxc-start "${container[@]}" --rcfile "$work/config"
 	# shellcheck disable=SC2016
-	booted 'until [[ $(systemctl is-system-running --wait) =~ running|degraded ]]; do sleep 0.2; done' 2>/dev/null
+	booted 'until [[ $(systemctl is-system-running --wait) =~ running|degraded ]]; do sleep 0.2; done' >/dev/null
 }
 
 booted() {
