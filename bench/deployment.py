@@ -23,6 +23,8 @@ import rig
 BURST = 64
 CHAIN = ["wire/in", "one/in", "one/out", "two/in", "two/out", "wire/out"]
 MIRROR = len(CHAIN) + 2  # the port's number, after the bridge's and the kernel's
+BUFFER_MIB, SNAPLEN = 4, 32
+RECORD = 16 + SNAPLEN  # bytes in a pcap file
 PATIENT = ["--push-back", 3600, "--burst", BURST]
 
 
@@ -42,12 +44,14 @@ class Part:
     chain_ports: int = 0  # the first few
     chain_inputs: int = 0
     container: Path | None = None
+    prepare: Callable[[], object] = lambda: None
     set_up: Callable[[], object] = lambda: None
     lives: list[Life] = field(default_factory=list)
     process: rig.Process = field(init=False)
 
     def start(self) -> None:
         self.directory.mkdir(exist_ok=True)
+        self.prepare()
         self.process = rig.Process([*self.command, "--instance", "part", "-T", 0, "--json", "-"],
                                    self.directory / str(len(self.lives)), self.container)
         self.lives.append(Life())
@@ -85,6 +89,23 @@ class Part:
         self.lives[-1].descriptors.append(len(targets) - watching)
 
 
+class Tally:
+    """Counts the records that each life of the capture writes, without keeping them."""
+
+    def __init__(self, stack: contextlib.ExitStack, path: Path) -> None:
+        os.mkfifo(path)
+        self.path = path
+        self.counter: subprocess.Popen[bytes] | None = None
+        stack.callback(lambda: self.counter.kill() if self.counter else None)
+
+    def begin(self) -> None:
+        self.counter = subprocess.Popen(["wc", "-c", self.path], stdout=subprocess.PIPE)
+
+    def end(self) -> int:
+        assert self.counter
+        return (int(self.counter.communicate()[0].split()[0]) - 24) // RECORD
+
+
 def links(*names: str) -> list[str]:
     return [word for name in names for word in ("-i", f"vecring:{name}")]
 
@@ -99,6 +120,7 @@ class Deployment:
         scratch.chmod(0o755)
         os.environ["VECRING_DIR"] = str(scratch / "links")
         self.host, guest = rig.Namespace(stack), rig.Namespace(stack)
+        self.tally = Tally(stack, scratch / "mirror.pcap")
         chain = [f"{name},master,owner=nobody,vlan={1 + number // 2}"
                  for number, name in enumerate(CHAIN)]
         self.parts = {
@@ -108,8 +130,9 @@ class Deployment:
                             "--mirror", "vecring:switch/mirror,master"],
                            scratch / "switch", MIRROR + 1, len(CHAIN), len(CHAIN) // 2,
                            set_up=raise_host(self.host, 1)),
-            "capture": Part([rig.APPS / "vecnet-capture", *links("switch/mirror"), "--buffer", 4,
-                             "-w", "/dev/null"], scratch / "capture", 1),
+            "capture": Part([rig.APPS / "vecnet-capture", *links("switch/mirror"), "-s", SNAPLEN,
+                             "--buffer", BUFFER_MIB, "-w", self.tally.path, "--burst", BURST],
+                            scratch / "capture", 1, prepare=self.tally.begin),
             "bridge": Part([*guest.enter, rig.APPS / "vecnet-kni", *links("bridge/eth0")],
                            scratch / "bridge", 1, set_up=raise_host(guest, 2))}
         for name in ("one", "two"):

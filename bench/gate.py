@@ -78,8 +78,9 @@ def run_once(benchmark: str, seconds: float, cpus: str | None) -> dict[str, floa
             log = process.communicate()[0]
         finally:
             # Once, and gently: it has hugepages to give back.
-            process.terminate()
-            process.communicate()
+            if process.returncode is None:
+                process.terminate()
+                process.communicate()
         if process.returncode:
             raise (BadInput if process.returncode == 2 else rig.BenchError)(f"{benchmark}:\n{log}")
         tables = json.load(file)["tests"][test]
@@ -138,13 +139,19 @@ def results_to_judge(baseline: Results, options: argparse.Namespace) -> Results:
 
 
 def compare(options: argparse.Namespace) -> int:
-    baseline = load(options.baseline)
     paths = [options.output / name for name in ("results.json", "junit.xml", "report.html")]
     for path in paths:
         check_writable(path)
-        if path.exists() and path.samefile(options.baseline):
+        if path.resolve() == options.baseline.resolve():
             raise BadInput(f"the results would replace the baseline {path}: give it a copy")
+    # An earlier pass must not be taken for this run's.
+    for path in paths:
+        if not options.results or path.resolve() != options.results.resolve():
+            path.unlink(missing_ok=True)
+    baseline = load(options.baseline)
     results = results_to_judge(baseline, options)
+    if baseline.machine.get("dpdk") != results.machine.get("dpdk"):
+        print("The baseline has another DPDK, and so other peers: --save a new one soon")
     verdicts = verdict.judge(baseline, results, options.tolerance / 100)
 
     regressed = {each.benchmark for each in verdicts if each.outcome == "regressed"}

@@ -19,9 +19,10 @@ from pathlib import Path
 from typing import Any
 
 import rig
-from deployment import BURST, CHAIN, MIRROR, Deployment, Life, Part, links
+from deployment import BUFFER_MIB, BURST, CHAIN, MIRROR, RECORD, Deployment, Life, Part, links
 
 MAX_GROWTH_MIB = 1
+CAPTURE_BOUND = ((BUFFER_MIB + 2) << 20) // RECORD + BURST  # its worker has 2 MiB too
 SETTLING_ROUNDS = 5  # in which a new process may still touch memory for the first time
 
 Ports = dict[str, list[Any]]
@@ -36,6 +37,7 @@ class Round:
     counted: int
     unaccounted: int
     bound: int
+    copies_unaccounted: int
     faults: list[str]
 
 
@@ -78,6 +80,7 @@ def play(deployment: Deployment, name: str, how: signal.Signals, rate: str, dice
         await_traffic()
         time.sleep(dice.uniform(0, 1))
         last = victim.end(how)["ports"]
+        recorded = deployment.tally.end() + drops(last) if name == "capture" else 0
         time.sleep(dice.uniform(0, 0.5))
         victim.start()
         await_traffic()
@@ -89,13 +92,15 @@ def play(deployment: Deployment, name: str, how: signal.Signals, rate: str, dice
         for each, part in deployment.parts.items())
     unaccounted = measure["lost"] - counted
     bound = BURST * victim.chain_inputs if how == signal.SIGKILL else 0
+    # The mirror's own count ends with the switch.
+    copies = 0 if name == "switch" else mirror_balance(after) - mirror_balance(before) - recorded
+    copies_bound = CAPTURE_BOUND if (name, how) == ("capture", signal.SIGKILL) else 0
     faults = [text for wrong, text in [
         (not 0 <= unaccounted <= bound, f"{unaccounted} frames unaccounted for, not 0 to {bound}"),
         (measure["duplicated"] or measure["reordered"], "frames were duplicated or reordered"),
-        (name not in ("switch", "capture") and mirror_balance(after) != mirror_balance(before),
-         "mirrored frames are unaccounted for")] if wrong]
+        (not 0 <= copies <= copies_bound, f"{copies} mirrored frames unaccounted for")] if wrong]
     return Round(name, how.name, measure["sent"], measure["received"], counted, unaccounted, bound,
-                 faults), after
+                 copies, faults), after
 
 
 def growth(life: Life) -> dict[str, float]:
@@ -139,7 +144,8 @@ def summarise(deployment: Deployment, rounds: list[Round], seed: int) -> dict[st
     print(f"{len(rounds)} restarts: " + ", ".join(f"{key} {n}" for key, n in totals.items()))
     for name in lives:
         longest = max(lives[name], key=lambda life: life["rounds"])
-        most = max((each.unaccounted for each in rounds if each.part == name), default=0)
+        most = max((each.unaccounted + each.copies_unaccounted for each in rounds
+                    if each.part == name), default=0)
         print("{name}: at most {most} unaccounted in a kill; over its longest life, {rounds} "
               "rounds, {mib:.1f} MiB ({mib_gained:+.2f}) and {descriptors} descriptors "
               "({descriptors_gained:+})".format(name=name, most=most, **longest))

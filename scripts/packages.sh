@@ -61,7 +61,11 @@ download_dpdk_source() {
 		-o Acquire::Retries=2)
 	# A third-party repository without sources fails the update, and does not matter.
 	"${apt[@]}" update >"$work/log" 2>&1 || true
-	(cd "$work" && "${apt[@]}" source --download-only "$package") >>"$work/log" 2>&1 ||
+	# A release that is in two suites is asked of the first alone, whose mirror may lack it.
+	(cd "$work" && { "${apt[@]}" source --download-only "$package" ||
+		"${apt[@]}" source --download-only \
+			"${package%=*}/$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)-security"; }) \
+		>>"$work/log" 2>&1 ||
 		{ problem="Cannot download the source package $package: $(tail -n 1 "$work/log")" && return 1; }
 }
 

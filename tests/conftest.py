@@ -12,8 +12,9 @@ from lab import Lab, need  # noqa: E402
 from make_capture import mixed_frames, write_pcap  # noqa: E402
 from namespace import Namespace  # noqa: E402
 
-# Under nohup the programs would inherit an ignored SIGHUP, and rightly keep to that.
+# Under nohup or in the background, the programs would inherit these ignored, and keep to that.
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

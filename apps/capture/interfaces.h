@@ -9,9 +9,8 @@
 
 #include "runtime/runtime.h"
 
-#define MAX_ORIGINS                                                                                \
-	64 /* frames from a port with a higher number stay on the link's own interface */
-#define MAX_INTERFACES (VN_MAX_PORTS * (1 + MAX_ORIGINS))
+/* Frames from a port with a higher number stay on the link's own interface. */
+#define MAX_ORIGINS 64
 #define INTERFACE_NAME_SIZE 192
 
 struct interfaces {

@@ -113,7 +113,9 @@ next_chunk(struct record_task *self)
 	struct recorder *recorder = self->recorder;
 	struct chunk *full = recorder->chunk;
 
-	/* Workers' chunks reach the file in any order, so each must leave its end's offset alone.
+	/*
+	 * Workers' chunks reach the file in any order, so each must
+	 * leave its end's offset alone.
 	 */
 	if (full && rte_lcore_count() > 1 && capture->format == FORMAT_PCAPNG && capture->path) {
 		uint8_t *end = format_pad_record(full->last_record, -chunk_len(full) % PAGE, PAGE);
@@ -133,7 +135,9 @@ origin_of(const struct rte_mbuf *mbuf)
 	return mbuf->ol_flags & RTE_MBUF_F_RX_FDIR_ID ? mbuf->hash.fdir.hi : 0;
 }
 
-/* Stores the next frames that are of one interface and direction. Returns false for lack of room.
+/*
+ * Stores the next frames that are of one interface and direction.
+ * Returns false for lack of room.
  */
 static bool
 store_run(struct record_task *self)
@@ -221,7 +225,9 @@ store_burst(struct record_task *self)
 	return VN_BUSY;
 }
 
-/* A quiet link's frames reach the file soon, but part-filled chunks must not crowd a slow writer.
+/*
+ * A quiet link's frames reach the file soon, but part-filled
+ * chunks must not crowd a slow writer.
  */
 static void
 flush_if_due(struct record_task *self)

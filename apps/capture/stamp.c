@@ -20,7 +20,9 @@ stamper_set(struct stamper *stamper)
 		if (rte_rdtsc() - tsc < hz / 500000)
 			break;
 	}
-	/* The EAL's rate can be out by 0.2%. One far from it spans a suspend, or a change of CPU.
+	/*
+	 * The EAL's rate can be out by 0.2%.
+	 * One far from it spans a suspend, or a change of CPU.
 	 */
 	rate = (double)(steady - stamper->base_steady) / (double)(tsc - stamper->base_tsc);
 	if (!(rate > nominal * 0.99 && rate < nominal * 1.01))

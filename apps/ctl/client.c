@@ -11,6 +11,7 @@
 #include "ctl.h"
 
 #define PATIENCE_MS 30000 /* starting a NIC can take seconds */
+#define QUICK_MS 2000
 #define MAX_ANSWER (1UL << 30)
 
 /* Returns the answer's text, or NULL with errno set. */
@@ -35,7 +36,8 @@ exchange(const char *path, const json_t *request, int patience_ms)
 	return answer;
 }
 
-json_t *
+/* For a command that is answered at once. Returns NULL with errno set. */
+static json_t *
 ask_quickly(const char *path, const char *command)
 {
 	json_t *request = json_pack("{s:s}", "command", command), *answer = NULL;
@@ -85,7 +87,8 @@ add_sockets(json_t *found, const char *directory, const char *only)
 		free(entries);
 }
 
-json_t *
+/* The paths that the options allow, by instance. Some may be stale. */
+static json_t *
 find_sockets(const struct options *options)
 {
 	json_t *found = json_object();
@@ -104,7 +107,7 @@ find_sockets(const struct options *options)
 	return found;
 }
 
-bool
+static bool
 is_gone(int error)
 {
 	return error == ECONNREFUSED || error == ENOENT;
@@ -212,6 +215,22 @@ explain(const struct options *options, const char *path, int error)
 
 	return fail(options, FAILED, "no answer from %s: %s; %s", path,
 		    error == EAGAIN ? "it took too long" : strerror(error), fix);
+}
+
+enum status
+check_named(const struct options *options)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	if (!options->instance && !options->socket)
+		return DONE;
+	if (choose(options, "status", path) != DONE)
+		return FAILED;
+	fd = vn_socket_connect(path, QUICK_MS);
+	if (fd >= 0)
+		close(fd);
+	return is_gone(-fd) ? explain(options, path, -fd) : DONE;
 }
 
 /* Only an error is parsed here, since a table can be large. */

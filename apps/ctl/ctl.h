@@ -27,22 +27,17 @@ __attribute__((format(printf, 3, 4))) enum status fail(const struct options *opt
 /* Releases the object. */
 void print_json(json_t *object);
 
-/* client.c. The paths of the sockets that the options allow, by instance. Some may be stale. */
-json_t *find_sockets(const struct options *options);
-
-/* For a command that is answered at once. Returns NULL with errno set. */
-#define QUICK_MS 2000
-json_t *ask_quickly(const char *path, const char *command);
-bool is_gone(int error);
-
-/* Send a command to the one program that has it. The answer is the caller's to free. */
+/* client.c. Send a command to the one program that has it. The answer is the caller's to free. */
 enum status ask(const struct options *options, const char *command, char **answer);
-
-/* doctor/: check a host's set-up. */
-enum status run_doctor(const struct options *options);
 
 /* The "status" of each program that the options allow, by instance. null is one that gave none. */
 json_t *ask_everyone(const struct options *options);
+
+/* Fails if the options name a program that is not there. */
+enum status check_named(const struct options *options);
+
+/* doctor/: check a host's set-up. */
+enum status run_doctor(const struct options *options);
 
 /* top.c, links.c and metrics.c */
 enum status run_top(const struct options *options);

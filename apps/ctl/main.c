@@ -128,6 +128,8 @@ run(struct options *options, char **words, int count)
 				    command->arguments);
 		if (options->root && command->run != run_doctor)
 			return fail(options, BAD_INPUT, "--root is only for doctor: drop it");
+		if (command->run && command->run != run_doctor && check_named(options) != DONE)
+			return FAILED;
 		return command->run ? command->run(options) : relay(command, options);
 	}
 	if (count == 0)

@@ -60,7 +60,9 @@ void watch_port(const struct l2fwd *l2fwd, struct vn_port *port, const struct po
 
 bool portmap_parse(struct vn_value *value);
 
-/* Find each port's output. Those that the map leaves out pair up in order, an odd one with itself.
+/*
+ * Find each port's output.
+ * Those that the map leaves out pair up in order, an odd one with itself.
  */
 int portmap_resolve(const struct portmap *map, struct vn_runtime *rt, struct vn_port *outputs[]);
 

@@ -44,7 +44,7 @@ ports_match_keys(struct vn_runtime *rt, struct l2fwd *l2fwd, unsigned int first_
 		snprintf(text, sizeof(text), "%.*s", (int)strcspn(typed, ","), typed);
 		port = vn_port_lookup(rt, text);
 		if (!port)
-			return -EINVAL;
+			return vn_bad_input("correct --port-options '%.600s'", typed);
 		if (!read_options(&l2fwd->keys[port - rt->ports], text, typed, &value))
 			return vn_bad_input("--port-options '%.600s': %s", typed, value.problem);
 	}

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The source of a queue that sends streams. Of n queues, queue i takes frames i, i + n, and so on.
+/*
+ * The source of a queue that sends streams.
+ * Of n queues, queue i takes frames i, i + n, and so on.
  */
 #include <sys/eventfd.h>
 
@@ -72,7 +74,9 @@ refill_from(struct sender *sender, struct paced_lane *paced, uint64_t now)
 	}
 	if (unlikely(!lane_build(&paced->lane, outbox, count, now)))
 		return now + POOL_RETRY;
-	/* The frames are alike in all that a driver could object to, and it has offered to do this.
+	/*
+	 * The frames are alike in all that a driver could object to,
+	 * and it has offered to do this.
 	 */
 	if (paced->lane.stream->offloads)
 		rte_eth_tx_prepare(sender->task.txq->port_id, sender->task.txq->id, outbox->mbufs,

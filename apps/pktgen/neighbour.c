@@ -212,7 +212,7 @@ neighbours_plan(struct pktgen *pktgen)
 	int ret = 0;
 
 	if (pktgen->gateways.count > rt->port_count)
-		return vn_bad_input("%u gateways for %u ports: give one for each port",
+		return vn_bad_input("%u gateways for %u ports: give one --gateway for each port",
 				    pktgen->gateways.count, rt->port_count);
 	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
 		ret = add_neighbour(pktgen, i);

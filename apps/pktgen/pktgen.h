@@ -58,7 +58,9 @@ struct pktgen {
 extern const struct vn_option pktgen_options[], stream_options[];
 int options_check(struct pktgen *pktgen, struct vn_runtime *rt);
 
-/* streams.c: give the streams their ports, then their pools, then rates that are not percentages.
+/*
+ * streams.c: give the streams their ports, then their pools, then
+ * rates that are not percentages.
  */
 int streams_plan(struct pktgen *pktgen);
 int streams_open(struct pktgen *pktgen);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* ARP (RFC 826) and neighbour solicitations and advertisements (RFC 4861), as one kind of message.
+/*
+ * ARP (RFC 826) and neighbour solicitations and advertisements
+ * (RFC 4861), as one kind of message.
  */
 #include <net/if_arp.h>
 #include <netinet/icmp6.h>

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* One task for each receive queue. It counts, reads stamps, and passes on what is for a neighbour.
+/*
+ * One task for each receive queue.
+ * It counts, reads stamps, and passes on what is for a neighbour.
  */
 #include <rte_ip.h>
 

@@ -67,7 +67,7 @@ check_module(struct vn_kni_error *error)
 	if (!load_library())
 		return vn_kni_fail(
 			error, -EINVAL,
-			"cannot load " LIBRARY ": build it with "
+			"cannot load " LIBRARY ": build it with a checkout's "
 			"scripts/build-kni.sh, for DPDK 22.11 only, or use tap, the default");
 	if (access(DEVICE, R_OK | W_OK) < 0)
 		return vn_kni_fail(error, -EINVAL,

@@ -10,7 +10,9 @@
 
 #include "backend.h"
 
-/* Without TUN_F_TSO_ECN the kernel cuts up the rare frame with CWR, which some NICs would repeat.
+/*
+ * Without TUN_F_TSO_ECN the kernel cuts up the rare frame with
+ * CWR, which some NICs would repeat.
  */
 #define OFFLOADS (TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO6)
 

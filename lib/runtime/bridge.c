@@ -45,8 +45,9 @@ choose_name(struct vn_bridge *bridge, int number)
 	int len;
 
 	if (names->count > rt->port_count)
-		return vn_bad_input("%u interface names for %u ports: give one for each port",
-				    names->count, rt->port_count);
+		return vn_bad_input(
+			"%u interface names for %u ports: give one --name or --kni-name for each port",
+			names->count, rt->port_count);
 	if (index < names->count)
 		len = snprintf(bridge->name, IFNAMSIZ, number > 0 ? "%s_%d" : "%s",
 			       names->name[index], number);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "origin.h"
 #include "runtime.h"
 #include "text_file.h"
 
@@ -36,8 +37,9 @@ struct reader {
 static int
 end_section(struct reader *reader)
 {
-	char where[PATH_MAX], text[2 * MAX_LINE];
-	unsigned int line = reader->port.line;
+	const unsigned int line = reader->port.line;
+	char text[2 * MAX_LINE];
+	struct vn_value value;
 
 	if (line == 0)
 		return 0;
@@ -45,11 +47,15 @@ end_section(struct reader *reader)
 		return vn_bad_input("%s:%u: this port has no device: add a line such as "
 				    "'device = vecring:DOMAIN/LINK'",
 				    reader->path, line);
-	snprintf(where, sizeof(where), "%s:%u: port", reader->path, line);
 	snprintf(text, sizeof(text), "%s%s", reader->port.device, reader->port.arguments);
+	if (!vn_option_try(vn_option_find(vn_common_options, "port"), reader->settings, text,
+			   &value))
+		return vn_bad_input("%s:%u: port '%.600s': %s", reader->path,
+				    vn_origin_of_port_problem(value.problem) ?: line, text,
+				    value.problem);
+	vn_origin_name_port(reader->port.device);
 	memset(&reader->port, 0, sizeof(reader->port));
-	return vn_option_set(vn_option_find(vn_common_options, "port"), reader->settings, text,
-			     where);
+	return 0;
 }
 
 static bool
@@ -166,6 +172,7 @@ set_port_key(struct reader *reader, const char *key, const char *value)
 	char *arguments = reader->port.arguments;
 	size_t len = strlen(arguments);
 
+	vn_origin_add_port_key(reader->line, key);
 	if (strcmp(key, "device") == 0 && reader->port.device[0] != '\0')
 		return reject(reader, "a second device: start a new [port NAME] section for it");
 	if (strcmp(key, "device") == 0)
@@ -177,34 +184,42 @@ set_port_key(struct reader *reader, const char *key, const char *value)
 }
 
 static int
+apply(const struct reader *reader, const struct vn_option *option, void *fields, const char *value)
+{
+	char where[PATH_MAX];
+
+	snprintf(where, sizeof(where), "%s:%u: %s", reader->path, reader->line, option->name);
+	vn_origin_add_option(reader->line, option);
+	return vn_option_set(option, fields, value, where);
+}
+
+static int
 set_option(struct reader *reader, char *key, const char *value)
 {
 	const struct vn_option *option;
-	char where[PATH_MAX];
 
 	if (strcmp(key, "eal") == 0 && !reader->section)
 		return reader->eal_overridden ? 0 : add_eal_words(reader, value);
 	for (char *at = key; (at = strpbrk(at, "_ ")); at++)
 		*at = '-';
-	snprintf(where, sizeof(where), "%s:%u: %s", reader->path, reader->line, key);
 
 	if (reader->section) {
 		option = vn_option_find(reader->app->section->options, key);
-		return option ? vn_option_set(option, reader->section, value, where)
+		return option ? apply(reader, option, reader->section, value)
 			      : reject(reader,
 				       "a %s has no key '%s': correct it, or move it under [vecnet]",
 				       reader->app->section->kind, key);
 	}
 	option = vn_option_find(reader->app->options, key);
 	if (option)
-		return vn_option_set(option, reader->app->state, value, where);
+		return apply(reader, option, reader->app->state, value);
 	option = vn_option_find(vn_common_options, key);
 	if (!option || vn_option_is_early(option))
 		return reject(reader,
 			      "unknown key '%s': use 'eal', or the name of a long option "
 			      "from --help without its dashes",
 			      key);
-	return vn_option_set(option, reader->settings, value, where);
+	return apply(reader, option, reader->settings, value);
 }
 
 static int

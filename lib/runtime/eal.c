@@ -141,6 +141,17 @@ choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placeme
 	return added ? 0 : vn_failure("out of memory");
 }
 
+/* Enough to plan with. It takes no device or hugepage, and can make no directory. */
+static int
+choose_for_check(const struct vn_placement *placement)
+{
+	setenv("RUNTIME_DIRECTORY", "/dev/null", 1);
+	return add_lcores(placement) && add("--log-level=lib.*:critical") && add("--no-pci") &&
+			       add("--no-huge") && add("--no-shconf") && add("--no-telemetry")
+		       ? 0
+		       : vn_failure("out of memory");
+}
+
 static int
 pass_arguments(const struct vn_runtime *rt, const struct vn_placement *placement)
 {
@@ -216,6 +227,8 @@ vn_eal_start(struct vn_runtime *rt)
 	int ret = eal_chooses_cpus(&rt->settings) ? 0 : vn_placement_choose(rt, &placement);
 
 	add("vecnet-%s", rt->app->name);
+	if (ret == 0 && rt->settings.check)
+		return choose_for_check(&placement) ?: start(&rt->settings);
 	if (ret == 0)
 		ret = rt->settings.has_eal ? pass_arguments(rt, &placement)
 					   : choose_arguments(rt, &placement);

@@ -121,7 +121,9 @@ vn_idle_disarm(struct vn_worker *worker)
 			switch_interrupt(task->rxq, rte_eth_dev_rx_intr_disable);
 }
 
-/* How long the worker may sleep. Naps grow with the idle time, to keep their delay in proportion.
+/*
+ * How long the worker may sleep.
+ * Naps grow with the idle time, to keep their delay in proportion.
  */
 static uint64_t
 time_to_spare(const struct vn_worker *worker, uint64_t now)

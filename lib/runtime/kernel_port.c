@@ -23,6 +23,9 @@
 #define SEND_BUDGET (160 << 10) /* within a socket's default buffer */
 #define FRAME_COST 1024         /* what the kernel charges to that, beside a frame's bytes */
 
+static_assert(VN_KERNEL_PORT_MAX_MTU == MAX_SLOT - SLOT_HEADER - VN_FRAME_OVERHEAD,
+	      "it fills a slot");
+
 static int
 read_mtu(const char *name, uint32_t *mtu)
 {
@@ -58,7 +61,7 @@ vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, cons
 		return vn_bad_input("-i '%s,%s': a kernel interface takes no arguments: drop them, "
 				    "or use net_af_packet0,iface=%s,%s",
 				    port->name, extra, port->name, extra);
-	port->mtu = RTE_MIN(port->mtu, (uint32_t)(MAX_SLOT - SLOT_HEADER - VN_FRAME_OVERHEAD));
+	port->mtu = RTE_MIN(port->mtu, (uint32_t)VN_KERNEL_PORT_MAX_MTU);
 	if (settings->mtu > port->mtu)
 		return vn_bad_input("--mtu %" PRIu64
 				    ": %s takes %u; raise its own with 'ip link set "
@@ -67,7 +70,9 @@ vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, cons
 	if (settings->mtu)
 		port->mtu = settings->mtu;
 
-	/* A frame that the kernel has cut to fit its slot is past max_frame, and counted as such.
+	/*
+	 * A frame that the kernel has cut to fit its slot is past
+	 * max_frame, and counted as such.
 	 */
 	port->max_frame = port->mtu + VN_FRAME_OVERHEAD;
 	port->room = rte_align32pow2(RTE_MAX(port->max_frame + SLOT_HEADER, 2048U));

@@ -33,6 +33,7 @@ runtime = declare_dependency(
 		'log.c',
 		'mirror.c',
 		'option.c',
+		'origin.c',
 		'output.c',
 		'pcap_port.c',
 		'placement.c',

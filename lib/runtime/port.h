@@ -130,6 +130,7 @@ int vn_pcap_port_check_late(const struct vn_port_spec *spec);
 int vn_pcap_port_commit(struct vn_port *port);
 
 /* kernel_port.c */
+#define VN_KERNEL_PORT_MAX_MTU 32650
 int vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, const char *extra,
 			     char *arguments, size_t size);
 int vn_kernel_port_adopt(struct vn_port *port, bool promiscuous);

@@ -145,6 +145,21 @@ vn_port_lookup(struct vn_runtime *rt, const char *text)
 	return found;
 }
 
+/* For --check. A link that is never started touches nothing, and refuses no more than a NIC. */
+static int
+probe_stand_in(const struct vn_runtime *rt, struct vn_port *port)
+{
+	char device[32];
+
+	snprintf(device, sizeof(device), "net_vecring_port%u", port->number);
+	if (port->kind == VN_PORT_KERNEL)
+		port->mtu = rt->settings.mtu ?: VN_KERNEL_PORT_MAX_MTU;
+	if (rte_eal_hotplug_add("vdev", device, "domain=check,link=check") < 0 ||
+	    !find_device(device, &port->id))
+		return vn_failure("%s: cannot make a stand-in for it", port->name);
+	return 0;
+}
+
 int
 vn_port_probe(struct vn_runtime *rt, struct vn_port *port, const struct vn_port_spec *spec)
 {
@@ -154,6 +169,8 @@ vn_port_probe(struct vn_runtime *rt, struct vn_port *port, const struct vn_port_
 
 	port->kind = spec->kind;
 	snprintf(port->name, sizeof(port->name), "%s", spec->name);
+	if (rt->settings.check && spec->kind != VN_PORT_VECRING)
+		return probe_stand_in(rt, port);
 	snprintf(device, sizeof(device), "%s", spec->name);
 	snprintf(arguments, sizeof(arguments), "%s", spec->arguments);
 	if (spec->kind == VN_PORT_VIRTUAL)

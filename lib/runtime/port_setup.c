@@ -221,7 +221,9 @@ set_up_queues(const struct vn_port *port, unsigned int rx_queues, unsigned int t
 static int
 configure_and_start(const struct vn_runtime *rt, struct vn_port *port)
 {
-	/* A vecring port with no transmit queue needs no ring. Other drivers insist on having one.
+	/*
+	 * A vecring port with no transmit queue needs no ring.
+	 * Other drivers insist on having one.
 	 */
 	unsigned int tx_queues =
 		rt->app->receive_only && port->kind == VN_PORT_VECRING ? 0 : port->queues;

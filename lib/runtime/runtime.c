@@ -5,6 +5,7 @@
 
 #include <rte_version.h>
 
+#include "origin.h"
 #include "placement.h"
 
 #ifdef HAVE_SYSTEMD
@@ -77,7 +78,7 @@ check(struct vn_runtime *rt)
 }
 
 static int
-start_ports(struct vn_runtime *rt)
+plan(struct vn_runtime *rt)
 {
 	int ret = vn_workers_init(rt);
 
@@ -87,8 +88,32 @@ start_ports(struct vn_runtime *rt)
 		ret = vn_port_plan(rt, &rt->ports[i]);
 	if (ret == 0)
 		ret = call(rt->app->plan, rt);
-	if (ret == 0)
-		ret = vn_pools_create(rt);
+	return ret;
+}
+
+/* Take a step that judges the settings, and point at the file's keys if it finds them bad. */
+static int
+judge(int (*step)(struct vn_runtime *rt), struct vn_runtime *rt)
+{
+	char said[4096] = "";
+	FILE *copy = rt->settings.conf ? fmemopen(said, sizeof(said) - 1, "w") : NULL;
+	int ret;
+
+	vn_log_copy_to(copy);
+	ret = step(rt);
+	vn_log_copy_to(NULL);
+	if (copy)
+		fclose(copy);
+	if (ret == -EINVAL)
+		vn_origin_explain(rt->settings.conf, said);
+	return ret;
+}
+
+static int
+start_ports(struct vn_runtime *rt)
+{
+	int ret = vn_pools_create(rt);
+
 	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
 		ret = vn_pcap_port_commit(&rt->ports[i]);
 	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++)
@@ -179,11 +204,11 @@ run_with_eal(struct vn_runtime *rt)
 	sched_getaffinity(0, sizeof(rt->allowed_cpus), &rt->allowed_cpus);
 	rt->stop_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (ret == 0)
-		ret = vn_eal_start(rt);
+		ret = judge(vn_eal_start, rt);
 	if (ret == 0) {
-		ret = start_ports(rt);
-		if (ret == 0)
-			ret = run(rt);
+		ret = judge(plan, rt);
+		if (ret == 0 && !rt->settings.check)
+			ret = start_ports(rt) ?: run(rt);
 		stop_ports(rt);
 		RTE_ETH_FOREACH_DEV (id)
 			rte_eth_dev_close(id);
@@ -215,11 +240,12 @@ vn_main(const struct vn_app *app, int argc, char **argv)
 		printf("%s %s (%s)\n", program, VECNET_VERSION, rte_version());
 	} else if (ret == 0) {
 		vn_output_init();
-		ret = check(&rt);
+		ret = judge(check, &rt);
+		/* The user's own EAL arguments would have it take devices. */
+		if (ret == 0 && !(rt.settings.check && rt.settings.has_eal))
+			ret = run_with_eal(&rt);
 		if (ret == 0 && rt.settings.check)
 			vn_log("%s is valid", rt.settings.conf ?: "the command line");
-		else if (ret == 0)
-			ret = run_with_eal(&rt);
 	}
 	return ret == 0 ? 0 : ret == -EINVAL ? 2 : ret == -ERANGE ? 3 : 1;
 }

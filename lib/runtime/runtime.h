@@ -13,6 +13,7 @@
  *
  * A hook returns 0, or the result of vn_bad_input(), vn_failure() or vn_missed().
  * Bad input must be found by the end of "plan", since nothing is created before then.
+ * --check ends there, with unconnected links standing in for the devices.
  */
 #ifndef VN_RUNTIME_H
 #define VN_RUNTIME_H

@@ -127,7 +127,9 @@ vn_worker_busy_time(struct vn_worker *worker)
 	const uint64_t began = worker->began, since = worker->idle_since, idle = worker->idle_time;
 	const uint64_t until = since ?: vn_now();
 
-	/* A spell that ends between those loads is counted twice. A counter must not fall for that.
+	/*
+	 * A spell that ends between those loads is counted twice.
+	 * A counter must not fall for that.
 	 */
 	if (began && until > began + idle + worker->busy_time)
 		worker->busy_time = until - began - idle;

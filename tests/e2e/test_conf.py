@@ -116,3 +116,41 @@ def test_check_names_the_line_and_touches_nothing(lab):
     process = lab.launch("l2fwd", "--check", "--conf", "a.conf")
     process.finish(2)
     assert "a.conf:2: ageing 'never'" in process.log
+
+
+LINK = "[port]\ndevice = vecring:t/a\n"
+STATIC = "static = 02:00:00:00:00:01\n"
+
+
+@pytest.mark.parametrize("app, text, where", [
+    ("l2fwd", LINK + "master = yes\nvlan = 7", ":4: see the key 'vlan'"),
+    ("l2fwd", "mode = switch\n" + LINK + "vlan = 9999\nmaster = yes", ":4: port"),
+    ("l2fwd", LINK + "master = yes\nisa = neon", ":4: port"),
+    ("l2fwd", "[port]\nmaster = yes\ndevice = vecring:t", ":3: port"),
+    ("l2fwd", "portmap = (0,5)\n" + LINK, ":1: see the key 'portmap'"),
+    ("l2fwd", "mode = switch\nport-options = nosuch, vlan=10", ":2: see the key 'port-options'"),
+    ("l2fwd", "mode = switch\n" + LINK + STATIC + "[port]\ndevice = net_null0\n" + STATIC,
+     ":7: see the key 'static'"),
+    ("l2fwd", "cpus = 900\n" + LINK, ":1: see the key 'cpus'"),
+    ("kni", "name = a\nname = b\n" + LINK, ":2: see the key 'name'"),
+    ("pktgen", "gateway = 10.0.0.1\ngateway = 10.0.0.2\n" + LINK, ":2: see the key 'gateway'"),
+    ("pktgen", "size = 9000\n" + LINK, ":1: see the key 'size'"),
+    ("capture", "write = absent/out\n" + LINK, ":1: see the key 'write'"),
+], ids=range(12))
+def test_check_finds_settings_that_do_not_fit_together(lab, app, text, where):
+    (lab.path / "a.conf").write_text(text)
+    process = lab.launch(app, "--check", "--conf", "a.conf")
+    process.finish(2)
+    assert f"a.conf{where}" in process.log
+
+
+def test_check_leaves_a_running_program_and_its_files_alone(lab, veth):
+    (lab.path / "a.conf").write_text("instance = a\nkni = yes\nport = left\n"
+                                     "port = net_pcap0,tx_pcap=out\nport = vecring:t/a,master\n")
+    running = lab.start("l2fwd", "--conf", "a.conf", prefix=veth)
+    before = (lab.path / "out").stat()
+    check = lab.launch("l2fwd", "--check", "--conf", "a.conf", prefix=veth)
+    check.finish()
+    assert check.log.endswith("a.conf is valid\n") and "EAL" not in check.log
+    assert (lab.path / "out").stat() == before and "waiting" not in running.log
+    running.stop()

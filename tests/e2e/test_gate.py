@@ -88,9 +88,11 @@ def test_a_placement_that_never_came_is_not_a_pass(gate):
     (results({"a": STEADY}, machine={"cpu": "another"}), "one for each kind of machine"),
     (results({"a": STEADY}).replace("link:64", "kni:tcp"), "cannot compare link:64"),
 ], ids=range(8))
-def test_a_bad_baseline_is_refused(gate, baseline, message):
+def test_a_bad_baseline_is_refused(gate, tmp_path, baseline, message):
+    assert gate(results({"a": STEADY}), results({"a": STEADY})).returncode == 0
     result = gate(baseline, results({"a": STEADY}))
     assert result.returncode == 2 and message in result.stderr
+    assert not any((tmp_path / "out").iterdir())
 
 
 @pytest.mark.release_only

@@ -86,3 +86,11 @@ def test_promtool_accepts_the_metrics(lab, start, veth):
                  'vecnet_switch_macs{program="switch",port="1",name="a\\"\\\\é"} 0',
                  'vecnet_capture_frames_total{program="live",outcome="written"} 0']:
         assert line in text.splitlines()
+
+
+def test_a_mistyped_instance_is_an_error(lab):
+    running = lab.start("l2fwd", "-i", "net_ring0", "--instance", "real")
+    for command in ("top", "links", "metrics"):
+        assert "no instance 'typo'" in running.ctl("--instance", "typo", command, status=1,
+                                                   as_json=False)
+    assert list(running.ctl("--instance", "real", "top")["programs"]) == ["real"]

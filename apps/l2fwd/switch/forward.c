@@ -77,7 +77,9 @@ ports_of(const struct vswitch *sw, uint16_t vlan)
 	return sw->vlans[vlan].set[false] | sw->vlans[vlan].set[true];
 }
 
-/* LACP, LLDP and the like are for the neighbour alone. STP passes, so that others can see a loop.
+/*
+ * LACP, LLDP and the like are for the neighbour alone.
+ * STP passes, so that others can see a loop.
  */
 static bool
 is_link_local(const uint8_t *destination)

@@ -2,6 +2,7 @@
 
 /* The control thread's work on the table. */
 #include <jansson.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 
 #include <rte_malloc.h>
@@ -30,7 +31,9 @@ table_flush(struct vswitch *sw, struct table_filter filter, bool static_too)
 	return removed;
 }
 
-/* A container's hosts can be nowhere else, so they stay while it restarts and are not flooded to.
+/*
+ * A container's hosts can be nowhere else, so they stay while it
+ * restarts and are not flooded to.
  */
 static void
 forget_dead_ports(struct vswitch *sw)
@@ -69,9 +72,12 @@ table_plan(struct vswitch *sw)
 	void *memory = rte_zmalloc("fdb", fdb_memory(size), RTE_CACHE_LINE_SIZE);
 	uint64_t secret;
 
+	/* Hugepages only make it faster. */
 	if (!memory)
-		return vn_failure("not enough memory for a table of %zu MiB: lower --fdb-size, or "
-				  "reserve more hugepages",
+		memory = mmap(NULL, fdb_memory(size), PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (memory == MAP_FAILED)
+		return vn_failure("not enough memory for a table of %zu MiB: lower --fdb-size",
 				  fdb_memory(size) >> 20);
 	if (getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
 		secret = rte_rand();

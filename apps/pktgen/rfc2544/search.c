@@ -281,7 +281,9 @@ rfc2544_run(struct pktgen *pktgen)
 				.result = rfc2544->results,
 				.ceiling = find_ceiling(pktgen),
 				.stages = rfc2544->size_count * __builtin_popcount(rfc2544->tests)};
-	/* These let a switch learn and a router resolve its neighbours. Their loss does not count.
+	/*
+	 * These let a switch learn and a router resolve its neighbours.
+	 * Their loss does not count.
 	 */
 	struct trial learning = {.pps = LEARNING_PPS, .count = LEARNING_FRAMES};
 	int ret;

@@ -139,7 +139,9 @@ struct lane {
 /* build.c: set the lengths and checksums in the head of a constant stream. */
 void stream_seal(struct stream *stream);
 
-/* For a stream that has its pool to itself and is not sending yet: write its frame once, if it can.
+/*
+ * For a stream that has its pool to itself and is not sending
+ * yet: write its frame once, if it can.
  */
 void stream_prefill(struct stream *stream);
 

@@ -65,7 +65,9 @@ int rte_kni_init(unsigned int max_kni_ifaces);
 /* No interface can be made after this, until the next rte_kni_init(). */
 void rte_kni_close(void);
 
-/* Make an interface, down and without carrier. "ops" may be NULL. Logs and returns NULL on error.
+/*
+ * Make an interface, down and without carrier. "ops" may be NULL.
+ * Logs and returns NULL on error.
  */
 struct rte_kni *rte_kni_alloc(struct rte_mempool *pktmbuf_pool, const struct rte_kni_conf *conf,
 			      struct rte_kni_ops *ops);

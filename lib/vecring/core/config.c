@@ -250,22 +250,28 @@ apply(struct vecring_config *config, char *argument, struct vecring_error *error
 			    key);
 }
 
+const char *
+vecring_default_dir(void)
+{
+	const char *dir = getenv("VECRING_DIR");
+
+	return dir && dir[0] != '\0' ? dir : VECRING_DEFAULT_DIR;
+}
+
 int
 vecring_config_parse(struct vecring_config *config, const char *arguments,
 		     struct vecring_error *error)
 {
-	const char *dir = getenv("VECRING_DIR");
 	char copy[VECRING_ARGUMENTS_MAX], *rest = copy;
 
 	*config = (struct vecring_config){
-		.dir = VECRING_DEFAULT_DIR,
 		.lines = VECRING_DEFAULT_LINES,
 		.node = -1,
 		.owner = -1,
 		.group = -1,
 		.mode = -1,
 	};
-	if (dir && dir[0] != '\0' && set_dir(config, dir))
+	if (set_dir(config, vecring_default_dir()))
 		return vecring_fail(error, EINVAL,
 				    "VECRING_DIR is too long: use 1023 bytes at most");
 	if ((size_t)snprintf(copy, sizeof(copy), "%s", arguments) >= sizeof(copy))

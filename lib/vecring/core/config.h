@@ -43,6 +43,9 @@ struct vecring_config {
 	int mode;
 };
 
+/* $VECRING_DIR, unless that is unset or empty. */
+const char *vecring_default_dir(void);
+
 /* Parse "domain=D,link=L[,key[=value]]...". Touches no file. Returns 0 or -EINVAL. */
 int vecring_config_parse(struct vecring_config *config, const char *arguments,
 			 struct vecring_error *error);

@@ -266,7 +266,7 @@ vecring_listener_close(struct vecring_listener *listener, const struct vecring_c
 void
 vecring_each_master(void (*visit)(const char *name, void *context), void *context)
 {
-	const char *directory = getenv("VECRING_DIR") ?: VECRING_DEFAULT_DIR;
+	const char *directory = vecring_default_dir();
 	char pattern[PATH_SIZE];
 	glob_t found;
 

@@ -22,7 +22,9 @@ vecring_fds_close(struct vecring_fds *fds)
 	for (unsigned int i = 0; i < fds->count; i++) {
 		if (fds->fd[i] < 0)
 			continue;
-		/* A peer's socket could otherwise make close() wait for as long as the peer likes.
+		/*
+		 * A peer's socket could otherwise make close() wait for
+		 * as long as the peer likes.
 		 */
 		setsockopt(fds->fd[i], SOL_SOCKET, SO_LINGER, &never, sizeof(never));
 		close(fds->fd[i]);

@@ -56,7 +56,9 @@ fetch(struct handle *handle)
 	return true;
 }
 
-/* The program gets a copy, since a peer could change a frame in the ring while it is being parsed.
+/*
+ * The program gets a copy, since a peer could change a frame in
+ * the ring while it is being parsed.
  */
 static bool
 take(struct handle *handle)

@@ -23,7 +23,9 @@ link_changed(struct vecring_link_owner *owner, bool up)
 	};
 
 	rte_eth_linkstatus_set(dev, &link);
-	/* Deferred, since the application may stop the port, and so free the link, in its callback.
+	/*
+	 * Deferred, since the application may stop the port, and so
+	 * free the link, in its callback.
 	 */
 	if (dev->data->dev_conf.intr_conf.lsc)
 		rte_eal_alarm_set(1, notify_application, dev);

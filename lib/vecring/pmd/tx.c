@@ -23,7 +23,9 @@ is_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
 static_assert(offsetof(struct rte_mbuf, nb_segs) == offsetof(struct rte_mbuf, refcnt) + 2,
 	      "nb_segs follows refcnt");
 
-/* Both of the above for one line, in as few tests as can be: they are most of a short frame's cost.
+/*
+ * Both of the above for one line, in as few tests as can be: they
+ * are most of a short frame's cost.
  */
 static VECRING_INLINE bool
 is_short_and_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
