@@ -137,3 +137,4 @@ def test_too_few_pages_are_made_up_with_ordinary_ones(lab, reserve):
     report = lab.run("pktgen", "-i", "vecring:t/l,master", "-i", "vecring:t/l", "--queues", 8,
                      "--mtu", 16000, "--count", 100000)
     assert report["ports"][1]["rx_packets"] == 100000
+    lab.start("l2fwd", "--mode", "switch", "--fdb-size", 1 << 20).stop()

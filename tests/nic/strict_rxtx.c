@@ -74,7 +74,8 @@ checksum(const struct rte_mbuf *mbuf)
 	uint32_t sum = 0;
 
 	for (; mbuf; mbuf = mbuf->next)
-		sum = rte_hash_crc(rte_pktmbuf_mtod(mbuf, const void *), mbuf->data_len, sum);
+		for (uint16_t i = 0; i < mbuf->data_len; i++) /* a tagged frame is not aligned */
+			sum = rte_hash_crc_1byte(rte_pktmbuf_mtod(mbuf, const uint8_t *)[i], sum);
 	return sum;
 }
 
