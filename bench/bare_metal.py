@@ -64,18 +64,18 @@ class Bench:
 
     def trial(self, count: Counter, size: int) -> dict[str, Any]:
         with contextlib.ExitStack() as stack:
-            sender = self.start(stack, "pktgen", "-i", self.first, "--size", size, "--link-wait",
-                                20)
+            sender = self.start(stack, "pktgen", "-i", self.first, "--size", size, "--link-wait=60")
+            rig.wait_for(lambda: port(sender)["tx_packets"], f"a link on {self.first}", 60)
             so_far = count(sender)
             rig.wait_for(lambda: count(sender) > so_far,
                          f"frames from {self.first}: is it cabled to {self.second}?", 60)
             time.sleep(self.options.seconds / 10)
-            first, sent, started = count(sender), sender.sent(1), time.monotonic()
+            first, sent, started = count(sender), port(sender)["tx_packets"], time.monotonic()
             time.sleep(self.options.seconds)
             rate = (count(sender) - first) / (time.monotonic() - started)
-            offered = (sender.sent(1) - sent) / (time.monotonic() - started)
-            mbps = int(sender.ask("/ethdev/link_status,0").get("speed", 0))
-        if not 0 < mbps < 10**7:
+            offered = (port(sender)["tx_packets"] - sent) / (time.monotonic() - started)
+            mbps = port(sender)["link_mbps"]
+        if not mbps:
             raise rig.BenchError(f"{self.first} reports no link speed")
         line_rate = mbps * 1e6 / 8 / (size + WIRE_OVERHEAD)
         return {"size": size, "pps": round(rate), "offered_pps": round(offered),
@@ -87,9 +87,14 @@ TESTS = {test.__name__: test for test in (Bench.generation, Bench.forwarding, Be
                                           Bench.container)}
 
 
+def port(process: rig.Process) -> Any:
+    """Not by /ethdev/, which would read a NIC's registers from a second thread."""
+    return process.ask("/vecnet/port,0")
+
+
 def taken(process: rig.Process) -> int:
     """What the program got. A NIC's own count includes frames that still wait in its ring."""
-    return int(process.ask("/vecnet/port,0")["rx_packets"])
+    return int(port(process)["rx_packets"])
 
 
 def parse_options() -> argparse.Namespace:

@@ -10,7 +10,7 @@ usage() {
 Usage: test.sh [--quick | PYTEST OPTION...]
 
 Install what is missing, build, and run the linters, the unit tests (optimised, and under
-the sanitizers), the end-to-end tests, the PCI rig's first part and the packages' test.
+the sanitizers), the end-to-end tests, the PCI rig's shortest part and the packages' test.
 With --quick, run only the optimised unit and end-to-end tests. With other options, run
 only pytest, with those.
 
@@ -53,7 +53,7 @@ done
 setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb ring-{sse,avx2,avx512}
 VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"
-scripts/pci-rig.sh pci
+scripts/pci-rig.sh no-avx
 if ((EUID == 0)) || [[ -n ${CI:-} ]]; then
 	scripts/fresh-debian.sh packages
 else

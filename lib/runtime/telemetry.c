@@ -82,6 +82,7 @@ describe_port(const struct vn_runtime *rt, const struct vn_snapshot *snapshot, c
 		rte_tel_data_add_dict_string(dict, "name", port->name);
 		rte_tel_data_add_dict_uint(dict, "port", port->number);
 		rte_tel_data_add_dict_string(dict, "link", port->link_up ? "up" : "down");
+		rte_tel_data_add_dict_uint(dict, "link_mbps", port->link_mbps);
 		add_counters(dict, vn_counter_names, snapshot->ports[i], 0, VN_FIRST_DROP);
 		if (add_group(dict, "drops", vn_counter_names, snapshot->ports[i], VN_FIRST_DROP,
 			      VN_COUNTERS) < 0)

@@ -19,7 +19,7 @@ BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 # A sanitized library cannot be loaded into Python.
 LIBVECRING = ROOT / "build" / "release" / "lib" / "vecring" / "libvecring.so"
 CPUS = sorted(os.sched_getaffinity(0))
-PATIENCE = 60
+PATIENCE = int(os.environ.get("VECNET_PATIENCE", 60))
 BACKEND = os.environ.get("VECNET_KNI_BACKEND", "tap")
 
 # The form of command line that any DPDK program takes, for a machine with no hugepages.

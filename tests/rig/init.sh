@@ -29,7 +29,7 @@ ln -s fd/0 /root/dev/stdin
 ln -s fd/1 /root/dev/stdout
 ln -s fd/2 /root/dev/stderr
 
-export PATH=/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8 TERM=dumb CI=true
+export PATH=/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8 TERM=dumb CI=true VECNET_PATIENCE=300
 # shellcheck disable=SC2016
 exec switch_root /root /bin/bash -c '
 	modprobe -a tun veth e1000 e1000e

@@ -54,7 +54,7 @@ def test_the_manual_s_steps(lab, neighbour):
                               re.DOTALL)
     shell = lab.spawn("bash", "-ec", "".join([*there, PAUSE, back]), cwd=ROOT,
                       stdin=subprocess.PIPE)
-    wait_for(lambda: "paused\n" in shell.log or shell.popen.poll() is not None, "the steps", 300)
+    wait_for(lambda: "paused\n" in shell.log or shell.popen.poll() is not None, "the steps", 900)
     assert driver(NEAR) == driver(FAR) == "vfio-pci"
     assert f"port 0 ({FAR}): node 1, queue 0 on isolated CPU 3 (node 1)" in shell.log
     assert len(hashes("/tmp/first.pcapng")) == 1000
@@ -112,10 +112,9 @@ def test_the_reference_deployment(lab, bound, neighbour, namespace):
 
 
 def test_the_benchmark_runs_and_says_that_an_emulator_is_slow(lab, bound):
-    bench = lab.spawn("/usr/bin/python3", ROOT / "bench" / "bare_metal.py", NEAR, FAR, "--sizes",
-                      64,
-                      1518, "--seconds", 1, "--json", "result.json")
-    assert bench.popen.wait(900) == 3, bench.log
+    bench = lab.spawn("/usr/bin/python3", ROOT / "bench" / "bare_metal.py", NEAR, FAR,
+                      "--sizes", 64, 1518, "--seconds", 1, "--json", "result.json")
+    assert bench.popen.wait(1800) == 3, bench.log
     report = json.loads((lab.path / "result.json").read_text())
     assert list(report["tests"]) == ["generation", "forwarding", "capture", "container"]
     for rows in report["tests"].values():
