@@ -50,13 +50,9 @@ if not cc.has_header('ethdev_vdev.h', dependencies: libdpdk)
 	endif
 	driver_args += ['-isystem' + driver_headers]
 endif
-dpdk_driver = declare_dependency(
-	compile_args: driver_args,
-	dependencies: [
-		dpdk,
-		cc.find_library('rte_bus_vdev', dirs: libdpdk.get_variable('libdir')),
-	],
-)
+# pkg-config leaves the buses out.
+bus_vdev = cc.find_library('rte_bus_vdev', dirs: libdpdk.get_variable('libdir'))
+dpdk_driver = declare_dependency(compile_args: driver_args, dependencies: [dpdk, bus_vdev])
 
 # Of our own libraries. It changes when a program built on the last would break.
 abi_version = 0

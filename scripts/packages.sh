@@ -2,8 +2,9 @@
 # shellcheck shell=bash
 # Sourced by the other scripts.
 
+# Without dpkg-dev, meson installs in a lib64 that nothing searches.
 # shellcheck disable=SC2034
-build_dependencies=(gcc libc6-dev meson ninja-build pkg-config scdoc xz-utils
+build_dependencies=(dpkg-dev gcc libc6-dev meson ninja-build pkg-config scdoc xz-utils
 	libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev libsystemd-dev zlib1g-dev)
 
 # Installs those of the named Debian packages that are missing.

@@ -22,7 +22,7 @@ EOF
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
 install_packages bird2 bittwist dpdk-dev ethtool iproute2 iputils-ping keepalived libcmocka-dev \
-	lldpd lxc man-db net-tools procps python3-pytest tcpdump tshark
+	lldpd lxc man-db net-tools procps python3-pytest tcpdump tshark util-linux-extra
 # Installing Prometheus would enable its server, and only its checker is wanted.
 if [[ ! -x build/tools/usr/bin/promtool ]]; then
 	mkdir -p build/tools

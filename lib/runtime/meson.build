@@ -9,7 +9,7 @@ if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: inih)
 endif
 
 runtime_needs = [
-	dpdk, threads, cc.find_library('m'),
+	dpdk, bus_vdev, threads, cc.find_library('m'),
 	control_socket, filter, kni_bridge, vecring_core, vecring_pmd,
 ]
 runtime = declare_dependency(

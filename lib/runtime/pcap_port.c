@@ -10,6 +10,8 @@
 #include <rte_dev.h>
 #include <rte_devargs.h>
 
+#include <rte_bus_vdev.h>
+
 #include "runtime.h"
 
 #define INPUT_KEY "rx_pcap="
@@ -142,8 +144,7 @@ vn_pcap_port_commit(struct vn_port *port)
 	if (!spec)
 		return 0;
 	port->rehearsing = NULL;
-	if (rte_eal_hotplug_remove("vdev", spec->name) < 0 ||
-	    rte_eal_hotplug_add("vdev", spec->name, spec->arguments) < 0 ||
+	if (rte_vdev_uninit(spec->name) != 0 || rte_vdev_init(spec->name, spec->arguments) != 0 ||
 	    rte_eth_dev_get_port_by_name(spec->name, &id) < 0 || id != port->id)
 		return vn_failure("%s: cannot open its tx_pcap= file", port->name);
 	return 0;

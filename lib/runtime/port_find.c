@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <rte_bus.h>
+#include <rte_bus_vdev.h>
 #include <rte_dev.h>
 
 #include "runtime.h"
@@ -154,7 +155,7 @@ probe_stand_in(const struct vn_runtime *rt, struct vn_port *port)
 	snprintf(device, sizeof(device), "net_vecring_port%u", port->number);
 	if (port->kind == VN_PORT_KERNEL)
 		port->mtu = rt->settings.mtu ?: VN_KERNEL_PORT_MAX_MTU;
-	if (rte_eal_hotplug_add("vdev", device, "domain=check,link=check") < 0 ||
+	if (rte_vdev_init(device, "domain=check,link=check") != 0 ||
 	    !find_device(device, &port->id))
 		return vn_failure("%s: cannot make a stand-in for it", port->name);
 	return 0;
@@ -185,8 +186,11 @@ vn_port_probe(struct vn_runtime *rt, struct vn_port *port, const struct vn_port_
 			return ret;
 	}
 
-	if (!is_pci || !find_device(device, &port->id))
-		ret = rte_eal_hotplug_add(is_pci ? "pci" : "vdev", device, arguments);
+	/* The hotplug call takes only 128 bytes of arguments in DPDK 24.11. */
+	if (!is_pci)
+		ret = rte_vdev_init(device, arguments);
+	else if (!find_device(device, &port->id))
+		ret = rte_eal_hotplug_add("pci", device, arguments);
 	if (ret == 0 && find_device(device, &port->id))
 		return 0;
 	if (is_pci)

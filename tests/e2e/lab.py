@@ -59,7 +59,8 @@ def tshark(path, *fields, where="", options=()):
     for field in fields:
         command += ["-e", field]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return [line.split("\t") for line in output.splitlines()]
+    digits = {"True": "1", "False": "0"}  # as releases before 4.2 print flags
+    return [[digits.get(each, each) for each in line.split("\t")] for line in output.splitlines()]
 
 
 def hashes(path, where=""):
