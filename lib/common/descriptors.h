@@ -22,7 +22,8 @@ vn_find_descriptors(int *fds, unsigned int count, bool (*matches)(int fd, const 
 		return false;
 	while (found < count && (entry = readdir(open_ones))) {
 		fds[found] = (int)strtol(entry->d_name, NULL, 10);
-		found += entry->d_name[0] != '.' && matches(fds[found], interface);
+		if (entry->d_name[0] != '.' && matches(fds[found], interface))
+			found++;
 	}
 	closedir(open_ones);
 	return found == count;

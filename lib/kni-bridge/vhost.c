@@ -84,7 +84,7 @@ is_tap_of(int fd, const char *name)
 static bool
 find_taps(struct vhost *vhost, const struct vn_kni_config *config)
 {
-	int fds[VN_KNI_MAX_QUEUES];
+	int fds[VN_KNI_MAX_QUEUES] = {0};
 
 	if (!vn_find_descriptors(fds, config->queues, is_tap_of, config->name))
 		return false;

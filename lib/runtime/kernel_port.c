@@ -128,7 +128,7 @@ vn_kernel_port_adopt(struct vn_port *port, bool promiscuous)
 	/* Unlike the interface's flag, a membership ends with the process, however that ends. */
 	const struct packet_mreq membership = {.mr_ifindex = (int)if_nametoindex(port->name),
 					       .mr_type = PACKET_MR_PROMISC};
-	int fds[VN_MAX_QUEUES];
+	int fds[VN_MAX_QUEUES] = {0};
 
 	if (!vn_find_descriptors(fds, port->queues, is_bound_to, port->name))
 		return vn_failure("%s: cannot find its packet sockets: mount /proc", port->name);

@@ -7,10 +7,9 @@
 #include <pcap/pcap.h>
 #include <sys/stat.h>
 
+#include <rte_bus_vdev.h>
 #include <rte_dev.h>
 #include <rte_devargs.h>
-
-#include <rte_bus_vdev.h>
 
 #include "runtime.h"
 
