@@ -55,8 +55,12 @@ class Part:
         self.process = rig.Process([*self.command, "--instance", "part", "-T", 0, "--json", "-"],
                                    self.directory / str(len(self.lives)), self.container)
         self.lives.append(Life())
-        rig.wait_for(lambda: "ready\n" in self.process.log.read_text(), "a part to be ready", 60)
+        rig.wait_for(self.is_ready, "a part to be ready", 60)
         self.set_up()
+
+    def is_ready(self) -> bool:
+        self.process.ask("/info")  # which shows the log of one that has failed
+        return "ready\n" in self.process.log.read_text()
 
     def end(self, how: signal.Signals) -> Any:
         """Returns its report, or for a kill the last that is known of its ports."""
