@@ -74,7 +74,7 @@ def test_signals_print_and_zero_and_telemetry_agrees(lab):
     live, info = capture.port(), capture.ask("/vecnet/info")
     assert capture.ask("/vecnet/port,1") is None
     report = capture.stop()
-    del live["link"]
+    del live["link"], live["link_mbps"]
     assert [live] == report["ports"] and live["rx_packets"] == 2
     assert info["capture"] == report["capture"] and info["instance"] == report["instance"]
     assert len(read_pcap(lab.path / "out.pcap")) == 9
