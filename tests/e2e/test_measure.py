@@ -166,6 +166,15 @@ def test_rfc2544_finds_a_policers_rate_and_burst(lab):
     assert {row["test"] for row in rows} == {"throughput", "latency", "loss", "back-to-back"}
 
 
+def test_csv_and_json_round_a_rate_alike(lab):
+    relay(lab)
+    report = lab.run("pktgen", *THROUGH, "--rfc2544", "--tests", "throughput", "--size", 64,
+                     "--rate", "100.5pps", "--duration", 0.2, "--linger", 0.2, "--csv", "out.csv")
+    with (lab.path / "out.csv").open() as file:
+        rate = int(next(csv.DictReader(file))["value"])
+    assert rate == report["rfc2544"]["sizes"][0]["throughput"]["pps"]
+
+
 def test_late_frames_of_one_trial_hide_no_loss_in_the_next(lab):
     """After 20 to learn from, 5 frames of the first trial arrive in the second, which loses 5."""
     relay(lab, "--drop", *range(20, 25), *range(530, 535), "--hold", 1.05)

@@ -127,24 +127,25 @@ print_csv(const struct pktgen *pktgen, FILE *stream)
 	}
 }
 
+/* llrint() rounds a half as printf() does, so that every format shows the same rate. */
 static json_t *
 size_json(const struct size_result *result)
 {
 	json_t *object = json_pack("{s:i, s:I}", "size", result->size, "offered_pps",
-				   llround(result->max_pps));
+				   llrint(result->max_pps));
 	json_t *loss = json_array();
 
 	if (result->done & TEST_THROUGHPUT)
 		json_object_set_new(object, "throughput",
-				    json_pack("{s:I, s:f, s:s}", "pps", llround(result->pps),
-					      "gbps", wire_gbps(result->pps, result->size), "limit",
+				    json_pack("{s:I, s:f, s:s}", "pps", llrint(result->pps), "gbps",
+					      wire_gbps(result->pps, result->size), "limit",
 					      limit_names[result->limit]));
 	if (result->done & TEST_LATENCY)
 		json_object_set_new(object, "latency_ns", latency_json(&result->latency));
 	for (const struct loss_point *point = result->loss;
 	     point < result->loss + result->loss_count; point++)
 		json_array_append_new(loss, json_pack("{s:i, s:I, s:f}", "percent", point->percent,
-						      "pps", llround(point->pps), "loss_percent",
+						      "pps", llrint(point->pps), "loss_percent",
 						      point->loss_percent));
 	if (result->done & TEST_LOSS)
 		json_object_update_new(object, json_pack("{s:O, s:s}", "loss", loss, "loss_limit",
