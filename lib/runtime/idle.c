@@ -66,7 +66,6 @@ void
 vn_idle_init(struct vn_worker *worker)
 {
 	/* Whatever cannot be watched, even for want of this descriptor, is polled between naps. */
-	worker->epoll = worker->rt->settings.busy_poll ? -1 : epoll_create1(EPOLL_CLOEXEC);
 	if (worker->epoll < 0)
 		return;
 	prctl(PR_SET_TIMERSLACK, 1000UL);

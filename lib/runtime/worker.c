@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include <rte_launch.h>
@@ -208,7 +209,10 @@ vn_workers_init(struct vn_runtime *rt)
 {
 	for (unsigned int i = 0; i < rte_lcore_count(); i++) {
 		rt->workers[i] = (struct vn_worker){
-			.rt = rt, .bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), .epoll = -1};
+			.rt = rt,
+			.bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+			.epoll = rt->settings.busy_poll ? -1 : epoll_create1(EPOLL_CLOEXEC),
+		};
 		if (rt->workers[i].bell < 0)
 			return vn_failure("cannot set up the workers: %m");
 	}
