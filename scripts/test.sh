@@ -23,10 +23,11 @@ EOF
 
 install_packages bird2 bittwist dpdk-dev ethtool iproute2 iputils-ping keepalived libcmocka-dev \
 	lldpd lxc man-db net-tools procps python3-pytest tcpdump tshark util-linux-extra
-# Installing Prometheus would enable its server, and only its checker is wanted.
+# Installing Prometheus would enable its server. From Debian 13, its checker is packaged alone.
 if [[ ! -x build/tools/usr/bin/promtool ]]; then
 	mkdir -p build/tools
 	unpack_package prometheus build/tools
+	[[ -x build/tools/usr/bin/promtool ]] || unpack_package promtool build/tools
 fi
 build() {
 	scripts/build.sh "$1" -Dtests=enabled -Dwerror=true

@@ -61,7 +61,7 @@ def test_dumpcap(lab, mixed):
 
 def test_bittwist_sends(lab, mixed):
     capture = lab.start("capture", "-i", "vecring:t/l,master", "-w", "out.pcap", "-c", 5000)
-    preloaded(lab, "bittwist", "-i", "vecring:t/l", "-m", 0, "-l", 5, mixed).finish()
+    preloaded(lab, "bittwist", "-i", "vecring:t/l", "-l", 5, mixed).finish()
     capture.finish()
     assert read_pcap(lab.path / "out.pcap") == read_pcap(mixed) * 5
 
