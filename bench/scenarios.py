@@ -140,6 +140,8 @@ def container(at: Setting) -> Scenario:
     at.scratch.chmod(0o755)
     for size, mode in [(64, "txonly"), (1514, "txonly"), (1514, "flowgen")]:
         domain, home = f"{mode}{size}", at.scratch / f"{mode}{size}"
+        # The host makes it only as its port starts, which can be after the container mounts it.
+        subprocess.run(["install", "-d", links_dir / domain], check=True)
         subprocess.run(["env", f"VECRING_DIR={links_dir}",
                         rig.ROOT / "scripts" / "make-container.sh", home, domain], check=True)
         device = f"net_vecring0,domain={domain},link=link,isa=avx2,store=stream"
