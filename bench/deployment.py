@@ -52,21 +52,11 @@ class Part:
     def start(self) -> None:
         self.directory.mkdir(exist_ok=True)
         self.prepare()
-        try:
-            self.launch(str(len(self.lives)))
-        except rig.BenchError as error:
-            # LXC 5.0.2 aborts about one start in 800, before it runs the program.
-            if "Sync wait failure" not in str(error):
-                raise
-            rig.progress("LXC failed to start a container; trying once more")
-            self.launch(f"{len(self.lives)}-again")
+        self.process = rig.Process([*self.command, "--instance", "part", "-T", 0, "--json", "-"],
+                                   self.directory / str(len(self.lives)), self.container)
         self.lives.append(Life())
         rig.wait_for(self.is_ready, "a part to be ready", 60)
         self.set_up()
-
-    def launch(self, name: str) -> None:
-        self.process = rig.Process([*self.command, "--instance", "part", "-T", 0, "--json", "-"],
-                                   self.directory / name, self.container)
 
     def is_ready(self) -> bool:
         self.process.ask("/info")  # which shows the log of one that has failed

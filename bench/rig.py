@@ -104,11 +104,22 @@ class Process:
                  container: Path | None = None) -> None:
         directory.mkdir()
         self.log = directory / "log"
-        self.telemetry = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         environment = {**os.environ, "RUNTIME_DIRECTORY": str(directory),
                        "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/bench"}
         if container:
             command, directory = [container / "run", *command], container / "rootfs" / "run"
+        try:
+            self._start(command, environment, directory)
+        except BenchError as error:
+            # LXC 5.0.2 aborts about one start in 800, before it runs the program.
+            if "Sync wait failure" not in str(error):
+                raise
+            progress("LXC failed to start a container; trying once more")
+            self._start(command, environment, directory)
+
+    def _start(self, command: Sequence[object], environment: dict[str, str],
+               directory: Path) -> None:
+        self.telemetry = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with self.log.open("w") as log:
             self.process = subprocess.Popen([str(word) for word in command], env=environment,
                                             stdin=subprocess.PIPE, stdout=log, stderr=log,
