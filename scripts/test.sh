@@ -21,8 +21,9 @@ EOF
 }
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
-install_packages bird2 bittwist dpdk-dev ethtool iproute2 iputils-ping keepalived libcmocka-dev \
-	lldpd lxc man-db net-tools procps python3-pytest tcpdump tshark util-linux-extra
+install_packages bird2 bittwist dpdk-dev dpdk-doc ethtool git iproute2 iputils-ping keepalived \
+	libcmocka-dev lldpd lxc make man-db net-tools openvswitch-switch-dpdk procps python3-pytest \
+	python3-scapy tcpdump tshark util-linux-extra
 # Installing Prometheus would enable its server. From Debian 13, its checker is packaged alone.
 if [[ ! -x build/tools/usr/bin/promtool ]]; then
 	mkdir -p build/tools
