@@ -34,20 +34,42 @@ vn_port_update_link(struct vn_port *port)
 	return atomic_exchange(&port->link_up, link.link_status) != link.link_status;
 }
 
+/* 0 if the driver has no such counter. */
+static uint64_t
+read_xstat(const struct vn_port *port, const char *name)
+{
+	uint64_t id, value;
+
+	if (rte_eth_xstats_get_id_by_name(port->id, name, &id) < 0 ||
+	    rte_eth_xstats_get_by_id(port->id, &id, &value, 1) != 1)
+		return 0;
+	return value;
+}
+
 static void
 read_vecring(struct vn_port *port)
 {
 	uint64_t drops[VN_COUNTERS] = {0};
 
-	for (size_t i = 0; i < RTE_DIM(vecring_drops); i++) {
-		uint64_t id, value;
-
-		if (rte_eth_xstats_get_id_by_name(port->id, vecring_drops[i].name, &id) == 0 &&
-		    rte_eth_xstats_get_by_id(port->id, &id, &value, 1) == 1)
-			drops[vecring_drops[i].counter] += value;
-	}
+	for (size_t i = 0; i < RTE_DIM(vecring_drops); i++)
+		drops[vecring_drops[i].counter] += read_xstat(port, vecring_drops[i].name);
 	for (unsigned int i = VN_FIRST_DROP; i < VN_COUNTERS; i++)
 		port->driver_counters[i] = drops[i];
+}
+
+/* With rx_drop_en, an 82599 counts a full ring by queue, and not in imissed. */
+static uint64_t
+read_queue_drops(const struct vn_port *port)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; i < port->queues; i++) {
+		char name[RTE_ETH_XSTATS_NAME_SIZE];
+
+		snprintf(name, sizeof(name), "rx_q%u_errors", i);
+		sum += read_xstat(port, name);
+	}
+	return sum;
 }
 
 static void
@@ -55,9 +77,8 @@ read_stats(struct vn_port *port, struct rte_eth_stats *stats)
 {
 	if (rte_eth_stats_get(port->id, stats) < 0)
 		return;
-	/* With rx_drop_en, an 82599 counts a full ring by queue, and not in imissed. */
-	for (unsigned int i = 0; vn_port_drops_by_queue(port) && i < port->queues; i++)
-		stats->imissed += stats->q_errors[i];
+	if (vn_port_drops_by_queue(port))
+		stats->imissed += read_queue_drops(port);
 	if (port->kind == VN_PORT_KERNEL)
 		stats->imissed += port->kernel_drops += vn_kernel_port_new_drops(port);
 	port->driver_counters[VN_RX_MISSED] = stats->imissed;

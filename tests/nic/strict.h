@@ -60,6 +60,7 @@ struct strict {
 	bool has_interrupts, locked;
 	_Atomic int in_stats, in_interrupts;
 	struct rte_eth_stats stats;
+	uint64_t queue_drops; /* of queue 0 */
 
 	struct strict_frame *frames;
 	size_t frame_count;

@@ -4,6 +4,7 @@
 
 #include <ethdev_vdev.h>
 #include <rte_kvargs.h>
+#include <rte_version.h>
 
 #include "strict.h"
 
@@ -168,7 +169,7 @@ start(struct rte_eth_dev *dev)
 			       "the pool must fill every receive ring");
 		chains |= dev->data->mtu + (uint32_t)STRICT_OVERHEAD > rxq->buffer;
 	}
-	*(nic->rxq[0]->drop_en ? &nic->stats.q_errors[0] : &nic->stats.imissed) = nic->missed;
+	*(nic->rxq[0]->drop_en ? &nic->queue_drops : &nic->stats.imissed) = nic->missed;
 	nic->link_up_at = strict_now() + nic->link_delay;
 	fprintf(stderr, "%s: %s receive, %s transmit\n", dev->data->name,
 		chains ? "scattered" : "vector", nic->txq[0]->vector ? "vector" : "scalar");
@@ -237,9 +238,16 @@ pass_alone(_Atomic int *inside, const char *rule)
 	--*inside;
 }
 
+#if RTE_VERSION >= RTE_VERSION_NUM(25, 11, 0, 0)
+static int
+get_stats(struct rte_eth_dev *dev, struct rte_eth_stats *stats, struct eth_queue_stats *queues)
+{
+#else
 static int
 get_stats(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 {
+	struct rte_eth_stats *queues = stats;
+#endif
 	struct strict *nic = dev->data->dev_private;
 
 	pass_alone(&nic->in_stats, "statistics are read from one thread at a time");
@@ -247,6 +255,8 @@ get_stats(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 	for (int i = 0; dev->data->dev_started && i < dev->data->nb_tx_queues; i++)
 		strict_run_wire(nic->txq[i]);
 	*stats = nic->stats;
+	if (queues)
+		queues->q_errors[0] = nic->queue_drops;
 	pthread_mutex_unlock(&nic->lock);
 	return 0;
 }
@@ -358,6 +368,7 @@ probe(struct rte_vdev_device *vdev)
 	dev->data->mac_addrs = rte_zmalloc(NULL, sizeof(struct rte_ether_addr), 0);
 	*dev->data->mac_addrs =
 		(struct rte_ether_addr){{0x02, 0x82, 0x59, 0x90, 0, dev->data->port_id}};
+	dev->data->dev_flags |= RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
 	dev->dev_ops = &ops;
 	dev->rx_pkt_burst = strict_receive;
 	dev->tx_pkt_burst = strict_transmit;

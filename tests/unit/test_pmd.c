@@ -92,13 +92,13 @@ unequal_queue_counts_keep_order_and_count_rightly(void **state)
 	rte_eth_stats_get(b.id, &stats);
 	assert_int_equal(stats.ipackets, 50);
 	assert_int_equal(stats.ibytes, 5100);
-	assert_int_equal(stats.q_ipackets[1], 20);
+	assert_int_equal(end_xstat(&b, "rx_q1_packets"), 20);
 	assert_int_equal(end_xstat(&a, "tx_q4_bytes"), 1040);
 	rte_eth_stats_reset(a.id);
 	frame_send(&a, 4, frame_new(&a, 0, 60, WHOLE));
 	rte_eth_stats_get(a.id, &stats);
 	assert_int_equal(stats.opackets, 1);
-	assert_int_equal(stats.q_obytes[4], 60);
+	assert_int_equal(end_xstat(&a, "tx_q4_bytes"), 60);
 	assert_int_equal(stats.ipackets, 0);
 	link_close(&a, &b);
 }
