@@ -3,7 +3,9 @@
 
 #include "port.h"
 
-#define MAX_EMPTY_BURSTS 1000000
+/* A peer sets how much its rings hold, so these bound the time that it can add to the exit. */
+#define MAX_EMPTY_BURSTS 10000
+#define MAX_DRAIN_BYTES (256U << 20) /* all that its rings can hold at once */
 
 uint16_t
 vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
@@ -21,9 +23,9 @@ vn_queue_drain(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 	}
 	count = rte_eth_rx_burst(rxq->port_id, rxq->id, mbufs, wanted);
 	rxq->drain_budget -= count;
-	/* vecring can give nothing while frames wait, and for ever if a peer floods it with bad
-	 * ones. */
-	if (rxq->drain_budget <= 0 ||
+	rxq->drained_bytes += vn_bytes(mbufs, count);
+	/* vecring can give nothing while frames wait, and for ever if they are all bad. */
+	if (rxq->drain_budget <= 0 || rxq->drained_bytes > MAX_DRAIN_BYTES ||
 	    (count == 0 && (!exact || rte_eth_rx_queue_count(rxq->port_id, rxq->id) == 0 ||
 			    ++rxq->empty_bursts > MAX_EMPTY_BURSTS)))
 		rxq->state = VN_DRAINED;

@@ -37,6 +37,7 @@ struct vn_queue {
 		VN_DRAINED
 	} state;
 	int64_t drain_budget;
+	uint64_t drained_bytes;
 	uint32_t empty_bursts;
 
 	_Atomic uint64_t counters[VN_COUNTERS];
