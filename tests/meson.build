@@ -49,6 +49,7 @@ unit_tests = {
 	'packet': [packet],
 	'pmd': [ports],
 	'pmd_events': [ports, threads],
+	'ptype': [ports],
 	'tracker': [traffic],
 	'traffic': [traffic],
 	'tuner': [vecring_core],

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "kni.h"
+#include "vecring/pmd/rte_pmd_vecring.h"
 
 #define FIELD(name) offsetof(struct kni, name)
 
@@ -47,6 +48,8 @@ choose_offloads(struct vn_port *port)
 	else if (port->kind == VN_PORT_VECRING) /* chains cost it nothing, and allow any MTU */
 		vn_port_use_offloads(port, RTE_ETH_RX_OFFLOAD_SCATTER,
 				     RTE_ETH_TX_OFFLOAD_MULTI_SEGS);
+	if (!kni.no_offload && port->kind == VN_PORT_VECRING)
+		rte_pmd_vecring_accept_unfinished(port->id);
 }
 
 static int

@@ -32,6 +32,7 @@ struct vn_port {
 	struct rte_eth_conf conf;
 	const struct vn_port_spec *rehearsing; /* what it is to be, once the input is known good */
 	bool started, made_promiscuous;
+	bool has_fixed_speed; /* as a link has with speed= */
 
 	/* Its first kernel interface, if it has any, and what adds their drops to its counts. */
 	struct vn_bridge *bridge;
@@ -56,7 +57,8 @@ vn_port_drops_by_queue(const struct vn_port *port)
 static inline bool
 vn_port_can_have_speed(const struct vn_port *port)
 {
-	return port->kind == VN_PORT_VIRTUAL || port->kind == VN_PORT_PCI;
+	return port->kind == VN_PORT_VIRTUAL || port->kind == VN_PORT_PCI ||
+	       (port->kind == VN_PORT_VECRING && port->has_fixed_speed);
 }
 
 /* Drop what a queue has not taken, counted by whether its link is up. */

@@ -189,6 +189,7 @@ vn_port_plan(const struct vn_runtime *rt, struct vn_port *port)
 	port->conf.intr_conf.rxq =
 		!rt->settings.busy_poll && !port->send_only && has_sure_wakeups(port);
 	rte_eth_macaddr_get(port->id, &port->mac);
+	port->has_fixed_speed = info.speed_capa & RTE_ETH_LINK_SPEED_FIXED;
 	port->extra_mbufs = vn_pcap_port_mbufs(&info);
 	port->max_mtu = port->mtu;
 	if (port->kind != VN_PORT_KERNEL)
@@ -232,6 +233,9 @@ configure_and_start(const struct vn_runtime *rt, struct vn_port *port)
 
 	/* These programs read whenever they can, so a pause is on purpose. */
 	rte_pmd_vecring_set_drain_time(port->id, DRAIN_MS);
+	/* No program here reads packet types, and a link spends time on them. */
+	if (port->kind == VN_PORT_VECRING)
+		rte_eth_dev_set_ptypes(port->id, RTE_PTYPE_UNKNOWN, NULL, 0);
 	if (ret == 0)
 		ret = set_up_queues(port, rx_queues, tx_queues);
 	return ret == 0 ? rte_eth_dev_start(port->id) : ret;

@@ -11,22 +11,31 @@ vecring_isas = {
 
 vecring_core = declare_dependency(
 	include_directories: lib_include,
+	dependencies: threads,
 	link_with: static_library('vecring-core',
 		'core/access.c',
 		'core/config.c',
 		'core/connection.c',
+		'core/descriptors.c',
 		'core/endpoint.c',
 		'core/isa.c',
 		'core/link.c',
+		'core/link_peer.c',
+		'core/link_wait.c',
 		'core/loans.c',
 		'core/memory.c',
 		'core/message.c',
+		'core/peer_mac.c',
 		'core/queue.c',
 		'core/ring.c',
+		'core/session.c',
 		'core/tuner.c',
 		include_directories: lib_include,
 	),
 )
+
+# A link's thread can outlast its link, so its code must not be unloaded.
+stay_loaded = '-Wl,-z,nodelete'
 
 vecring_burst_sources = files('pmd/rx.c', 'pmd/tx.c')
 vecring_pmd_sources = files(
@@ -35,6 +44,7 @@ vecring_pmd_sources = files(
 	'pmd/extensions.c',
 	'pmd/filter.c',
 	'pmd/offload.c',
+	'pmd/ptype.c',
 	'pmd/stats.c',
 )
 
@@ -51,9 +61,10 @@ foreach isa, flags : vecring_isas
 	)
 endforeach
 
-libvecring_so = shared_library('vecring', 'api/frames.c', 'api/open.c',
+libvecring_so = shared_library('vecring', 'api/fork.c', 'api/frames.c', 'api/open.c',
 	link_with: senders,
-	dependencies: [threads, vecring_core],
+	link_args: stay_loaded,
+	dependencies: vecring_core,
 	soversion: abi_version,
 	install: true,
 )
@@ -63,7 +74,14 @@ pkgconfig.generate(name: 'vecring', description: 'One end of a vecring link, wit
 	libraries: ['-L${libdir}', '-lvecring'],
 )
 
-shared_library('vecnet-pcap', 'pcap/devices.c', 'pcap/handle.c', 'pcap/settings.c', 'pcap/traffic.c',
+shared_library('vecnet-pcap',
+	'pcap/devices.c',
+	'pcap/fork.c',
+	'pcap/handle.c',
+	'pcap/loader.c',
+	'pcap/settings.c',
+	'pcap/traffic.c',
+	c_args: '-O2', # whatever the build's type, for the tail call in loader.c
 	dependencies: [filter, libvecring, vecring_core, pcap, cc.find_library('dl')],
 	install_rpath: library_rpath,
 	soversion: abi_version,
@@ -82,6 +100,7 @@ vecring_pmd = declare_dependency(
 	include_directories: lib_include,
 	link_with: shared_library('rte_net_vecring', vecring_pmd_sources,
 		link_with: bursts,
+		link_args: stay_loaded,
 		dependencies: [dpdk_driver, packet, vecring_core],
 		install: true,
 		install_dir: plugin_dir,
@@ -94,8 +113,23 @@ install_symlink('librte_net_vecring.so', install_dir: private_dir,
 		get_option('prefix') / plugin_dir, check: true).stdout().strip() / 'librte_net_vecring.so',
 )
 install_headers('pmd/rte_pmd_vecring.h', subdir: 'vecnet')
-pkgconfig.generate(name: 'vecring-pmd', description: 'The calls of the vecring driver beyond ethdev',
-	libraries: ['-L${libdir}/vecnet', '-Wl,-rpath,${libdir}/vecnet', '-lrte_net_vecring'],
-	requires: 'libdpdk',
+
+# For programs that link DPDK statically. Loading the shared driver would give them a second DPDK.
+static_library('rte_net_vecring', vecring_pmd_sources,
+	link_with: bursts,
+	dependencies: [dpdk_driver, packet, vecring_core],
+	install: true,
+	install_dir: private_dir,
+)
+
+# Two files, as for DPDK itself: with --static the archive must come before the shared library.
+pkgconfig.generate(name: 'vecring-pmd-libs', description: 'Part of vecring-pmd, not for direct use',
+	libraries: ['-L${libdir}/vecnet', '-Wl,-rpath,${libdir}/vecnet', '-Wl,--as-needed',
+		'-lrte_net_vecring'],
+)
+pkgconfig.generate(name: 'vecring-pmd', description: 'The vecring driver for DPDK',
+	libraries_private: ['-L${libdir}/vecnet',
+		'-Wl,--whole-archive,-l:librte_net_vecring.a,--no-whole-archive'],
+	requires: ['vecring-pmd-libs', 'libdpdk'],
 	subdirs: 'vecnet',
 )

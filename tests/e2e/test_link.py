@@ -170,9 +170,9 @@ def test_memory_far_from_the_lcore_gets_one_warning(lab, root):
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("offloads", ["", "--enable-rx-cksum --enable-lro --enable-scatter"],
-                         ids=["finished-by-sender", "carried-across"])
+                         ids=["no-receive-offloads", "as-on-a-nic"])
 def test_tshark_accepts_testpmd_s_checksums_and_segments(lab, offloads):
-    """capture accepts no offloads, so the last testpmd's driver finishes whatever reaches it."""
+    """The first testpmd's driver finishes them, whichever offloads the second has enabled."""
     tcp = struct.pack("!HHIIBBHHH", 1, 2, 1000, 1, 0x50, 0x18, 999, 0, 0) + bytes(range(250)) * 20
     ip = struct.pack("!BBHIBBH8B", 0x45, 0, 20 + len(tcp), 0, 64, 6, 0,
                      198, 18, 0, 1, 198, 19, 0, 1)
@@ -191,7 +191,7 @@ def test_tshark_accepts_testpmd_s_checksums_and_segments(lab, offloads):
     lab.run("pktgen", "-i", "vecring:t/0", "--pcap", "in.pcap", "--mtu", 9000)
     capture.finish()
 
-    assert hops[0].ask("/ethdev/xstats,1")["tx_offloaded_packets"] == (2 if offloads else 0)
+    assert hops[0].ask("/ethdev/xstats,1")["tx_offloaded_packets"] == 0
     assert tshark(lab.path / "out.pcap", "ip.checksum.status", "tcp.checksum.status",
                   "udp.checksum.status", "tcp.seq_raw", "tcp.len",
                   options=[f"{name}.check_checksum:TRUE" for name in ("ip", "tcp", "udp")]) == [

@@ -75,6 +75,8 @@ end_open(struct end *end, bool master)
 	assert_int_equal(rte_vdev_init(end->name, arguments), 0);
 	assert_int_equal(rte_eth_dev_get_port_by_name(end->name, &end->id), 0);
 	end_configure(end);
+	if (end->takes_unfinished)
+		assert_int_equal(rte_pmd_vecring_accept_unfinished(end->id), 0);
 	assert_int_equal(rte_eth_dev_start(end->id), 0);
 }
 

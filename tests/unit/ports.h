@@ -29,6 +29,7 @@ struct end {
 	unsigned int mbufs;
 	struct rte_eth_conf conf;
 	bool no_chains;
+	bool takes_unfinished;
 
 	char name[32];
 	uint16_t id;

@@ -13,11 +13,13 @@ static void
 every_argument_is_read(void **state)
 {
 	assert_int_equal(
-		vecring_config_parse(&config,
-				     "domain=d.1, Link = l_2 ,master,mac=02-00-00-00-0A-ff,"
-				     "socket=0,dir=/a b,queue=64,isa=SSE,store=stream,"
-				     "owner=root,group=12345,mode=0640,",
-				     &error),
+		vecring_config_parse(
+			&config,
+			"domain=d.1, Link = l_2 ,master,mac=02-00-00-00-0A-ff,"
+			"socket=0,dir=/a b,queue=64,isa=SSE,store=stream,"
+			"owner=root,group=12345,mode=0640,"
+			"speed=2.5G,peer_mac=02:00:00:00:00:02,max-peer-queues=3,max-peer-memory=1.5 MiB,",
+			&error),
 		0);
 	assert_string_equal(config.domain, "d.1");
 	assert_string_equal(config.link, "l_2");
@@ -31,6 +33,11 @@ every_argument_is_read(void **state)
 	assert_int_equal(config.owner, 0);
 	assert_int_equal(config.group, 12345);
 	assert_int_equal(config.mode, 0640);
+	assert_int_equal(config.speed, 2500);
+	assert_true(config.has_peer_mac);
+	assert_memory_equal(config.peer_mac, "\x02\0\0\0\0\x02", 6);
+	assert_int_equal(config.max_peer_rings, 3);
+	assert_int_equal(config.max_peer_lines, 1536 * 1024 / 64);
 }
 
 static void
@@ -74,6 +81,16 @@ a_bad_argument_is_named_with_its_fix(void **state)
 		{"owner=no-such-user", "bad owner"},
 		{"group=no-such-group", "bad group"},
 		{"mode=0999", "octal"},
+		{"speed=0", "10000 or 10G"},
+		{"speed=1.5", "whole Mbit/s"},
+		{"speed=10Gb.", "bad speed"},
+		{"speed=99999999999999999999999", "1 to 1600000"},
+		{"master,peer-mac=ff:ff:ff:ff:ff:ff", "unicast"},
+		{"peer-mac=02:00:00:00:00:02", "add master"},
+		{"max-peer-queues=0", "1 to 64"},
+		{"max-peer-queues=65", "1 to 64"},
+		{"max-peer-memory=16", "4k or more"},
+		{"max-peer-memory=1.2.3m", "bad max-peer-memory"},
 		{"colour=red", "unknown device argument 'colour'"},
 	};
 

@@ -107,11 +107,27 @@ unsealed_or_missized_memory_is_refused(void **state)
 }
 
 static void
+pages_past_the_end_do_not_hide_holes(void **state)
+{
+	int fd = memfd_create("test", MFD_ALLOW_SEALING);
+
+	assert_int_equal(ftruncate(fd, SIZE), 0);
+	assert_int_equal(fallocate(fd, FALLOC_FL_KEEP_SIZE, SIZE, SIZE), 0);
+	assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE),
+			 0);
+	assert_int_equal(vecring_memory_import(&peer, fd, SIZE, 1, &error), -EPROTO);
+	assert_non_null(strstr(error.text, "not all allocated"));
+	close(fd);
+}
+
+static void
 loans_end_when_the_last_mapping_goes(void **state)
 {
-	struct vecring_loans loans = {.inotify = -1};
+	struct vecring_loans loans, others;
 	struct vecring_memory held[8] = {0};
 
+	vecring_loans_init(&loans);
+	vecring_loans_init(&others);
 	for (size_t i = 0; i < LENGTH(held); i++) {
 		int fd = vecring_memory_create(&own, SIZE, 1, -1, &error);
 
@@ -124,9 +140,12 @@ loans_end_when_the_last_mapping_goes(void **state)
 	assert_true(vecring_loans_exhausted(&loans));
 	for (size_t i = 0; i < LENGTH(held); i++)
 		vecring_memory_unmap(&held[i]);
+	/* Another link may be the one that reads the news. */
+	assert_false(vecring_loans_exhausted(&others));
+	assert_int_equal(loans.count, 0);
 	assert_false(vecring_loans_exhausted(&loans));
-	assert_int_equal(loans.outstanding, 0);
-	vecring_loans_close(&loans);
+	vecring_loans_fini(&loans);
+	vecring_loans_fini(&others);
 }
 
 int
@@ -137,6 +156,7 @@ main(void)
 		cmocka_unit_test(a_holder_of_the_descriptor_can_change_nothing),
 		cmocka_unit_test(a_failed_mapping_takes_no_other_threads_memory),
 		cmocka_unit_test(unsealed_or_missized_memory_is_refused),
+		cmocka_unit_test(pages_past_the_end_do_not_hide_holes),
 		cmocka_unit_test(loans_end_when_the_last_mapping_goes),
 	};
 

@@ -49,7 +49,7 @@ whatever_is_accepted_is_within_the_limits(void **state)
 		for (uint32_t flips = 1 + random_below(&seed, 3); flips > 0; flips--)
 			bytes[random_below(&seed, sizeof(good))] ^= 1 << random_below(&seed, 8);
 		assert_int_equal(write(pair[0], bytes, len), len);
-		if (vecring_message_receive(pair[1], &message, &fds, &error) < 0) {
+		if (vecring_message_receive(pair[1], &message, &fds, 0, &error) < 0) {
 			refused++;
 			continue;
 		}
@@ -76,14 +76,14 @@ a_refusal_is_read_although_the_refuser_has_gone(void **state)
 	int pair[2];
 
 	assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair), 0);
-	assert_int_equal(vecring_message_receive(pair[1], &message, &fds, &error), -EAGAIN);
+	assert_int_equal(vecring_message_receive(pair[1], &message, &fds, 0, &error), -EAGAIN);
 	assert_int_equal(vecring_message_send(pair[1], good, NULL), 0);
 	assert_int_equal(vecring_message_send(pair[0], message, NULL), 0);
 	close(pair[0]);
 	message.refusal = 0;
-	assert_int_equal(vecring_message_receive(pair[1], &message, &fds, &error), 0);
+	assert_int_equal(vecring_message_receive(pair[1], &message, &fds, 0, &error), 0);
 	assert_int_equal(message.refusal, VECRING_REFUSE_BUSY);
-	assert_int_equal(vecring_message_receive(pair[1], &message, &fds, &error), -ECONNRESET);
+	assert_int_equal(vecring_message_receive(pair[1], &message, &fds, 0, &error), -ECONNRESET);
 	close(pair[1]);
 }
 

@@ -9,8 +9,7 @@
 #include "vecring/core/link.h"
 #include "vecring/core/writer.h"
 
-#define TAKES_CHECKSUMS RTE_ETH_RX_OFFLOAD_CHECKSUM
-#define TAKES_ALL (RTE_ETH_RX_OFFLOAD_CHECKSUM | RTE_ETH_RX_OFFLOAD_TCP_LRO)
+#define ALL_OFFLOADS (RTE_ETH_RX_OFFLOAD_CHECKSUM | RTE_ETH_RX_OFFLOAD_TCP_LRO)
 #define FIRST_SEQUENCE 0xfffff000U /* so that it wraps */
 #define ALL_FLAGS (RTE_TCP_CWR_FLAG | RTE_TCP_ACK_FLAG | RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG)
 
@@ -151,13 +150,25 @@ check_segments(const struct end *end, const struct shape *shape)
 static void
 the_work_goes_to_whichever_peer_accepts_it(void **state)
 {
-	static const uint64_t peers[] = {0, TAKES_ALL, TAKES_CHECKSUMS, 0};
+	static const struct {
+		uint64_t offloads;
+		bool unfinished;
+	} peers[] = {
+		{0, false},
+		{ALL_OFFLOADS, true},
+		{RTE_ETH_RX_OFFLOAD_CHECKSUM, true},
+		{ALL_OFFLOADS, false}, /* as OVS asks of a NIC */
+	};
 	struct end a = {.arguments = "store=stream"};
 	uint64_t seed = 5;
 
 	end_open(&a, true);
 	for (size_t peer = 0; peer < LENGTH(peers); peer++) {
-		struct end b = {.mtu = 1500, .conf.rxmode.offloads = peers[peer]};
+		const bool unfinished = peers[peer].unfinished;
+		const bool whole = unfinished && peers[peer].offloads == ALL_OFFLOADS;
+		struct end b = {.mtu = 1500,
+				.conf.rxmode.offloads = peers[peer].offloads,
+				.takes_unfinished = unfinished};
 
 		end_open(&b, false);
 		WAIT_FOR(end_is_up(&a) && end_is_up(&b));
@@ -167,7 +178,7 @@ the_work_goes_to_whichever_peer_accepts_it(void **state)
 			uint32_t piece = round % 3 ? WHOLE : shape.segment_size ? 333 : 17;
 
 			frame_send(&a, 0, to_mbuf(&a, &shape, build(&shape), piece));
-			if (shape.segment_size && peers[peer] != TAKES_ALL) {
+			if (shape.segment_size && !whole) {
 				check_segments(&b, &shape);
 				continue;
 			}
@@ -177,13 +188,13 @@ the_work_goes_to_whichever_peer_accepts_it(void **state)
 
 			assert_non_null(mbuf);
 			assert_int_equal(mbuf->ol_flags,
-					 (peers[peer] ? RTE_MBUF_F_RX_L4_CKSUM_NONE : 0) |
+					 (unfinished ? RTE_MBUF_F_RX_L4_CKSUM_NONE : 0) |
 						 (large ? RTE_MBUF_F_RX_LRO : 0));
 			assert_true(!large || mbuf->tso_segsz == shape.segment_size);
 			assert_int_equal(check(mbuf, &shape, 0), shape.payload);
 		}
-		assert_in_range(end_xstat(&a, "tx_offloaded_packets"), peers[peer] ? 150 : 0,
-				peers[peer] ? 200 : 0);
+		assert_in_range(end_xstat(&a, "tx_offloaded_packets"), unfinished ? 150 : 0,
+				unfinished ? 200 : 0);
 		end_close(&b);
 		WAIT_FOR(!end_is_up(&a));
 	}
@@ -195,7 +206,7 @@ what_no_descriptor_can_say_is_finished_here(void **state)
 {
 	struct shape large = {false, true, 14, 20, 20, 65535 - 40, 1460};
 	struct shape padded = {false, false, 14, 20, 8, 1, 0};
-	struct end a = {0}, b = {.conf.rxmode.offloads = TAKES_ALL};
+	struct end a = {0}, b = {.conf.rxmode.offloads = ALL_OFFLOADS, .takes_unfinished = true};
 	struct rte_mbuf *mbuf, *shared;
 
 	link_open(&a, &b);
@@ -255,7 +266,8 @@ ignore_log(struct vecring_link_owner *owner, enum vecring_log_level level, const
 static void
 a_lying_descriptor_never_reaches_the_application(void **state)
 {
-	struct end a = {.conf.rxmode.offloads = TAKES_ALL, .room = 256};
+	struct end a = {
+		.conf.rxmode.offloads = ALL_OFFLOADS, .takes_unfinished = true, .room = 256};
 	struct vecring_config config;
 	struct vecring_queue queue;
 	struct vecring_link_owner owner = {.config = &config,
@@ -271,7 +283,7 @@ a_lying_descriptor_never_reaches_the_application(void **state)
 	vecring_config_parse(&config, "domain=unit,link=link", &error);
 	vecring_queue_init(&queue, false);
 	assert_int_equal(vecring_link_open(&liar, &owner, &error), 0);
-	WAIT_FOR((vecring_link_process(liar), queue.ring));
+	WAIT_FOR(queue.ring);
 
 	for (uint64_t round = 0; round < rounds; round++) {
 		struct shape shape = random_shape(&seed, false);

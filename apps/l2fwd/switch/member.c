@@ -7,6 +7,7 @@
 #include <rte_malloc.h>
 
 #include "switch.h"
+#include "vecring/pmd/rte_pmd_vecring.h"
 
 static unsigned int
 index_of(const struct vswitch *sw, const struct member *member)
@@ -62,6 +63,9 @@ member_prepare(struct vswitch *sw, struct vn_port *port, const struct port_keys 
 	/* By default no one port can fill the table. */
 	member->max_macs = keys->max_macs ? keys->max_macs : (sw->fdb.size + 1) / 2;
 	ret = check(sw, member);
+	/* So that a container behind check-source starts with an address that it may use. */
+	if (port->kind == VN_PORT_VECRING && keys->macs.count > 0)
+		rte_pmd_vecring_default_peer_mac(port->id, (const void *)keys->macs.entry[0].mac);
 	assert(sw->workers > 0);
 	for (unsigned int i = 0; ret == 0 && i < sw->workers; i++)
 		member->txq[(index + i) % sw->workers] = &port->txq[i];

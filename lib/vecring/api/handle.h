@@ -5,6 +5,7 @@
 #define VECRING_HANDLE_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "vecring.h"
 #include "vecring/core/link.h"
@@ -32,12 +33,15 @@ struct vecring {
 	alignas(128) struct vecring_config config;
 	struct vecring_link_owner owner;
 	struct vecring_link *control;
-	pthread_t thread;
-	int quit_fd;
+	LIST_ENTRY(vecring) entry;
 	_Atomic bool up;
 	pthread_mutex_t status_lock;
 	struct vecring_error status;
 };
+
+/* fork.c: from the first call to the second, a forked child finds the link down for good. */
+void vecring_follow_forks(struct vecring *link);
+void vecring_ignore_forks(struct vecring *link);
 
 /* send.c, once for each instruction set. */
 unsigned int vecring_send_sse(struct vecring *link, const struct vecring_frame *frames,

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Opening and closing, and the thread that runs the link in between. */
+/* Opening, closing and the link's state. */
 #include <errno.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "handle.h"
 
@@ -40,34 +36,6 @@ link_log(struct vecring_link_owner *owner, enum vecring_log_level level, const c
 	pthread_mutex_unlock(&link->status_lock);
 }
 
-static void *
-run_link(void *context)
-{
-	struct vecring *link = context;
-	struct pollfd set[] = {{.fd = link->quit_fd, .events = POLLIN},
-			       {.fd = vecring_link_fd(link->control), .events = POLLIN}};
-
-	while (poll(set, 2, -1) < 0 || !set[0].revents)
-		vecring_link_process(link->control);
-	return NULL;
-}
-
-/* The application's signals must keep going to its own threads. */
-static int
-start_thread(struct vecring *link)
-{
-	sigset_t all, before;
-	int error;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&link->thread, NULL, run_link, link);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (error == 0)
-		pthread_setname_np(link->thread, "vecring");
-	return -error;
-}
-
 static int
 configure(struct vecring *link, const char *name, struct vecring_error *error)
 {
@@ -87,6 +55,7 @@ configure(struct vecring *link, const char *name, struct vecring_error *error)
 	link->owner = (struct vecring_link_owner){
 		.config = &link->config,
 		.sleeps = true,
+		.logs_all = true,
 		.rx_count = 1,
 		.tx_count = 1,
 		.rx = {&link->rx.queue},
@@ -100,17 +69,10 @@ configure(struct vecring *link, const char *name, struct vecring_error *error)
 static int
 start(struct vecring *link, struct vecring_error *error)
 {
-	int ret;
-
-	link->quit_fd = eventfd(0, EFD_CLOEXEC);
-	if (link->quit_fd < 0 || vecring_queue_init(&link->rx.queue, true) < 0 ||
+	if (vecring_queue_init(&link->rx.queue, true) < 0 ||
 	    vecring_queue_init(&link->tx.queue, true) < 0)
 		return vecring_fail(error, EMFILE, "out of file descriptors: raise ulimit -n");
-	ret = vecring_link_open(&link->control, &link->owner, error);
-	if (ret < 0)
-		return ret;
-	ret = start_thread(link);
-	return ret < 0 ? vecring_fail(error, -ret, "cannot start a thread: %s", strerror(-ret)) : 0;
+	return vecring_link_open(&link->control, &link->owner, error);
 }
 
 static void
@@ -120,8 +82,6 @@ destroy(struct vecring *link)
 		vecring_link_close(link->control);
 	vecring_queue_fini(&link->rx.queue);
 	vecring_queue_fini(&link->tx.queue);
-	if (link->quit_fd >= 0)
-		close(link->quit_fd);
 	free(link);
 }
 
@@ -136,15 +96,16 @@ vecring_open(const char *name, char *error, size_t error_size)
 		*link = (struct vecring){
 			.rx.queue = {.poll_fd = -1, .kick_fd = -1},
 			.tx.queue = {.poll_fd = -1, .kick_fd = -1},
-			.quit_fd = -1,
 			.status_lock = PTHREAD_MUTEX_INITIALIZER,
 			.status = {"waiting for a peer"},
 		};
 		ret = configure(link, name, &cause);
 		if (ret == 0)
 			ret = start(link, &cause);
-		if (ret == 0)
+		if (ret == 0) {
+			vecring_follow_forks(link);
 			return link;
+		}
 		destroy(link);
 	}
 	snprintf(error, error_size, "%s", cause.text);
@@ -158,8 +119,7 @@ vecring_close(struct vecring *link)
 	if (!link)
 		return;
 	vecring_release(link);
-	eventfd_write(link->quit_fd, 1);
-	pthread_join(link->thread, NULL);
+	vecring_ignore_forks(link);
 	destroy(link);
 }
 

@@ -19,8 +19,11 @@
  * or die. A thread of the library's finds the next peer, and meanwhile nothing is sent or received.
  *
  * Sending and receiving never block and, while frames flow, make no system call except to wake a
- * sleeping peer. One thread may send while another receives. Open a link after any fork(): a child
- *cannot use it, and would hide its parent's death from the peer.
+ * sleeping peer. One thread may send while another receives.
+ *
+ * A link stays with the process that opened it. In a forked child it is down for good, received
+ * frames are gone, and vecring_status() says why. The child may close it, and open links of its
+ *own.
  */
 #ifndef VECRING_H
 #define VECRING_H
@@ -70,8 +73,7 @@ unsigned int vecring_send(struct vecring *link, const struct vecring_frame *fram
  */
 unsigned int vecring_receive(struct vecring *link, struct vecring_frame *frames, unsigned int max);
 
-/* Give back the frames last received. Do so before a long pause: no new peer can connect until
- * then. */
+/* Give back the frames last received. No new peer can connect while you hold them. */
 void vecring_release(struct vecring *link);
 
 enum vecring_direction {

@@ -11,6 +11,7 @@
 
 #include "wire.h"
 
+#define MAX_SPEED 1600000 /* the fastest Ethernet */
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 const char *const vecring_store_names[VECRING_STORE_COUNT] = {"auto", "stream", "cached"};
@@ -53,6 +54,41 @@ vecring_parse_mac(const char *text, uint8_t mac[6])
 		mac[i] = strtoul(text, NULL, 16);
 	}
 	return true;
+}
+
+bool
+vecring_parse_unicast_mac(const char *text, uint8_t mac[6])
+{
+	static const uint8_t zero[6];
+
+	return vecring_parse_mac(text, mac) && !(mac[0] & 1) &&
+	       memcmp(mac, zero, sizeof(zero)) != 0;
+}
+
+struct unit {
+	const char *name;
+	double scale;
+};
+
+/* A decimal number and one of the units, in any case. Returns 0 for anything else. */
+static double
+parse_quantity(const char *text, const struct unit *units, size_t count)
+{
+	const char *unit = text + strspn(text, "0123456789.");
+	double number = 0, divisor = 0;
+
+	/* Not strtod(), whose decimal point follows the application's locale. */
+	for (; text < unit; text++) {
+		if (*text == '.' && divisor != 0)
+			return 0;
+		number = *text == '.' ? number : number * 10 + (*text - '0');
+		divisor = *text == '.' ? 1 : divisor * 10;
+	}
+	unit += strspn(unit, " ");
+	for (size_t i = 0; i < count; i++)
+		if (strcasecmp(unit, units[i].name) == 0)
+			return number * units[i].scale / (divisor != 0 ? divisor : 1);
+	return 0;
 }
 
 /* Each setter returns NULL, or what the value should have been. */
@@ -103,11 +139,57 @@ set_master(struct vecring_config *config, const char *value)
 static const char *
 set_mac(struct vecring_config *config, const char *value)
 {
-	static const uint8_t zero[6];
-
-	config->has_mac = vecring_parse_mac(value, config->mac) && !(config->mac[0] & 1) &&
-			  memcmp(config->mac, zero, sizeof(zero)) != 0;
+	config->has_mac = vecring_parse_unicast_mac(value, config->mac);
 	return config->has_mac ? NULL : "a unicast address such as 02:00:00:00:00:01";
+}
+
+static const char *
+set_peer_mac(struct vecring_config *config, const char *value)
+{
+	config->has_peer_mac = vecring_parse_unicast_mac(value, config->peer_mac);
+	return config->has_peer_mac ? NULL : "a unicast address such as 02:00:00:00:00:02";
+}
+
+static const char *
+set_max_peer_queues(struct vecring_config *config, const char *value)
+{
+	unsigned long queues;
+
+	if (!parse_number(value, 10, VECRING_MAX_QUEUES, &queues) || queues == 0)
+		return "a number from 1 to 64";
+	config->max_peer_rings = queues;
+	return NULL;
+}
+
+static const char *
+set_max_peer_memory(struct vecring_config *config, const char *value)
+{
+	static const struct unit bytes[] = {
+		{"", 1},         {"k", 1 << 10},   {"kb", 1 << 10},  {"kib", 1 << 10},
+		{"m", 1 << 20},  {"mb", 1 << 20},  {"mib", 1 << 20}, {"g", 1 << 30},
+		{"gb", 1 << 30}, {"gib", 1 << 30},
+	};
+	const double lines = parse_quantity(value, bytes, LENGTH(bytes)) / VECRING_LINE;
+
+	if (!(lines >= VECRING_MIN_LINES))
+		return "a size of 4k or more, such as 512k or 16m";
+	config->max_peer_lines =
+		lines < VECRING_MAX_TOTAL_LINES ? (uint32_t)lines : VECRING_MAX_TOTAL_LINES;
+	return NULL;
+}
+
+static const char *
+set_speed(struct vecring_config *config, const char *value)
+{
+	static const struct unit megabits[] = {
+		{"", 1}, {"m", 1}, {"mbps", 1}, {"g", 1000}, {"gbps", 1000},
+	};
+	const double speed = parse_quantity(value, megabits, LENGTH(megabits));
+
+	if (!(speed >= 1 && speed <= MAX_SPEED) || speed != (uint32_t)speed)
+		return "whole Mbit/s from 1 to 1600000, such as 10000 or 10G";
+	config->speed = (uint32_t)speed;
+	return NULL;
 }
 
 static const char *
@@ -207,10 +289,23 @@ static const struct setting {
 	const char *key;
 	const char *(*set)(struct vecring_config *config, const char *value);
 } settings[] = {
-	{"domain", set_domain}, {"link", set_link},   {"master", set_master}, {"mac", set_mac},
-	{"socket", set_socket}, {"dir", set_dir},     {"lines", set_lines},   {"queue", set_lines},
-	{"isa", set_isa},       {"store", set_store}, {"owner", set_owner},   {"group", set_group},
+	{"domain", set_domain},
+	{"link", set_link},
+	{"master", set_master},
+	{"mac", set_mac},
+	{"socket", set_socket},
+	{"dir", set_dir},
+	{"lines", set_lines},
+	{"queue", set_lines},
+	{"isa", set_isa},
+	{"store", set_store},
+	{"owner", set_owner},
+	{"group", set_group},
 	{"mode", set_mode},
+	{"speed", set_speed},
+	{"peer-mac", set_peer_mac},
+	{"max-peer-queues", set_max_peer_queues},
+	{"max-peer-memory", set_max_peer_memory},
 };
 
 static char *
@@ -226,11 +321,14 @@ trim(char *text)
 static int
 apply(struct vecring_config *config, char *argument, struct vecring_error *error)
 {
-	const char *key = trim(strsep(&argument, "="));
+	char *key = trim(strsep(&argument, "="));
 	const char *value = argument ? trim(argument) : "";
 
 	if (key[0] == '\0' && !argument)
 		return 0;
+	/* Other drivers' arguments have underscores. */
+	for (char *at = key; (at = strpbrk(at, "_ "));)
+		*at = '-';
 	for (size_t i = 0; i < LENGTH(settings); i++) {
 		if (strcasecmp(key, settings[i].key) != 0)
 			continue;
@@ -246,7 +344,8 @@ apply(struct vecring_config *config, char *argument, struct vecring_error *error
 	}
 	return vecring_fail(error, EINVAL,
 			    "unknown device argument '%.200s': use domain, link, master, mac, "
-			    "socket, dir, lines, isa, store, owner, group or mode",
+			    "socket, dir, lines, isa, store, owner, group, mode, speed, peer-mac, "
+			    "max-peer-queues or max-peer-memory",
 			    key);
 }
 
@@ -266,6 +365,8 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 
 	*config = (struct vecring_config){
 		.lines = VECRING_DEFAULT_LINES,
+		.max_peer_rings = VECRING_MAX_QUEUES,
+		.max_peer_lines = VECRING_MAX_TOTAL_LINES,
 		.node = -1,
 		.owner = -1,
 		.group = -1,
@@ -288,6 +389,10 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 	if (config->domain[0] == '\0' || config->link[0] == '\0')
 		return vecring_fail(error, EINVAL, "no %s is named: add domain=NAME,link=NAME",
 				    config->domain[0] ? "link" : "domain");
+	if (config->has_peer_mac && !config->master)
+		return vecring_fail(error, EINVAL,
+				    "peer-mac is for a master to give its client: add master, or "
+				    "use mac=");
 	return 0;
 }
 

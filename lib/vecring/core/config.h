@@ -31,9 +31,11 @@ struct vecring_config {
 	char domain[VECRING_NAME_MAX + 1];
 	char link[VECRING_NAME_MAX + 1];
 	bool master;
-	bool has_mac;
-	uint8_t mac[6];
+	bool has_mac, has_peer_mac;
+	uint8_t mac[6], peer_mac[6];
 	uint32_t lines;
+	uint32_t max_peer_rings, max_peer_lines; /* the lines are those of all its rings */
+	uint32_t speed;                          /* in Mbit/s, or 0 */
 	enum vecring_isa isa;
 	enum vecring_store store;
 	/* Each of these is -1 unless given. */
@@ -59,5 +61,8 @@ bool vecring_parse_bool(const char *text, bool *result);
 
 /* Six pairs of hexadecimal digits, with ':' or '-' between them. */
 bool vecring_parse_mac(const char *text, uint8_t mac[6]);
+
+/* The same, for an address that a host can have. */
+bool vecring_parse_unicast_mac(const char *text, uint8_t mac[6]);
 
 #endif

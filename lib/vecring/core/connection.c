@@ -5,21 +5,23 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
+
+#include "descriptors.h"
 
 struct vecring_connection *
-vecring_connection_new(int socket, const struct vecring_hello *hello)
+vecring_connection_new(int socket, const struct vecring_hello *hello, int link_wake)
 {
 	struct vecring_connection *connection =
 		aligned_alloc(alignof(struct vecring_connection), sizeof(*connection));
 
 	if (!connection) {
-		close(socket);
+		vecring_fd_discard(socket);
 		return NULL;
 	}
 	memset(connection, 0, sizeof(*connection));
 	connection->own.hello = *hello;
 	connection->socket = socket;
+	connection->link_wake = link_wake;
 	return connection;
 }
 
@@ -46,58 +48,72 @@ add_ring(const struct vecring_connection *connection, struct vecring_side *produ
 	ring->peer_sleeps = connection->peer.hello.flags & VECRING_HELLO_SLEEPS;
 	ring->bell = bell;
 	ring->socket = connection->socket;
+	ring->link_wake = connection->link_wake;
 	ring->sibling = ring;
 }
 
 static int
-create_memory(struct vecring_connection *connection, struct vecring_memory *memory, size_t size,
-	      unsigned int blocks, int node, struct vecring_error *error)
+add_memory(struct vecring_fds *fds, struct vecring_memory *memory, size_t size, unsigned int blocks,
+	   int node, struct vecring_error *error)
 {
 	int fd = vecring_memory_create(memory, size, blocks, node, error);
 
 	if (fd < 0)
 		return fd;
-	connection->lent.fd[connection->lent.count++] = fd;
+	fds->fd[fds->count++] = fd;
 	return 0;
+}
+
+/* Not eventfds: their blocking mode is shared, so a peer could make our write wait. */
+static int
+add_bells(struct vecring_connection *connection, struct vecring_fds *fds)
+{
+	while (connection->own.ring_count < connection->own.hello.tx_rings) {
+		int bell[2];
+
+		if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, bell) < 0)
+			return -errno;
+		add_ring(connection, &connection->own, vecring_fd_track(bell[0]));
+		fds->fd[fds->count++] = vecring_fd_track(bell[1]);
+	}
+	return 0;
+}
+
+static int
+lend(struct vecring_connection *connection, struct vecring_fds *fds, struct vecring_loans *loans,
+     struct vecring_error *error)
+{
+	int ret;
+
+	for (unsigned int i = 0; i < fds->count; i++)
+		vecring_loans_add(loans, fds->fd[i]);
+	ret = add_bells(connection, fds);
+	if (ret == 0)
+		ret = vecring_message_send(connection->socket,
+					   (struct vecring_message){.type = VECRING_MSG_MEMORY},
+					   fds);
+	/* A peer that has gone may have said why, which the next read tells. */
+	if (ret == 0 || ret == -EPIPE || ret == -ECONNRESET)
+		return 0;
+	return vecring_fail(error, -ret, "cannot send the rings to the peer: %s", strerror(-ret));
 }
 
 int
 vecring_connection_export(struct vecring_connection *connection, int node,
-			  struct vecring_error *error)
+			  struct vecring_loans *loans, struct vecring_error *error)
 {
 	struct vecring_side *own = &connection->own;
-	int ret = create_memory(connection, &own->control, sizeof(struct vecring_control), 1, node,
-				error);
+	struct vecring_fds fds = {0};
+	int ret = add_memory(&fds, &own->control, sizeof(struct vecring_control), 1, node, error);
 
 	if (ret == 0 && own->hello.tx_rings > 0)
-		ret = create_memory(connection, &own->lines, ring_size(own), own->hello.tx_rings,
-				    node, error);
-	if (ret < 0)
-		return ret;
-
-	struct vecring_fds fds = connection->lent;
-
-	/* Not eventfds: their blocking mode is shared, so a peer could make our write wait. */
-	while (ret == 0 && own->ring_count < own->hello.tx_rings) {
-		int bell[2];
-
-		if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, bell) < 0) {
-			ret = -errno;
-			break;
-		}
-		add_ring(connection, own, bell[0]);
-		fds.fd[fds.count++] = bell[1];
-	}
+		ret = add_memory(&fds, &own->lines, ring_size(own), own->hello.tx_rings, node,
+				 error);
 	if (ret == 0)
-		ret = vecring_message_send(connection->socket,
-					   (struct vecring_message){.type = VECRING_MSG_MEMORY},
-					   &fds);
-	for (unsigned int i = VECRING_FD_BELLS; i < fds.count; i++)
-		close(fds.fd[i]);
-	if (ret < 0)
-		return vecring_fail(error, -ret, "cannot send the rings to the peer: %s",
-				    strerror(-ret));
-	return 0;
+		ret = lend(connection, &fds, loans, error);
+	for (unsigned int i = 0; i < fds.count; i++)
+		vecring_fd_close(fds.fd[i]);
+	return ret;
 }
 
 static bool
@@ -172,17 +188,30 @@ vecring_connection_is_broken(const struct vecring_connection *connection)
 	return has_broken_ring(&connection->own) || has_broken_ring(&connection->peer);
 }
 
+void
+vecring_connection_mark_end(struct vecring_connection *connection)
+{
+	for (unsigned int i = 0; i < connection->peer.ring_count; i++)
+		connection->last_frames[i] =
+			vecring_cursor_load(connection->peer.rings[i].peer_signals).frames;
+}
+
 uint64_t
 vecring_connection_rx_backlog(const struct vecring_connection *connection)
 {
 	uint64_t frames = 0;
 
+	if (connection->own.hello.rx_queues == 0)
+		return 0;
 	for (unsigned int i = 0; i < connection->peer.ring_count; i++) {
 		const struct vecring_ring *ring = &connection->peer.rings[i];
-		struct vecring_cursor tail = vecring_cursor_load(ring->own_signals);
+		const struct vecring_cursor tail = vecring_cursor_load(ring->own_signals);
+		const uint32_t unread = vecring_cursors_backlog(
+			ring, vecring_cursor_load(ring->peer_signals), tail);
+		const uint32_t before_mark = connection->last_frames[i] - tail.frames;
 
-		frames += vecring_cursors_backlog(ring, vecring_cursor_load(ring->peer_signals),
-						  tail);
+		/* Once the reader has passed the mark, that difference wraps. */
+		frames += before_mark <= unread ? before_mark : 0;
 	}
 	return frames;
 }
@@ -227,26 +256,24 @@ vecring_connection_abandon(struct vecring_connection *connection)
 	return frames;
 }
 
-static void
-release_side(struct vecring_side *side)
-{
-	for (unsigned int i = 0; i < side->ring_count; i++)
-		close(side->rings[i].bell);
-	vecring_memory_unmap(&side->lines);
-	vecring_memory_unmap(&side->control);
-}
-
 void
-vecring_connection_free(struct vecring_connection *connection, struct vecring_loans *loans)
+vecring_connection_free(struct vecring_connection *connection)
 {
-	/* A child of the application may hold a copy, which would hide a plain close. */
+	if (!connection)
+		return;
+
+	struct vecring_side *const sides[] = {&connection->own, &connection->peer};
+
+	/* Hang up and unmap first, since any of the closes may take long. */
 	shutdown(connection->socket, SHUT_RDWR);
-	close(connection->socket);
-	for (unsigned int i = 0; loans && i < connection->lent.count; i++)
-		vecring_loans_add(loans, connection->lent.fd[i]);
-	vecring_fds_close(&connection->lent);
-	release_side(&connection->own);
-	release_side(&connection->peer);
+	for (size_t i = 0; i < 2; i++) {
+		vecring_memory_unmap(&sides[i]->lines);
+		vecring_memory_unmap(&sides[i]->control);
+	}
+	for (size_t i = 0; i < 2; i++)
+		for (unsigned int ring = 0; ring < sides[i]->ring_count; ring++)
+			vecring_fd_discard(sides[i]->rings[ring].bell);
+	vecring_fd_discard(connection->socket);
 	free(connection);
 }
 

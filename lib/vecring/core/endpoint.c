@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 #include "access.h"
+#include "descriptors.h"
+#include "peer_mac.h"
 
 #define DIRECTORY_MODE 0755
 #define SUFFIX ".sock"
@@ -77,22 +79,22 @@ make_address(const struct paths *paths, int directory)
 }
 
 static int
-new_socket(void)
+new_socket(int type)
 {
-	return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	return vecring_fd_track(socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
 static int
-connect_to(const struct sockaddr_un *address)
+connect_to(const struct sockaddr_un *address, int type)
 {
-	int fd = new_socket();
+	int fd = new_socket(type);
 
 	if (fd < 0)
 		return -errno;
 	if (connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0) {
 		int ret = -errno;
 
-		close(fd);
+		vecring_fd_close(fd);
 		return ret;
 	}
 	return fd;
@@ -111,7 +113,7 @@ vecring_connect(const struct vecring_config *config, struct vecring_error *error
 	if (directory >= 0) {
 		struct sockaddr_un address = make_address(&paths, directory);
 
-		fd = connect_to(&address);
+		fd = connect_to(&address, SOCK_SEQPACKET);
 		close(directory);
 	}
 	if (fd == -ENOENT || fd == -ECONNREFUSED || fd == -EAGAIN)
@@ -183,10 +185,11 @@ remove_dead_socket(const struct paths *paths, int directory, const struct sockad
 		return fail_at(error, EEXIST, paths->socket, "this is not a socket",
 			       "move it away, or use another link name");
 
-	int probe = connect_to(address);
+	/* A live socket fails this by its type, so whoever has it can send us nothing. */
+	int probe = connect_to(address, SOCK_DGRAM);
 
 	if (probe >= 0)
-		close(probe);
+		vecring_fd_close(probe);
 	if (probe != -ECONNREFUSED)
 		return fail_at(error, EADDRINUSE, paths->socket,
 			       probe == -EACCES ? "another user's master may be listening"
@@ -207,7 +210,7 @@ claim(struct vecring_listener *listener, const struct paths *paths,
 
 	if (ret < 0)
 		return ret;
-	listener->fd = new_socket();
+	listener->fd = new_socket(SOCK_SEQPACKET);
 	if (listener->fd < 0 ||
 	    bind(listener->fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    fstatat(listener->directory, paths->name, &file, AT_SYMLINK_NOFOLLOW) < 0)
@@ -218,6 +221,9 @@ claim(struct vecring_listener *listener, const struct paths *paths,
 	if (vecring_access_set(listener->directory, paths->name, config) < 0)
 		return fail_at(error, EPERM, paths->directory, "cannot set owner=, group= or mode=",
 			       "use a directory of this user's, run as root, or leave them out");
+	if (vecring_peer_mac_publish(listener->directory, config) < 0)
+		return fail_at(error, EIO, paths->directory, "cannot write the file for peer-mac=",
+			       "make room there, and move away any directory named LINK.mac");
 	if (listen(listener->fd, 8) < 0)
 		return fail_to_create(error, errno, paths->socket);
 	return 0;
@@ -231,9 +237,9 @@ vecring_listener_open(struct vecring_listener *listener, const struct vecring_co
 	int ret;
 
 	make_paths(&paths, config);
-	*listener = (struct vecring_listener){.fd = -1, .directory = -1};
+	*listener = VECRING_NO_LISTENER;
 	if (make_directories(paths.directory) == 0)
-		listener->directory = open_domain(paths.directory);
+		listener->directory = vecring_fd_track(open_domain(paths.directory));
 	if (listener->directory < 0)
 		return fail_to_create(error, errno, paths.directory);
 
@@ -245,22 +251,50 @@ vecring_listener_open(struct vecring_listener *listener, const struct vecring_co
 	return ret;
 }
 
-void
-vecring_listener_close(struct vecring_listener *listener, const struct vecring_config *config)
+bool
+vecring_listener_is_gone(const struct vecring_listener *listener,
+			 const struct vecring_config *config)
 {
 	struct paths paths;
 	struct stat file;
 
 	make_paths(&paths, config);
-	if (listener->fd >= 0) {
-		if (fstatat(listener->directory, paths.name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    file.st_ino == listener->inode)
-			unlinkat(listener->directory, paths.name, 0);
-		close(listener->fd);
-	}
-	if (listener->directory >= 0)
-		close(listener->directory);
-	*listener = (struct vecring_listener){.fd = -1, .directory = -1};
+	/* A program that has given up root may be unable to look. */
+	if (lstat(paths.socket, &file) < 0)
+		return errno == ENOENT || errno == ENOTDIR;
+	return file.st_ino != listener->inode;
+}
+
+bool
+vecring_listener_same_directory(const struct vecring_listener *a, const struct vecring_listener *b)
+{
+	struct stat first, second;
+
+	return fstat(a->directory, &first) == 0 && fstat(b->directory, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+void
+vecring_listener_unlink(const struct vecring_listener *listener,
+			const struct vecring_config *config)
+{
+	struct paths paths;
+	struct stat file;
+
+	make_paths(&paths, config);
+	if (listener->fd >= 0 &&
+	    fstatat(listener->directory, paths.name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    file.st_ino == listener->inode)
+		unlinkat(listener->directory, paths.name, 0);
+}
+
+void
+vecring_listener_close(struct vecring_listener *listener, const struct vecring_config *config)
+{
+	vecring_listener_unlink(listener, config);
+	vecring_fd_close(listener->directory);
+	vecring_fd_discard(listener->fd);
+	*listener = VECRING_NO_LISTENER;
 }
 
 void

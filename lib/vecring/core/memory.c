@@ -8,10 +8,13 @@
 #include <linux/mempolicy.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "descriptors.h"
 
 #define HUGE_PAGE (2UL << 20)
 
@@ -50,10 +53,9 @@ unmap_around(struct vecring_memory *memory, uint8_t *hole)
 
 static int
 map_blocks(struct vecring_memory *memory, int fd, size_t block_size, unsigned int blocks,
-	   bool writable, int node)
+	   int protection)
 {
 	size_t size = 2 * block_size * blocks;
-	const int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
 	uint8_t *reservation;
 	int ret;
 
@@ -76,33 +78,85 @@ map_blocks(struct vecring_memory *memory, int fd, size_t block_size, unsigned in
 			return ret;
 		}
 	}
-	if (node >= 0)
-		prefer_node(memory->base, size, node);
-	/* Fault it all in now: a shortage is an error here, but SIGBUS later. Linux 5.14 and up. */
-	if (madvise(memory->base, size, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) < 0 &&
-	    errno != EINVAL) {
-		ret = -errno;
-		vecring_memory_unmap(memory);
-		return ret;
-	}
 	/* A child of the application would keep the pages long after the connection. */
 	madvise(memory->base, size, MADV_DONTFORK);
 	return 0;
 }
 
+/* A finite limit may be just what the application needs for its NICs. */
+static bool
+may_lock(void)
+{
+	struct rlimit limit;
+
+	return geteuid() == 0 ||
+	       (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY);
+}
+
+/*
+ * Fault the pages in now, on Linux 5.14 and up: a shortage is an error here, but SIGBUS later. Lock
+ * a peer's, or its own memory limit could have them swapped out under a worker.
+ *
+ * Each step is short, since it holds the lock that all of the process's mappings share. Of a
+ * block's second copy only the start is ever busy.
+ */
+static int
+populate(const struct vecring_memory *memory, unsigned int blocks, bool own)
+{
+	const size_t step = memory->block_size < HUGE_PAGE ? memory->block_size : HUGE_PAGE;
+	const bool lock = !own && may_lock();
+
+	for (unsigned int i = 0; i < blocks; i++) {
+		uint8_t *block = vecring_memory_block(memory, i);
+
+		for (size_t at = 0; at <= memory->block_size; at += step) {
+			if (madvise(block + at, step,
+				    own ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) < 0 &&
+			    errno != EINVAL)
+				return -errno;
+			if (lock && at < memory->block_size)
+				mlock(block + at, step);
+		}
+	}
+	return 0;
+}
+
+static int
+map(struct vecring_memory *memory, int fd, size_t block_size, unsigned int blocks, bool own,
+    int node)
+{
+	int ret;
+
+	vecring_fork_lock();
+	ret = map_blocks(memory, fd, block_size, blocks, own ? PROT_READ | PROT_WRITE : PROT_READ);
+	vecring_fork_unlock();
+	if (ret < 0)
+		return ret;
+	if (node >= 0)
+		prefer_node(memory->base, 2 * block_size * blocks, node);
+	ret = populate(memory, blocks, own);
+	if (ret < 0)
+		vecring_memory_unmap(memory);
+	return ret;
+}
+
 static int
 create(struct vecring_memory *memory, size_t block_size, unsigned int blocks, int node, bool huge)
 {
-	int fd = memfd_create("vecring", MFD_CLOEXEC | MFD_ALLOW_SEALING |
-						 (huge ? MFD_HUGETLB | MFD_HUGE_2MB : 0));
-	int ret;
+	const unsigned int flags =
+		MFD_CLOEXEC | MFD_ALLOW_SEALING | (huge ? MFD_HUGETLB | MFD_HUGE_2MB : 0);
+	int fd, ret;
 
+	vecring_fork_lock();
+	fd = vecring_fd_track(memfd_create("vecring", flags));
+	ret = -errno;
+	vecring_fork_unlock();
 	if (fd < 0)
-		return -errno;
+		return ret;
 	if (ftruncate(fd, (off_t)(block_size * blocks)) < 0)
 		ret = -errno;
 	else
-		ret = map_blocks(memory, fd, block_size, blocks, true, node);
+		ret = map(memory, fd, block_size, blocks, true, node);
 	/* The peer insists on this, and an older kernel has not done it in mapping. */
 	if (ret == 0 && fallocate(fd, 0, 0, (off_t)(block_size * blocks)) < 0)
 		ret = -errno;
@@ -111,7 +165,7 @@ create(struct vecring_memory *memory, size_t block_size, unsigned int blocks, in
 		ret = -errno;
 	if (ret < 0) {
 		vecring_memory_unmap(memory);
-		close(fd);
+		vecring_fd_close(fd);
 		return ret;
 	}
 	memory->huge = huge;
@@ -134,6 +188,16 @@ vecring_memory_create(struct vecring_memory *memory, size_t block_size, unsigned
 	return fd;
 }
 
+/* Reading a hole would allocate the page, at our cost and for the peer to keep. */
+static bool
+has_holes(int fd, struct stat *file)
+{
+	/* Pages past the end are counted too, and could hide holes. Setting the size drops them. */
+	if (ftruncate(fd, file->st_size) < 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return true;
+	return fstat(fd, file) < 0 || file->st_blocks * 512 < file->st_size;
+}
+
 int
 vecring_memory_import(struct vecring_memory *memory, int fd, size_t block_size, unsigned int blocks,
 		      struct vecring_error *error)
@@ -150,10 +214,9 @@ vecring_memory_import(struct vecring_memory *memory, int fd, size_t block_size, 
 		return vecring_fail(error, EPROTO,
 				    "the peer's memory is not the %zu bytes it announced",
 				    block_size * blocks);
-	/* Reading a hole would allocate the page, at our cost and for the peer to keep. */
-	if (file.st_blocks * 512 < file.st_size)
+	if (has_holes(fd, &file))
 		return vecring_fail(error, EPROTO, "the peer's memory is not all allocated");
-	ret = map_blocks(memory, fd, block_size, blocks, false, -1);
+	ret = map(memory, fd, block_size, blocks, false, -1);
 	if (ret < 0)
 		return vecring_fail(error, -ret, "cannot map the peer's memory: %s",
 				    strerror(-ret));

@@ -21,7 +21,8 @@ struct vecring_memory {
 
 /*
  * Make this side's memory: in 2 MB pages if the blocks are that big and the machine has some,
- * and on "node" if that is not -1. Returns a sealed descriptor or a negative errno.
+ * and on "node" if that is not -1. Returns a negative errno, or a sealed descriptor for
+ * vecring_fd_close().
  */
 int vecring_memory_create(struct vecring_memory *memory, size_t block_size, unsigned int blocks,
 			  int node, struct vecring_error *error);

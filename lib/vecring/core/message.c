@@ -4,31 +4,19 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
+
+#include "descriptors.h"
 
 union rights {
 	struct cmsghdr header;
 	char space[CMSG_SPACE(VECRING_MAX_FDS * sizeof(int))];
 };
 
-static_assert(sizeof(union rights) == CMSG_LEN(VECRING_MAX_FDS * sizeof(int)),
-	      "padding would admit one descriptor more than struct vecring_fds holds");
-
 void
-vecring_fds_close(struct vecring_fds *fds)
+vecring_fds_discard(struct vecring_fds *fds)
 {
-	static const struct linger never = {0};
-
-	for (unsigned int i = 0; i < fds->count; i++) {
-		if (fds->fd[i] < 0)
-			continue;
-		/*
-		 * A peer's socket could otherwise make close() wait for
-		 * as long as the peer likes.
-		 */
-		setsockopt(fds->fd[i], SOL_SOCKET, SO_LINGER, &never, sizeof(never));
-		close(fds->fd[i]);
-	}
+	for (unsigned int i = 0; i < fds->count; i++)
+		vecring_fd_discard(fds->fd[i]);
 	fds->count = 0;
 }
 
@@ -53,16 +41,26 @@ vecring_message_send(int socket, struct vecring_message message, const struct ve
 	return sendmsg(socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
+void
+vecring_message_refuse(int socket, enum vecring_refusal refusal, const struct vecring_hello *limits)
+{
+	struct vecring_message message = {.type = VECRING_MSG_REFUSE, .refusal = refusal};
+
+	if (limits)
+		message.hello = *limits;
+	vecring_message_send(socket, message, NULL);
+}
+
 int
 vecring_message_receive(int socket, struct vecring_message *message, struct vecring_fds *fds,
-			struct vecring_error *error)
+			unsigned int most_fds, struct vecring_error *error)
 {
 	struct iovec data = {.iov_base = message, .iov_len = sizeof(*message)};
 	union rights rights;
 	struct msghdr header = {.msg_iov = &data,
 				.msg_iovlen = 1,
 				.msg_control = &rights,
-				.msg_controllen = sizeof(rights)};
+				.msg_controllen = CMSG_LEN(most_fds * sizeof(int))};
 	ssize_t len = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
 	int ret;
 
@@ -77,6 +75,8 @@ vecring_message_receive(int socket, struct vecring_message *message, struct vecr
 		fds->count = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(fds->fd, rights.space + CMSG_LEN(0), fds->count * sizeof(int));
 	}
+	for (unsigned int i = 0; i < fds->count; i++)
+		vecring_fd_track(fds->fd[i]);
 	if (len == 0)
 		ret = -ECONNRESET;
 	else if (header.msg_flags & MSG_CTRUNC)
@@ -86,7 +86,7 @@ vecring_message_receive(int socket, struct vecring_message *message, struct vecr
 	else
 		ret = vecring_message_check(message, len, error);
 	if (ret < 0)
-		vecring_fds_close(fds);
+		vecring_fds_discard(fds);
 	return ret;
 }
 
@@ -121,8 +121,8 @@ vecring_message_check(const struct vecring_message *message, size_t len,
 	return message->type == VECRING_MSG_HELLO ? check_hello(&message->hello, error) : 0;
 }
 
-const char *
-vecring_refusal_text(unsigned int refusal)
+static const char *
+refusal_text(unsigned int refusal)
 {
 	switch (refusal) {
 	case VECRING_REFUSE_BUSY:
@@ -136,4 +136,24 @@ vecring_refusal_text(unsigned int refusal)
 	default:
 		return "see its log";
 	}
+}
+
+int
+vecring_message_explain(const struct vecring_message *refusal, struct vecring_error *error)
+{
+	const struct vecring_hello *limits = &refusal->hello;
+
+	if (refusal->refusal == VECRING_REFUSE_RESOURCES && limits->tx_rings > 0)
+		return vecring_fail(error, ECONNREFUSED,
+				    "refused by the peer: it limits this end's transmit queues to "
+				    "%u; use fewer, or see its log",
+				    limits->tx_rings);
+	if (refusal->refusal == VECRING_REFUSE_RESOURCES && limits->lines > 0)
+		return vecring_fail(
+			error, ECONNREFUSED,
+			"refused by the peer: it limits this end's rings to %u lines in "
+			"all; lower lines=, or use fewer queues",
+			limits->lines);
+	return vecring_fail(error, ECONNREFUSED, "refused by the peer: %s",
+			    refusal_text(refusal->refusal));
 }

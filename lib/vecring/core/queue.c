@@ -5,9 +5,10 @@
 #include <linux/membarrier.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "bell.h"
 
 #define FOREACH_RING(ring, first)                                                                  \
 	for (struct vecring_ring *ring = (first); ring;                                            \
@@ -16,7 +17,7 @@
 static int
 watch(const struct vecring_queue *queue, int fd)
 {
-	/* Edge-triggered, since a dead peer's bell stays readable until it is detached. */
+	/* Edge-triggered, since a bell is left unread for long. */
 	struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = fd};
 
 	return epoll_ctl(queue->poll_fd, EPOLL_CTL_ADD, fd, &event);
@@ -61,11 +62,9 @@ vecring_queue_arm(struct vecring_queue *queue)
 	struct vecring_ring *first = vecring_queue_enter(queue);
 
 	FOREACH_RING (ring, first) {
-		char chimes[256];
-
 		for (int i = 0; i < count; i++)
-			if (events[i].data.fd == ring->bell)
-				recv(ring->bell, chimes, sizeof(chimes), MSG_DONTWAIT);
+			if (events[i].data.fd == ring->bell && vecring_bell_is_filling(ring->bell))
+				eventfd_write(ring->link_wake, 1);
 		vecring_ring_ask_wake(ring);
 	}
 	vecring_queue_leave(queue);

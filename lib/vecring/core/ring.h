@@ -39,7 +39,8 @@ struct vecring_ring {
 	uint32_t wake_asked;
 	uint32_t wake_answered;
 	int bell;
-	int socket; /* the connection's, to hang up on a broken peer */
+	int socket;    /* the connection's, to hang up on a broken peer */
+	int link_wake; /* an eventfd, to have the link's thread empty the bell */
 
 	/* The rings of one receive queue form a circle, and its first knows whose turn it is. */
 	struct vecring_ring *sibling;

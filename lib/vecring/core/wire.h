@@ -17,6 +17,7 @@
 #define VECRING_VERSION 1
 
 #define VECRING_LINE 64U
+#define VECRING_LINES_IN_KIB (1024 / VECRING_LINE)
 #define VECRING_GROUP 4U /* descriptors in a header line */
 #define VECRING_MAX_FRAME 65535U
 #define VECRING_MAX_QUEUES 64U
@@ -91,7 +92,7 @@ struct vecring_message {
 	uint32_t magic;
 	uint16_t type;
 	uint16_t refusal;
-	struct vecring_hello hello;
+	struct vecring_hello hello; /* in a refusal for resources, the limit that was passed */
 };
 
 /* The descriptors of a MEMORY message. A side with no rings sends only the first. */

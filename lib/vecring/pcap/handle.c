@@ -4,6 +4,8 @@
 #include "handle.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +49,20 @@ enter(struct handle *handle)
 	return false;
 }
 
+static void
+inherit_all(void)
+{
+	for (unsigned int i = 0; i < slots_used; i++)
+		if (table[i].pcap && table[i].handle && table[i].handle->link)
+			handle_inherit(table[i].handle);
+}
+
+__attribute__((constructor)) static void
+follow_forks(void)
+{
+	pthread_atfork(NULL, NULL, inherit_all);
+}
+
 int
 handle_fail(const struct handle *handle, int status, const char *format, ...)
 {
@@ -65,9 +81,41 @@ is_link(const char *device)
 }
 
 static void
+close_pipe(int ends[2])
+{
+	for (unsigned int i = 0; i < 2; i++) {
+		if (ends[i] >= 0)
+			close(ends[i]);
+		ends[i] = -1;
+	}
+}
+
+bool
+handle_open_link(struct handle *handle)
+{
+	char error[PCAP_ERRBUF_SIZE] = "out of file descriptors: raise ulimit -n";
+	struct vecring *link = NULL;
+	int opener[2] = {-1, -1};
+
+	if (pipe2(opener, O_CLOEXEC) == 0)
+		link = vecring_open(handle->name, error, sizeof(error));
+	if (!link) {
+		close_pipe(opener);
+		handle_fail(handle, 0, "%s", error);
+		return false;
+	}
+	close_pipe(handle->opener);
+	memcpy(handle->opener, opener, sizeof(opener));
+	handle->link = link;
+	return true;
+}
+
+static void
 destroy(struct handle *handle)
 {
 	vecring_close(handle->link);
+	vecring_close(handle->first_link);
+	close_pipe(handle->opener);
 	vn_filter_free(handle->filter);
 	if (handle->bell >= 0)
 		close(handle->bell);
@@ -90,6 +138,7 @@ pcap_create(const char *device, char *error)
 	if (handle) {
 		handle->pcap = pcap_open_dead(DLT_EN10MB, MAX_SNAP_LENGTH);
 		handle->name = strdup(device);
+		handle->opener[0] = handle->opener[1] = -1;
 		handle->bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 		if (handle->pcap && handle->name && handle->bell >= 0 && enter(handle))
 			return handle->pcap;
@@ -105,7 +154,6 @@ int
 pcap_activate(pcap_t *pcap)
 {
 	struct handle *handle = handle_find(pcap);
-	char error[PCAP_ERRBUF_SIZE];
 
 	if (!handle)
 		return REAL(pcap_activate)(pcap);
@@ -119,8 +167,7 @@ pcap_activate(pcap_t *pcap)
 							       handle->precision);
 	if (!handle->settled)
 		return handle_fail(handle, PCAP_ERROR, "out of memory");
-	handle->link = vecring_open(handle->name, error, sizeof(error));
-	return handle->link ? 0 : handle_fail(handle, PCAP_ERROR, "%s", error);
+	return handle_open_link(handle) ? 0 : PCAP_ERROR;
 }
 
 pcap_t *
@@ -151,9 +198,12 @@ pcap_close(pcap_t *pcap)
 		REAL(pcap_close)(pcap);
 		return;
 	}
-	for (unsigned int i = 0; i < MAX_HANDLES; i++)
-		if (table[i].pcap == pcap)
+	for (unsigned int i = 0; i < MAX_HANDLES; i++) {
+		if (table[i].pcap == pcap) {
+			table[i].handle = NULL;
 			table[i].pcap = NULL;
+		}
+	}
 	destroy(handle);
 }
 

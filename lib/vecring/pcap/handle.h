@@ -24,7 +24,7 @@
 
 struct handle {
 	pcap_t *pcap;
-	pcap_t *settled; /* with the final snap length and precision, which a dead one cannot change
+	pcap_t *settled; /* has the final snap length and precision, which are fixed in a dead one
 			  */
 	char *name;
 	int snap_length, timeout_ms, precision;
@@ -36,6 +36,12 @@ struct handle {
 	int bell; /* ends a wait when the loop is broken off */
 	uint64_t received;
 
+	/* For a forked child. */
+	int opener[2];  /* a pipe, whose writing end only the process that has the link holds */
+	bool inherited; /* the link is another process's */
+	bool waited;
+	struct vecring *first_link; /* kept for its descriptor, once "link" has replaced it */
+
 	/* Frames taken from the ring, of which those from "next" on are still to be given. */
 	struct vecring_frame frames[BATCH];
 	unsigned int next, count;
@@ -45,6 +51,13 @@ struct handle {
 
 /* NULL unless the pcap_t is one of ours. A signal handler may call it. */
 struct handle *handle_find(const pcap_t *pcap);
+
+/* Returns false with the error set. */
+bool handle_open_link(struct handle *handle);
+
+/* fork.c */
+void handle_inherit(struct handle *handle);
+int handle_take_over(struct handle *handle); /* 0, or PCAP_ERROR with the error set */
 
 /* Set the text of pcap_geterr(), and return "status". */
 __attribute__((format(printf, 3, 4))) int handle_fail(const struct handle *handle, int status,

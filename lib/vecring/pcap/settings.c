@@ -173,7 +173,7 @@ pcap_setnonblock(pcap_t *pcap, int on, char *error)
 static int
 descriptor(const struct handle *handle)
 {
-	return handle->link ? vecring_fd(handle->link, VECRING_RECEIVE) : -1;
+	return handle->link ? vecring_fd(handle->first_link ?: handle->link, VECRING_RECEIVE) : -1;
 }
 
 int

@@ -56,10 +56,7 @@ fetch(struct handle *handle)
 	return true;
 }
 
-/*
- * The program gets a copy, since a peer could change a frame in
- * the ring while it is being parsed.
- */
+/* The program gets a copy, since a peer could change a frame in the ring while it is parsed. */
 static bool
 take(struct handle *handle)
 {
@@ -92,6 +89,8 @@ read_frames(struct handle *handle, int most, pcap_handler callback, u_char *user
 
 	if (!handle->link)
 		return handle_not_active(handle);
+	if (handle->inherited && handle_take_over(handle) < 0)
+		return PCAP_ERROR;
 	for (unsigned int batches = 0; given < (most > 0 ? most : MOST_AT_ONCE);) {
 		/* If frames have been given, it is the next call that says so. */
 		if (handle->broken_off && given == 0 && atomic_exchange(&handle->broken_off, false))
@@ -205,6 +204,8 @@ inject(struct handle *handle, const void *data, size_t len)
 
 	if (!handle->link)
 		return handle_not_active(handle);
+	if (handle->inherited && handle_take_over(handle) < 0)
+		return PCAP_ERROR;
 	refused = vecring_counter(handle->link, VECRING_SEND_BAD_LENGTH);
 	while (vecring_send(handle->link, &frame, 1) == 0) {
 		char status[PCAP_ERRBUF_SIZE];

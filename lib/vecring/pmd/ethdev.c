@@ -5,6 +5,7 @@
 
 #include "common/mbuf.h"
 #include "port.h"
+#include "vecring/core/peer_mac.h"
 
 #define MAX_MTU (VECRING_MAX_FRAME - RTE_ETHER_HDR_LEN)
 #define MIN_TSO_LINES 2048 /* a large frame's segments go into the ring at once */
@@ -24,6 +25,8 @@ static const struct {
 static int
 get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 {
+	const struct vecring_config *config = &vecring_port(dev)->config;
+
 	info->max_rx_queues = VECRING_MAX_QUEUES;
 	info->max_tx_queues = VECRING_MAX_QUEUES;
 	info->max_mac_addrs = VECRING_MAX_MACS;
@@ -36,8 +39,11 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->max_lro_pkt_size = info->max_rx_pktlen;
 	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM |
 				RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM;
-	if (vecring_port(dev)->config.lines >= MIN_TSO_LINES)
+	if (config->lines >= MIN_TSO_LINES)
 		info->tx_offload_capa |= RTE_ETH_TX_OFFLOAD_TCP_TSO;
+	if (config->speed)
+		info->speed_capa = RTE_ETH_LINK_SPEED_FIXED |
+				   rte_eth_speed_bitflag(config->speed, RTE_ETH_LINK_FULL_DUPLEX);
 	return 0;
 }
 
@@ -184,6 +190,8 @@ const struct eth_dev_ops vecring_ops = {
 	.dev_set_link_down = vecring_link_down,
 	.link_update = update_link,
 	.mtu_set = set_mtu,
+	.dev_supported_ptypes_get = vecring_ptypes_list,
+	.dev_ptypes_set = vecring_ptypes_choose,
 	.rx_burst_mode_get = get_rx_mode,
 	.tx_burst_mode_get = get_tx_mode,
 	.rx_queue_intr_enable = vecring_rx_intr_enable,
@@ -202,6 +210,71 @@ const struct eth_dev_ops vecring_ops = {
 	.xstats_get_names = vecring_xstats_names,
 	.xstats_reset = vecring_stats_reset,
 };
+
+static int
+close_secondary(struct rte_eth_dev *dev __rte_unused)
+{
+	return 0;
+}
+
+/* The counters and settings are in DPDK's shared memory. The link and its rings are not. */
+static const struct eth_dev_ops secondary_ops = {
+	.dev_infos_get = get_info,
+	.dev_close = close_secondary,
+	.link_update = update_link,
+	.dev_supported_ptypes_get = vecring_ptypes_list,
+	.rx_burst_mode_get = get_rx_mode,
+	.tx_burst_mode_get = get_tx_mode,
+	.stats_get = vecring_stats_get,
+	.stats_reset = vecring_stats_reset,
+	.xstats_get = vecring_xstats_get,
+	.xstats_get_names = vecring_xstats_names,
+	.xstats_reset = vecring_stats_reset,
+};
+
+static uint16_t
+refuse_secondary_burst(void *queue __rte_unused, struct rte_mbuf **mbufs __rte_unused,
+		       uint16_t count __rte_unused)
+{
+	static _Atomic bool warned;
+
+	if (!warned && !atomic_exchange(&warned, true))
+		VECRING_LOG(ERR, "net_vecring",
+			    "a secondary process cannot send or receive on the primary's link: "
+			    "pass it frames through an rte_ring, or make it a primary with a link "
+			    "of its own");
+	return 0;
+}
+
+static int
+attach_secondary(struct rte_vdev_device *vdev)
+{
+	const char *name = rte_vdev_device_name(vdev);
+	struct rte_eth_dev *dev = rte_eth_dev_attach_secondary(name);
+
+	if (!dev) {
+		VECRING_LOG(ERR, name, "the primary process has no such port: give it the --vdev");
+		return -ENODEV;
+	}
+	dev->device = &vdev->device;
+	dev->dev_ops = &secondary_ops;
+	dev->rx_pkt_burst = refuse_secondary_burst;
+	dev->tx_pkt_burst = refuse_secondary_burst;
+	rte_eth_dev_probing_finish(dev);
+	return 0;
+}
+
+static void
+choose_mac(struct vecring_port *port, uint8_t mac[RTE_ETHER_ADDR_LEN])
+{
+	const struct vecring_config *config = &port->config;
+
+	port->mac_from_master = !config->has_mac && !config->master;
+	if (config->has_mac)
+		memcpy(mac, config->mac, sizeof(config->mac));
+	else if (!port->mac_from_master || !vecring_peer_mac_read(config, mac))
+		rte_eth_random_addr(mac);
+}
 
 static int
 create_port(struct rte_vdev_device *vdev, const struct vecring_config *config)
@@ -223,10 +296,8 @@ create_port(struct rte_vdev_device *vdev, const struct vecring_config *config)
 
 	port->dev = dev;
 	port->config = *config;
-	if (config->has_mac)
-		memcpy(data->mac_addrs, config->mac, sizeof(config->mac));
-	else
-		rte_eth_random_addr(data->mac_addrs->addr_bytes);
+	choose_mac(port, data->mac_addrs->addr_bytes);
+	port->sets_ptypes = true;
 	port->promiscuous = true;
 	data->promiscuous = 1;
 	data->numa_node = config->node;
@@ -248,11 +319,8 @@ probe(struct rte_vdev_device *vdev)
 	struct vecring_config config;
 	struct vecring_error error;
 
-	/* Failing would keep tools such as dpdk-proc-info from the primary's other ports. */
-	if (rte_eal_process_type() != RTE_PROC_PRIMARY) {
-		VECRING_LOG(NOTICE, name, "skipped: only a primary process can use this port");
-		return 0;
-	}
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		return attach_secondary(vdev);
 	if (vecring_config_parse(&config, arguments ? arguments : "", &error) < 0) {
 		VECRING_LOG(ERR, name, "%s", error.text);
 		return -EINVAL;
@@ -267,9 +335,10 @@ remove_port(struct rte_vdev_device *vdev)
 {
 	struct rte_eth_dev *dev = rte_eth_dev_allocated(rte_vdev_device_name(vdev));
 
-	if (!dev || rte_eal_process_type() != RTE_PROC_PRIMARY)
-		return 0; /* closed already, or never opened */
-	stop(dev);
+	/* Closed already. A secondary process still finds the primary's name for it. */
+	if (!dev || dev->state == RTE_ETH_DEV_UNUSED)
+		return 0;
+	dev->dev_ops->dev_close(dev);
 	return rte_eth_dev_release_port(dev);
 }
 
@@ -277,7 +346,9 @@ static struct rte_vdev_driver driver = {.probe = probe, .remove = remove_port};
 
 RTE_PMD_REGISTER_VDEV(net_vecring, driver);
 RTE_PMD_REGISTER_ALIAS(net_vecring, eth_vecring);
-RTE_PMD_REGISTER_PARAM_STRING(net_vecring,
-			      "domain=<name> link=<name> master=true|false mac=<address> "
-			      "socket=<node> dir=<path> lines=<count> isa=auto|sse|avx2|avx512 "
-			      "store=auto|stream|cached owner=<user> group=<group> mode=<octal>");
+RTE_PMD_REGISTER_PARAM_STRING(
+	net_vecring,
+	"domain=<name> link=<name> master=true|false mac=<address> "
+	"socket=<node> dir=<path> lines=<count> isa=auto|sse|avx2|avx512 "
+	"store=auto|stream|cached owner=<user> group=<group> mode=<octal> "
+	"speed=<Mbit/s> peer-mac=<address> max-peer-queues=<count> max-peer-memory=<size>");

@@ -1,34 +1,61 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A started port's link, which runs on the EAL's interrupt thread, and its wake-ups. */
+/* A started port's link, and its wake-ups. */
 #include <rte_alarm.h>
 #include <rte_interrupts.h>
 
 #include "offload.h"
+#include "vecring/core/peer_mac.h"
+
+static cpu_set_t control_cpus;
+
+#if RTE_VERSION >= RTE_VERSION_NUM(23, 11, 0, 0)
+static uint32_t
+note_control_cpus(void *unused __rte_unused)
+{
+	return sched_getaffinity(0, sizeof(control_cpus), &control_cpus);
+}
+
+static void
+find_control_cpus(void)
+{
+	rte_thread_t thread;
+
+	if (rte_thread_create_control(&thread, "vecring", note_control_cpus, NULL) == 0)
+		rte_thread_join(thread, NULL);
+}
+#else
+static void *
+note_control_cpus(void *unused __rte_unused)
+{
+	sched_getaffinity(0, sizeof(control_cpus), &control_cpus);
+	return NULL;
+}
+
+static void
+find_control_cpus(void)
+{
+	pthread_t thread;
+
+	if (rte_ctrl_thread_create(&thread, "vecring", NULL, note_control_cpus, NULL) == 0)
+		pthread_join(thread, NULL);
+}
+#endif
+
+/* A link's thread belongs with the EAL's control threads. Only one of those can tell their CPUs. */
+static const cpu_set_t *
+link_cpus(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_control_cpus);
+	return CPU_COUNT(&control_cpus) > 0 ? &control_cpus : NULL;
+}
 
 static void
 notify_application(void *dev)
 {
 	rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_INTR_LSC, NULL);
-}
-
-static void
-link_changed(struct vecring_link_owner *owner, bool up)
-{
-	struct rte_eth_dev *dev = container_of(owner, struct vecring_port, owner)->dev;
-	const struct rte_eth_link link = {
-		.link_speed = up ? RTE_ETH_SPEED_NUM_UNKNOWN : RTE_ETH_SPEED_NUM_NONE,
-		.link_duplex = RTE_ETH_LINK_FULL_DUPLEX,
-		.link_status = up,
-	};
-
-	rte_eth_linkstatus_set(dev, &link);
-	/*
-	 * Deferred, since the application may stop the port, and so
-	 * free the link, in its callback.
-	 */
-	if (dev->data->dev_conf.intr_conf.lsc)
-		rte_eal_alarm_set(1, notify_application, dev);
 }
 
 static void
@@ -40,10 +67,41 @@ link_log(struct vecring_link_owner *owner, enum vecring_log_level level, const c
 		"vecring:%s/%s: %s\n", config->domain, config->link, text);
 }
 
+/* The application has read its address by now, so one that the master gave later comes too late. */
 static void
-process_link(void *link)
+warn_of_late_mac(struct vecring_port *port)
 {
-	vecring_link_process(link);
+	struct vecring_error line;
+	uint8_t mac[RTE_ETHER_ADDR_LEN];
+
+	if (!port->mac_from_master || !vecring_peer_mac_read(&port->config, mac) ||
+	    memcmp(mac, port->dev->data->mac_addrs, sizeof(mac)) == 0)
+		return;
+	port->mac_from_master = false;
+	snprintf(line.text, sizeof(line.text),
+		 "the master expects this end to use " VECRING_MAC_FORMAT ", and the port has "
+		 "another address: restart this program, or give it that mac=",
+		 VECRING_MAC_BYTES(mac));
+	link_log(&port->owner, VECRING_LOG_WARNING, line.text);
+}
+
+static void
+link_changed(struct vecring_link_owner *owner, bool up)
+{
+	struct vecring_port *port = container_of(owner, struct vecring_port, owner);
+	const uint32_t speed = port->config.speed ?: RTE_ETH_SPEED_NUM_UNKNOWN;
+	const struct rte_eth_link link = {
+		.link_speed = up ? speed : RTE_ETH_SPEED_NUM_NONE,
+		.link_duplex = RTE_ETH_LINK_FULL_DUPLEX,
+		.link_status = up,
+	};
+
+	if (up)
+		warn_of_late_mac(port);
+	rte_eth_linkstatus_set(port->dev, &link);
+	/* Deferred, since the callback may stop the port, which waits for the link's thread. */
+	if (port->dev->data->dev_conf.intr_conf.lsc)
+		rte_eal_alarm_set(1, notify_application, port->dev);
 }
 
 int
@@ -53,19 +111,13 @@ vecring_link_up(struct rte_eth_dev *dev)
 	struct vecring_error error;
 	int ret;
 
-	if (!port->link_events)
-		return -EINVAL; /* not started */
+	if (!port->started)
+		return -EINVAL;
 	if (port->link)
 		return 0;
 	ret = vecring_link_open(&port->link, &port->owner, &error);
-	if (ret < 0) {
-		link_log(&port->owner, VECRING_LOG_WARNING, error.text);
-		return ret;
-	}
-	rte_intr_fd_set(port->link_events, vecring_link_fd(port->link));
-	ret = rte_intr_callback_register(port->link_events, process_link, port->link);
 	if (ret < 0)
-		vecring_link_down(dev);
+		link_log(&port->owner, VECRING_LOG_WARNING, error.text);
 	return ret;
 }
 
@@ -74,11 +126,9 @@ vecring_link_down(struct rte_eth_dev *dev)
 {
 	struct vecring_port *port = vecring_port(dev);
 
-	if (port->link) {
-		rte_intr_callback_unregister_sync(port->link_events, process_link, port->link);
+	if (port->link)
 		vecring_link_close(port->link);
-		port->link = NULL;
-	}
+	port->link = NULL;
 	return 0;
 }
 
@@ -124,16 +174,12 @@ vecring_events_start(struct rte_eth_dev *dev)
 	int ret = 0;
 
 	owner->config = &port->config;
-	owner->features = vecring_rx_features(&dev->data->dev_conf) |
-			  (port->accepts_origins ? VECRING_FEATURE_ORIGIN : 0);
+	owner->features = vecring_rx_features(port);
+	owner->cpus = link_cpus();
 	owner->sleeps = dev->data->dev_conf.intr_conf.rxq;
 	owner->changed = link_changed;
 	owner->log = link_log;
-
-	port->link_events = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
-	if (!port->link_events)
-		return -ENOMEM;
-	rte_intr_type_set(port->link_events, RTE_INTR_HANDLE_EXT);
+	port->started = true;
 
 	for (unsigned int i = 0; ret == 0 && i < dev->data->nb_rx_queues; i++)
 		ret = add_queue(owner->rx, &owner->rx_count, &port->rxq[i].queue, owner->sleeps);
@@ -156,8 +202,7 @@ vecring_events_stop(struct rte_eth_dev *dev)
 
 	vecring_link_down(dev);
 	rte_eal_alarm_cancel(notify_application, dev);
-	rte_intr_instance_free(port->link_events);
-	port->link_events = NULL;
+	port->started = false;
 
 	if (dev->intr_handle) {
 		rte_intr_free_epoll_fd(dev->intr_handle);

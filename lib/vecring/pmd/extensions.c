@@ -12,16 +12,41 @@ find_owner(uint16_t port_id)
 	return &vecring_port(&rte_eth_devices[port_id])->owner;
 }
 
+/* For the settings that a link reads as it opens. */
+static int
+find_stopped_port(uint16_t port_id, struct vecring_port **port)
+{
+	if (!find_owner(port_id))
+		return -ENOTSUP;
+	*port = vecring_port(&rte_eth_devices[port_id]);
+	return (*port)->started ? -EBUSY : 0;
+}
+
 int
 rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds)
 {
-	struct vecring_link_owner *owner = find_owner(port_id);
+	struct vecring_port *port;
+	const int ret = find_stopped_port(port_id, &port);
 
-	if (!owner)
-		return -ENOTSUP;
-	if (rte_eth_devices[port_id].data->dev_started)
-		return -EBUSY;
-	owner->drain_time = milliseconds * VN_MS;
+	if (ret == 0)
+		port->owner.drain_time = milliseconds * VN_MS;
+	return ret;
+}
+
+int
+rte_pmd_vecring_default_peer_mac(uint16_t port_id, const struct rte_ether_addr *mac)
+{
+	struct vecring_port *port;
+	const int ret = find_stopped_port(port_id, &port);
+
+	if (ret < 0)
+		return ret;
+	if (!rte_is_valid_assigned_ether_addr(mac))
+		return -EINVAL;
+	if (port->config.master && !port->config.has_peer_mac) {
+		memcpy(port->config.peer_mac, mac, sizeof(*mac));
+		port->config.has_peer_mac = true;
+	}
 	return 0;
 }
 
@@ -68,15 +93,27 @@ rte_pmd_vecring_status(uint16_t port_id, struct rte_pmd_vecring_status *status)
 	return 0;
 }
 
+static int
+accept_features(uint16_t port_id, uint64_t features)
+{
+	struct vecring_port *port;
+	const int ret = find_stopped_port(port_id, &port);
+
+	if (ret == 0)
+		port->accepted_features |= features;
+	return ret;
+}
+
 int
 rte_pmd_vecring_accept_origins(uint16_t port_id)
 {
-	if (!find_owner(port_id))
-		return -ENOTSUP;
-	if (rte_eth_devices[port_id].data->dev_started)
-		return -EBUSY;
-	vecring_port(&rte_eth_devices[port_id])->accepts_origins = true;
-	return 0;
+	return accept_features(port_id, VECRING_FEATURE_ORIGIN);
+}
+
+int
+rte_pmd_vecring_accept_unfinished(uint16_t port_id)
+{
+	return accept_features(port_id, VECRING_FEATURE_CSUM | VECRING_FEATURE_TSO);
 }
 
 int

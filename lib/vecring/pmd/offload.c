@@ -145,15 +145,12 @@ vecring_tx_build(struct vecring_tx_plan *plan, const struct rte_mbuf *mbuf, uint
 }
 
 uint64_t
-vecring_rx_features(const struct rte_eth_conf *conf)
+vecring_rx_features(const struct vecring_port *port)
 {
-	const uint64_t checksums = RTE_ETH_RX_OFFLOAD_TCP_CKSUM | RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
 	const uint64_t large = RTE_ETH_RX_OFFLOAD_TCP_LRO | RTE_ETH_RX_OFFLOAD_SCATTER;
+	const bool takes_large = (port->dev->data->dev_conf.rxmode.offloads & large) == large;
 
-	if ((conf->rxmode.offloads & checksums) != checksums)
-		return 0;
-	return VECRING_FEATURE_CSUM |
-	       ((conf->rxmode.offloads & large) == large ? VECRING_FEATURE_TSO : 0);
+	return port->accepted_features & ~(takes_large ? 0 : VECRING_FEATURE_TSO);
 }
 
 bool

@@ -39,8 +39,11 @@ enum vecring_queue_counter vecring_tx_plan(struct vecring_tx_plan *plan,
 void vecring_tx_build(struct vecring_tx_plan *plan, const struct rte_mbuf *mbuf, uint32_t index,
 		      uint8_t *lines, uint32_t len);
 
-/* The features that a port can receive with this configuration. */
-uint64_t vecring_rx_features(const struct rte_eth_conf *conf);
+/*
+ * The features that a port can receive. No receive offload is consent to one: a program that
+ * enables checksum offload or LRO expects finished frames, as from a NIC.
+ */
+uint64_t vecring_rx_features(const struct vecring_port *port);
 
 /* Mark a received mbuf as its descriptor says. Returns false if that does not fit the frame. */
 bool vecring_rx_describe(struct rte_mbuf *mbuf, struct vecring_desc desc);

@@ -84,16 +84,18 @@ struct vecring_port {
 	_Atomic uint64_t unicast[VECRING_MAX_MACS];
 	_Atomic uint64_t multicast[VECRING_MAX_MULTICAST];
 	_Atomic uint32_t multicast_count;
+	_Atomic bool sets_ptypes;
 
 	struct rte_eth_dev *dev;
 	vecring_mirror_fn *mirror;
-	bool accepts_origins;
+	uint64_t accepted_features; /* that the application has asked for by name */
+	bool mac_from_master;       /* the port has no mac=, and is a client */
 	_Atomic bool node_warned;
 	struct vecring_config config;
 	struct vecring_link_owner owner;
 	uint64_t link_counter_base[VECRING_LINK_COUNTERS];
-	struct vecring_link *link;
-	struct rte_intr_handle *link_events;
+	bool started;
+	struct vecring_link *link; /* NULL unless the port is started and set up */
 };
 
 static inline struct vecring_port *
@@ -147,6 +149,15 @@ int vecring_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *address, uin
 void vecring_mac_remove(struct rte_eth_dev *dev, uint32_t index);
 int vecring_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *addresses,
 			  uint32_t count);
+
+/* ptype.c */
+void vecring_set_ptypes(struct rte_mbuf **mbufs, unsigned int count);
+int vecring_ptypes_choose(struct rte_eth_dev *dev, uint32_t mask);
+#if RTE_VERSION >= RTE_VERSION_NUM(24, 3, 0, 0)
+const uint32_t *vecring_ptypes_list(struct rte_eth_dev *dev, size_t *count);
+#else
+const uint32_t *vecring_ptypes_list(struct rte_eth_dev *dev);
+#endif
 
 /* stats.c */
 #if RTE_VERSION >= RTE_VERSION_NUM(25, 11, 0, 0)

@@ -38,9 +38,25 @@ int rte_pmd_vecring_tx_arm(uint16_t port_id, uint16_t queue_id);
  */
 int rte_pmd_vecring_set_drain_time(uint16_t port_id, uint32_t milliseconds);
 
+/*
+ * Let the peer leave TCP and UDP checksums unfinished. Such a frame has RTE_MBUF_F_RX_L4_CKSUM_NONE
+ * and its header lengths set, and whoever forwards or stores it must finish it. If the port also
+ * has RTE_ETH_RX_OFFLOAD_TCP_LRO and SCATTER, TSO frames arrive whole, with RTE_MBUF_F_RX_LRO. Call
+ * it while the port is stopped. Returns 0, -ENOTSUP or -EBUSY.
+ */
+int rte_pmd_vecring_accept_unfinished(uint16_t port_id);
+
+struct rte_ether_addr;
+
+/*
+ * Give a master this peer-mac=, unless it has one. It does nothing to a client. Call it while the
+ * port is stopped. Returns 0, -ENOTSUP, -EBUSY, or -EINVAL for an address that no host can have.
+ */
+int rte_pmd_vecring_default_peer_mac(uint16_t port_id, const struct rte_ether_addr *mac);
+
 struct rte_pmd_vecring_status {
 	const char *domain, *link; /* these last as long as the port */
-	const char *state;         /* off, waiting, connecting, up or draining */
+	const char *state;         /* off, waiting, unreachable, connecting, up or draining */
 	int master;
 	int peer_pid; /* 0 if there is none, or its namespace hides it */
 	unsigned int peer_queues;

@@ -167,6 +167,8 @@ VECRING_ISA_NAME(vecring_rx)(void *queue, struct rte_mbuf **mbufs, uint16_t want
 	vecring_check_node(rxq->port, &rxq->node_checked);
 	if (!atomic_load_explicit(&rxq->port->promiscuous, memory_order_relaxed))
 		count = vecring_filter(rxq, mbufs, count, &bytes);
+	if (atomic_load_explicit(&rxq->port->sets_ptypes, memory_order_relaxed))
+		vecring_set_ptypes(mbufs, count);
 	vecring_count(&rxq->counters, VECRING_PACKETS, count);
 	vecring_count(&rxq->counters, VECRING_BYTES, bytes);
 	return count;
