@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 import os
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("lab", "namespace")
 
+from hugepages import POOL, SCRIPT, pool  # noqa: E402
 from lab import Lab, need  # noqa: E402
 from make_capture import mixed_frames, write_pcap  # noqa: E402
 from namespace import Namespace  # noqa: E402
@@ -43,6 +45,18 @@ def captures():
 @pytest.fixture
 def root():
     need(os.geteuid() == 0, "root")
+
+
+@pytest.fixture
+def reserve(lab, root):
+    """Adds hugepages to the machine's pool, until the test ends."""
+    need(os.access(POOL / "nr_hugepages", os.W_OK), "hugepages that can be reserved")
+    before, script = pool("nr"), [SCRIPT, "--state", lab.path / "state"]
+    yield lambda pages, *options: subprocess.run(
+        [*script, "--node", "0", "--pages", str(before + pages), *options], check=True)
+    lab.close()
+    subprocess.run([*script, "--undo"], check=True)
+    assert pool("nr") == before and not (lab.path / "huge pages").exists()
 
 
 @pytest.fixture

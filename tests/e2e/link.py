@@ -4,6 +4,8 @@
 import ctypes
 import time
 
+SEND_TIMEOUT = 60
+
 
 class Frame(ctypes.Structure):
     _fields_ = [("data", ctypes.c_void_p), ("len", ctypes.c_size_t)]
@@ -31,7 +33,9 @@ class Link:
     def send(self, *frames):
         for data in frames:
             frame = Frame(ctypes.cast(data, ctypes.c_void_p), len(data))
+            deadline = time.monotonic() + SEND_TIMEOUT
             while not self.library.vecring_send(self.handle, ctypes.byref(frame), 1):
+                assert time.monotonic() < deadline, "nobody reads the link"
                 time.sleep(0.001)
 
     def close(self):

@@ -10,6 +10,8 @@ import struct
 from lab import PATIENCE, wait_for
 
 HELLO, MEMORY, READY, REFUSE = 1, 2, 3, 4
+BUSY, VERSION, INVALID, RESOURCES = 1, 2, 3, 4
+UNKNOWN = 99
 F_SEAL_FUTURE_WRITE = 0x10
 SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | F_SEAL_FUTURE_WRITE
 MESSAGE = struct.Struct("<4sHHHHIQHHIII")
@@ -21,10 +23,13 @@ def message(kind, magic=b"VRNG", versions=(1, 1), rings=1, queues=1, lines=LINES
 
 
 class Peer:
-    def __init__(self, path):
+    def __init__(self, path, rings=1, lines=LINES):
+        self.rings, self.lines = rings, lines
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.socket.settimeout(PATIENCE)
-        self.socket.connect(str(path))
+        if error := self.socket.connect_ex(str(path)):
+            self.socket.close()
+            raise OSError(error, os.strerror(error))
         self.descriptors, self.maps = [], []
         self.head = self.frames = 0
 
@@ -44,6 +49,10 @@ class Peer:
         except ConnectionError:
             pass  # receive() will tell why
 
+    def hello(self):
+        self.send(message(HELLO, rings=self.rings, lines=self.lines))
+        return self
+
     def receive(self):
         """The fields of a message and its descriptors, or None at the end."""
         try:
@@ -59,6 +68,7 @@ class Peer:
         while received := self.receive():
             if received[0][1] == REFUSE:
                 reason = received[0][2]
+                self.limits = {"rings": received[0][7], "lines": received[0][9]}
         return reason
 
     def map(self, descriptor, access=mmap.ACCESS_READ):
@@ -74,21 +84,22 @@ class Peer:
         fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, seals)
         return descriptor, mapping
 
-    def own_descriptors(self, size=LINES * 64, seals=SEALS, control_seals=SEALS, sparse=False):
+    def own_descriptors(self, size=None, seals=SEALS, control_seals=SEALS, sparse=False):
         control, self.control = self.memory(CONTROL, control_seals)
-        ring, self.ring = self.memory(size, seals, sparse)
-        self.bell, theirs = (end.detach() for end in socket.socketpair())
+        ring, self.ring = self.memory(size or self.rings * self.lines * 64, seals, sparse)
+        bells = [[end.detach() for end in socket.socketpair()] for _ in range(self.rings)]
+        self.bell = bells[0][0]
         os.set_blocking(self.bell, False)
-        self.descriptors += [self.bell, theirs]
-        return [control, ring, theirs]
+        self.descriptors += [end for pair in bells for end in pair]
+        return [control, ring, *(theirs for _, theirs in bells)]
 
     def greet(self):
         """As far as the other side's memory."""
-        self.send(message(HELLO))
-        assert self.receive()[0][:2] == (b"VRNG", HELLO)
+        assert self.hello().receive()[0][:2] == (b"VRNG", HELLO)
         fields, self.given = self.receive()
         assert fields[1] == MEMORY
-        self.their_control, self.their_ring = self.map(self.given[0]), self.map(self.given[1])
+        self.their_control = self.map(self.given[0])
+        self.their_ring = self.map(self.given[1]) if self.given[1:] else None
         return self
 
     def connect(self):
@@ -111,13 +122,19 @@ class Peer:
         data = b"".join(struct.pack("<H14x", length) for length in lengths).ljust(64, b"\0")
         data += b"".join(frame + bytes(-len(frame) % 64) for frame in frames)
         for at in range(0, len(data), 64):
-            start = self.head % LINES * 64
+            start = self.head % self.lines * 64
             self.ring[start:start + 64] = data[at:at + 64]
             self.head += 1
         self.frames += len(frames)
 
     def publish(self):
         self.store(0, self.head, self.frames)
+
+    def deliver(self, frame):
+        """Send a frame, and wait until the other side has read it."""
+        self.write_group([frame])
+        self.publish()
+        wait_for(lambda: self.their_cursor(CONSUMER)[1] == self.frames, "the frame to be read")
 
     def their_cursor(self, offset=0):
         return struct.unpack_from("<II", self.their_control, offset)

@@ -12,10 +12,8 @@ import pytest
 
 from lab import BUILD, wait_for
 from make_capture import udp_frames
-from mock_peer import (CONSUMER, F_SEAL_FUTURE_WRITE, HELLO, LINES, MEMORY, READY, SEALS, Peer,
-                       message)
-
-BUSY, VERSION, INVALID, RESOURCES = 1, 2, 3, 4
+from mock_peer import (BUSY, CONSUMER, F_SEAL_FUTURE_WRITE, HELLO, INVALID, LINES, MEMORY, READY,
+                       RESOURCES, SEALS, VERSION, Peer, message)
 
 
 @pytest.fixture(params=["l2fwd", "echo", pytest.param("testpmd", marks=pytest.mark.release_only)])

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from lab import ROOT, need
+from hugepages import SCRIPT, SMALL, pool
 
-SCRIPT = ROOT / "scripts" / "setup-hugepages.sh"
-SMALL, LARGE = "hugepages-2048kB", "hugepages-1048576kB"
+LARGE = "hugepages-1048576kB"
 
 
 class Machine:
@@ -92,24 +91,6 @@ def test_a_short_grant_fails_and_is_put_back(machine):
 def test_what_changes_nothing(machine, line, status, message):
     assert message in machine.run(line, status)
     assert machine.counts() == [0, 0, 0, 0]
-
-
-POOL = Path("/sys/devices/system/node/node0/hugepages") / SMALL
-
-
-def pool(name):
-    return int((POOL / f"{name}_hugepages").read_text())
-
-
-@pytest.fixture
-def reserve(lab, root):
-    need(os.access(POOL / "nr_hugepages", os.W_OK), "hugepages that can be reserved")
-    before, script = pool("nr"), [SCRIPT, "--state", lab.path / "state"]
-    yield lambda pages, *options: subprocess.run(
-        [*script, "--node", "0", "--pages", str(before + pages), *options], check=True)
-    lab.close()
-    subprocess.run([*script, "--undo"], check=True)
-    assert pool("nr") == before and not (lab.path / "huge pages").exists()
 
 
 def test_real_pages_and_a_mount(lab, reserve):

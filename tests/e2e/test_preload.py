@@ -81,3 +81,28 @@ def test_a_bad_name_is_explained(lab):
 
 def test_each_call_keeps_its_contract(lab):
     preloaded(lab, sys.executable, Path(__file__).with_name("pcap_program.py")).finish()
+
+
+SCAPY = """
+from scapy.all import Ether, conf, raw
+conf.use_pcap = True
+link = conf.L2socket(iface="vecring:t/l")
+link.send(Ether(b"question" * 8))
+print(raw(link.sniff(count=1, timeout=60)[0]))
+"""
+
+
+def test_scapy_which_loads_libpcap_itself(lab, namespace):
+    lab.spawn(BUILD / "examples" / "vecring-echo", "vecring:t/l,master").ready()
+    scapy = preloaded(lab, *namespace().enter, sys.executable, "-c", SCAPY)
+    scapy.finish()
+    assert "question" * 6 in scapy.log
+
+
+def test_a_program_still_finds_its_own_plug_ins(lab):
+    (lab.path / "plug-ins").mkdir()
+    (lab.path / "a.c").write_text(
+        '#include <dlfcn.h>\nint main(void) { return !dlopen("own.so", RTLD_NOW); }\n')
+    subprocess.run("cc -shared a.c -o plug-ins/own.so && cc a.c '-Wl,-rpath,$ORIGIN/plug-ins' "
+                   "-Wl,--enable-new-dtags", shell=True, check=True, cwd=lab.path)
+    preloaded(lab, lab.path / "a.out").finish()
