@@ -27,17 +27,27 @@ static_assert(offsetof(struct rte_mbuf, pkt_len) == offsetof(struct rte_mbuf, pa
 static_assert(offsetof(struct rte_mbuf, data_len) == offsetof(struct rte_mbuf, packet_type) + 8,
 	      "data_len follows pkt_len");
 
-/* Set up a raw mbuf for "len" bytes, and return where they go. "rearm" ends with the ol_flags. */
+/*
+ * Set up a raw mbuf, and return where its data goes. "rearm" ends with the ol_flags, and "fields"
+ * starts with the packet_type.
+ */
+static __rte_always_inline uint8_t *
+vn_mbuf_arm_fields(struct rte_mbuf *mbuf, __m128i rearm, __m128i fields)
+{
+	uint8_t *data = (uint8_t *)mbuf->buf_addr + RTE_PKTMBUF_HEADROOM;
+
+	_mm_storeu_si128(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, rearm_data)), rearm);
+	_mm_storeu_si128(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, packet_type)), fields);
+	return data;
+}
+
+/* The same for "len" bytes of no known type. */
 static __rte_always_inline uint8_t *
 vn_mbuf_arm(struct rte_mbuf *mbuf, __m128i rearm, uint32_t len)
 {
-	uint8_t *fields = (uint8_t *)mbuf;
-	uint8_t *data = (uint8_t *)mbuf->buf_addr + RTE_PKTMBUF_HEADROOM;
-
-	_mm_storeu_si128((void *)(fields + offsetof(struct rte_mbuf, rearm_data)), rearm);
-	_mm_storeu_si128((void *)(fields + offsetof(struct rte_mbuf, packet_type)),
-			 _mm_shuffle_epi32(_mm_cvtsi32_si128((int)len), _MM_SHUFFLE(1, 0, 0, 1)));
-	return data;
+	return vn_mbuf_arm_fields(
+		mbuf, rearm,
+		_mm_shuffle_epi32(_mm_cvtsi32_si128((int)len), _MM_SHUFFLE(1, 0, 0, 1)));
 }
 
 /* As rte_pktmbuf_free_bulk(), but quicker where all are single, unshared and of one pool. */

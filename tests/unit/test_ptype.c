@@ -50,14 +50,21 @@ random_headers(uint64_t *seed, uint8_t frame[HEADERS])
 		frame[12 + random_below(seed, 16)] ^= 1 << random_below(seed, 8);
 }
 
+/* In one burst, and half the time all short, since four such frames take a path of their own. */
 static void
-send_random(const struct end *end, uint64_t *seed)
+send_random(const struct end *end, uint64_t *seed, uint8_t frames[][HEADERS], uint16_t count)
 {
-	const uint32_t len = RTE_ETHER_HDR_LEN + random_below(seed, HEADERS - RTE_ETHER_HDR_LEN);
-	struct rte_mbuf *mbuf = frame_new(end, 0, len, WHOLE);
+	const uint32_t longest = random_below(seed, 2) ? 64 : HEADERS;
+	const uint32_t shortest = random_below(seed, 2) ? 52 : RTE_ETHER_HDR_LEN;
+	struct rte_mbuf *mbufs[MAX_BURST];
 
-	random_headers(seed, rte_pktmbuf_mtod(mbuf, uint8_t *));
-	frame_send(end, 0, mbuf);
+	for (uint16_t i = 0; i < count; i++) {
+		mbufs[i] = frame_new(end, 0, shortest + random_below(seed, longest - shortest + 1),
+				     WHOLE);
+		random_headers(seed, frames[i]);
+		memcpy(rte_pktmbuf_mtod(mbufs[i], void *), frames[i], HEADERS);
+	}
+	assert_int_equal(rte_eth_tx_burst(end->id, 0, mbufs, count), count);
 }
 
 static bool
@@ -77,7 +84,7 @@ types_are_those_of_dpdks_parser(void **state)
 {
 	static const uint32_t layers[] = {RTE_PTYPE_L2_MASK, RTE_PTYPE_L3_MASK, RTE_PTYPE_L4_MASK};
 	/* The second receives into chains, whose first mbuf may end within the headers. */
-	struct end receivers[] = {{0}, {.room = 64}};
+	struct end receivers[] = {{0}, {.room = 64, .arguments = "isa=sse"}};
 	uint64_t seed = fuzz_seed(), tcp = 0, fragments = 0;
 
 	for (struct end *b = receivers; b < receivers + LENGTH(receivers); b++) {
@@ -87,13 +94,15 @@ types_are_those_of_dpdks_parser(void **state)
 		for (uint64_t round = 0; round < 3000 * fuzz_scale(); round++) {
 			const uint16_t count = 1 + random_below(&seed, MAX_BURST);
 			struct rte_mbuf *mbufs[MAX_BURST];
+			uint8_t frames[MAX_BURST][HEADERS];
 
-			for (uint16_t i = 0; i < count; i++)
-				send_random(&a, &seed);
+			send_random(&a, &seed, frames, count);
 			assert_int_equal(burst_receive(b, 0, mbufs, count), count);
 			for (uint16_t i = 0; i < count; i++) {
 				const uint32_t type = mbufs[i]->packet_type;
 
+				assert_memory_equal(rte_pktmbuf_mtod(mbufs[i], void *), frames[i],
+						    mbufs[i]->data_len);
 				assert_int_equal(type, rte_net_get_ptype(mbufs[i], NULL, LAYERS));
 				for (size_t j = 0; j < LENGTH(layers); j++)
 					assert_true(!(type & layers[j]) ||

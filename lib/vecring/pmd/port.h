@@ -15,6 +15,7 @@
 #define VECRING_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN)
 #define VECRING_MAX_MACS 16
 #define VECRING_MAX_MULTICAST 128
+#define VECRING_PTYPE_LAYERS (RTE_PTYPE_L2_MASK | RTE_PTYPE_L3_MASK | RTE_PTYPE_L4_MASK)
 
 /* An origin is a descriptor's flags above its port. */
 #define VECRING_ORIGIN_SHIFT 16
@@ -151,7 +152,7 @@ int vecring_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *addres
 			  uint32_t count);
 
 /* ptype.c */
-void vecring_set_ptypes(struct rte_mbuf **mbufs, unsigned int count);
+void vecring_set_ptypes(struct rte_mbuf *const *mbufs, unsigned int count);
 int vecring_ptypes_choose(struct rte_eth_dev *dev, uint32_t mask);
 #if RTE_VERSION >= RTE_VERSION_NUM(24, 3, 0, 0)
 const uint32_t *vecring_ptypes_list(struct rte_eth_dev *dev, size_t *count);

@@ -1,109 +1,70 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * Packet types. They are read from our copy of a frame, which the peer can no longer change.
- *
- * TCP and UDP in plain IPv4 or IPv6, with one VLAN tag or none, are classified four frames at a
- * time. DPDK's parser does the rest, and would give the same answer for these.
- */
+/* Packet types, for the frames that rx.c has not classified while copying them. */
 #include <rte_net.h>
 
-#include "port.h"
+#include "classify.h"
 
-#define LAYERS (RTE_PTYPE_L2_MASK | RTE_PTYPE_L3_MASK | RTE_PTYPE_L4_MASK)
-#define LANES 4
+#define ALL(value)                                                                                 \
+	{                                                                                          \
+		value, value, value, value                                                         \
+	}
 
-/* Frames that may be too short for their headers take the slow path. */
-#define MIN_LEN (RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN + 40) /* IPv4 and TCP, or IPv6 */
-#define TCP_HEADER_LEN 20
-
-/* A lane for each frame. A comparison gives all ones or zero in each. */
-typedef int32_t lanes __attribute__((vector_size(4 * LANES)));
-
-static inline lanes
-choose(lanes condition, lanes yes, lanes no)
-{
-	return (lanes)_mm_blendv_ps((__m128)no, (__m128)yes, (__m128)condition);
-}
-
-/* The four 32-bit words of each frame from its EtherType on, so that word[n] has every nth one. */
-static inline void
-load_words(struct rte_mbuf *const mbufs[LANES], lanes word[4])
-{
-	__m128 row[LANES];
-
-#pragma GCC unroll 4
-	for (unsigned int i = 0; i < LANES; i++)
-		row[i] = _mm_loadu_ps(RTE_PTR_ADD(mbufs[i]->buf_addr,
-						  RTE_PKTMBUF_HEADROOM + 2 * RTE_ETHER_ADDR_LEN));
-	_MM_TRANSPOSE4_PS(row[0], row[1], row[2], row[3]);
-	memcpy(word, row, sizeof(row));
-}
-
-/* Returns the frames' types, with 0 for any that needs the slow path. */
-static inline lanes
-classify(struct rte_mbuf *const mbufs[LANES])
-{
-	const lanes len = {mbufs[0]->data_len, mbufs[1]->data_len, mbufs[2]->data_len,
-			   mbufs[3]->data_len};
-	lanes word[4];
-
-	load_words(mbufs, word);
-
-	const lanes tagged = (word[0] & 0xffff) == RTE_BE16(RTE_ETHER_TYPE_VLAN);
-	/* The EtherType with bytes 0 and 1 of the IP header, and then bytes 6 to 9 of that. */
-	const lanes start = choose(tagged, word[1], word[0]);
-	const lanes middle = choose(tagged, word[3], word[2]);
-
-	const lanes whole =
-		(middle & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK | RTE_IPV4_HDR_MF_FLAG)) == 0;
-	const lanes ipv4 =
-		((start & 0xffffff) == (RTE_IPV4_VHL_DEF << 16 | RTE_BE16(RTE_ETHER_TYPE_IPV4))) &
-		whole;
-	const lanes ipv6 = (start & 0xffff) == RTE_BE16(RTE_ETHER_TYPE_IPV6);
-	const lanes protocol = choose(ipv6, middle, middle >> 24) & 0xff;
-	const lanes tcp = protocol == IPPROTO_TCP, udp = protocol == IPPROTO_UDP;
-	const lanes fits = len > MIN_LEN - 1 + (ipv6 & tcp & TCP_HEADER_LEN);
-
-	const lanes types =
-		(RTE_PTYPE_L2_ETHER ^ (tagged & (RTE_PTYPE_L2_ETHER ^ RTE_PTYPE_L2_ETHER_VLAN))) |
-		(ipv4 & RTE_PTYPE_L3_IPV4) | (ipv6 & RTE_PTYPE_L3_IPV6) | (tcp & RTE_PTYPE_L4_TCP) |
-		(udp & RTE_PTYPE_L4_UDP);
-
-	return types & (ipv4 | ipv6) & (tcp | udp) & fits;
-}
+const struct vecring_patterns vecring_patterns = {
+	.type_mask = ALL(0xffff),
+	.vlan = ALL(RTE_BE16(RTE_ETHER_TYPE_VLAN)),
+	.ipv6 = ALL(RTE_BE16(RTE_ETHER_TYPE_IPV6)),
+	.ipv4_mask = ALL(0xffffff),
+	.ipv4 = ALL(RTE_IPV4_VHL_DEF << 16 | RTE_BE16(RTE_ETHER_TYPE_IPV4)),
+	.fragment_mask = ALL(RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK | RTE_IPV4_HDR_MF_FLAG)),
+	.protocol_mask = ALL(0xff),
+	.tcp = ALL(IPPROTO_TCP),
+	.udp = ALL(IPPROTO_UDP),
+	.too_short = ALL(RTE_ETHER_HDR_LEN + 40 - 1), /* for IPv4 with TCP, or for IPv6 */
+	.tag_len = ALL(RTE_VLAN_HLEN),
+	.tcp_len = ALL(sizeof(struct rte_tcp_hdr)),
+	.l2_plain = ALL(RTE_PTYPE_L2_ETHER),
+	.l2_vlan = ALL(RTE_PTYPE_L2_ETHER_VLAN - RTE_PTYPE_L2_ETHER),
+	.l3_ipv4 = ALL(RTE_PTYPE_L3_IPV4),
+	.l3_ipv6 = ALL(RTE_PTYPE_L3_IPV6),
+	.l4_tcp = ALL(RTE_PTYPE_L4_TCP),
+	.l4_udp = ALL(RTE_PTYPE_L4_UDP),
+};
 
 static inline void
-set_four(struct rte_mbuf *const mbufs[LANES])
+classify_group(struct rte_mbuf *const mbufs[VECRING_GROUP])
 {
-	const lanes types = classify(mbufs);
+	const vecring_lanes len = {mbufs[0]->data_len, mbufs[1]->data_len, mbufs[2]->data_len,
+				   mbufs[3]->data_len};
+	__m128 keys[VECRING_GROUP];
 
 #pragma GCC unroll 4
-	for (unsigned int i = 0; i < LANES; i++)
+	for (unsigned int i = 0; i < VECRING_GROUP; i++)
+		keys[i] = vecring_load_key(RTE_PTR_ADD(mbufs[i]->buf_addr, RTE_PKTMBUF_HEADROOM));
+
+	const vecring_lanes types = vecring_classify(keys, len);
+
+#pragma GCC unroll 4
+	for (unsigned int i = 0; i < VECRING_GROUP; i++)
 		mbufs[i]->packet_type = types[i];
-	if (likely(_mm_movemask_ps((__m128)(types == 0)) == 0))
-		return;
-	for (unsigned int i = 0; i < LANES; i++)
-		if (mbufs[i]->packet_type == 0)
-			mbufs[i]->packet_type = rte_net_get_ptype(mbufs[i], NULL, LAYERS);
 }
 
 void
-vecring_set_ptypes(struct rte_mbuf **mbufs, unsigned int count)
+vecring_set_ptypes(struct rte_mbuf *const *mbufs, unsigned int count)
 {
-	unsigned int done = 0;
-
-	for (; done + LANES <= count; done += LANES)
-		set_four(mbufs + done);
-	for (; done < count; done++)
-		mbufs[done]->packet_type = rte_net_get_ptype(mbufs[done], NULL, LAYERS);
+	for (unsigned int i = 0; i + VECRING_GROUP <= count; i += VECRING_GROUP)
+		classify_group(mbufs + i);
+	for (unsigned int i = 0; i < count; i++)
+		if (unlikely(mbufs[i]->packet_type == RTE_PTYPE_UNKNOWN))
+			mbufs[i]->packet_type =
+				rte_net_get_ptype(mbufs[i], NULL, VECRING_PTYPE_LAYERS);
 }
 
 /* One layer costs as much as all of them, and ethdev lets a driver give more than was asked for. */
 int
 vecring_ptypes_choose(struct rte_eth_dev *dev, uint32_t mask)
 {
-	vecring_port(dev)->sets_ptypes = mask & LAYERS;
+	vecring_port(dev)->sets_ptypes = mask & VECRING_PTYPE_LAYERS;
 	return 0;
 }
 

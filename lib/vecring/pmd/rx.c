@@ -3,6 +3,7 @@
 /* Receive: the ring into mbufs. Built once for each instruction set. */
 #include "offload.h"
 
+#include "classify.h"
 #include "common/mbuf.h"
 #include "vecring/core/reader.h"
 
@@ -66,9 +67,51 @@ describe(struct rte_mbuf *mbuf, struct vecring_desc desc)
 	return direction != VECRING_DESC_ORIGIN;
 }
 
+static VECRING_INLINE void
+copy_short_group(struct rte_mbuf *const mbufs[VECRING_GROUP], __m128i rearm, const uint8_t *lines,
+		 const uint32_t lens[VECRING_GROUP])
+{
+#pragma GCC unroll 4
+	for (size_t i = 0; i < VECRING_GROUP; i++)
+		vecring_copy_line(vn_mbuf_arm(mbufs[i], rearm, lens[i]), lines + i * VECRING_LINE,
+				  false);
+}
+
+/*
+ * The same with packet types, whose work overlaps the wait for the ring's lines. Returns false if
+ * it left any unknown.
+ */
+static VECRING_INLINE bool
+copy_and_classify(struct rte_mbuf *const mbufs[VECRING_GROUP], __m128i rearm, const uint8_t *lines,
+		  const uint32_t lens[VECRING_GROUP])
+{
+	const vecring_lanes len = {(int)lens[0], (int)lens[1], (int)lens[2], (int)lens[3]};
+	__m128 keys[VECRING_GROUP];
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < VECRING_GROUP; i++)
+		keys[i] = vecring_load_key(lines + i * VECRING_LINE);
+
+	const vecring_lanes types = vecring_classify(keys, len);
+	/* For each frame: packet_type, pkt_len, data_len and 0. */
+	__m128 fields[] = {(__m128)types, (__m128)len, (__m128)len, {0}};
+
+	_MM_TRANSPOSE4_PS(fields[0], fields[1], fields[2], fields[3]);
+#pragma GCC unroll 4
+	for (size_t i = 0; i < VECRING_GROUP; i++) {
+		uint8_t *data = vn_mbuf_arm_fields(mbufs[i], rearm, (__m128i)fields[i]);
+
+		vecring_copy_line(data, lines + i * VECRING_LINE, false);
+		/* The peer may have changed the line since. The frame gets the bytes that were
+		 * judged. */
+		_mm_storeu_ps((void *)(data + VECRING_KEY_OFFSET), keys[i]);
+	}
+	return _mm_movemask_ps((__m128)(types == 0)) == 0;
+}
+
 static VECRING_INLINE uint32_t
 receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf **mbufs,
-	     uint32_t wanted, uint64_t *total_bytes)
+	     uint32_t wanted, uint64_t *total_bytes, bool ptypes)
 {
 	const uint32_t ready = allocate(rxq, mbufs, vecring_read_ready(ring, wanted));
 
@@ -79,6 +122,7 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 	const __m128i rearm = _mm_cvtsi64_si128((int64_t)rxq->rearm);
 	uint32_t filled = 0, owned = ready;
 	struct vecring_reader reader;
+	bool classified = true;
 	uint64_t bytes = 0;
 
 	vecring_read_begin(&reader, ring);
@@ -89,12 +133,12 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 		if (RTE_MIN(ready - reader.frames, owned - filled) >= VECRING_GROUP)
 			lines = vecring_read_short_group(&reader, lens, RTE_ETHER_HDR_LEN);
 		if (lines) {
-#pragma GCC unroll 4
-			for (size_t i = 0; i < VECRING_GROUP; i++) {
-				vecring_copy_line(vn_mbuf_arm(mbufs[filled++], rearm, lens[i]),
-						  lines + i * VECRING_LINE, false);
-				bytes += lens[i];
-			}
+			if (ptypes)
+				classified &= copy_and_classify(mbufs + filled, rearm, lines, lens);
+			else
+				copy_short_group(mbufs + filled, rearm, lines, lens);
+			bytes += lens[0] + lens[1] + lens[2] + lens[3];
+			filled += VECRING_GROUP;
 			continue;
 		}
 
@@ -132,20 +176,22 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 			unchain(mbufs[filled]);
 			continue;
 		}
+		classified = false;
 		bytes += len;
 		filled++;
 	}
 	vecring_read_end(&reader);
 	if (unlikely(filled < owned))
 		rte_mempool_put_bulk(rxq->pool, (void **)mbufs + filled, owned - filled);
+	if (ptypes && !classified)
+		vecring_set_ptypes(mbufs, filled);
 	*total_bytes += bytes;
 	return filled;
 }
 
-uint16_t
-VECRING_ISA_NAME(vecring_rx)(void *queue, struct rte_mbuf **mbufs, uint16_t wanted)
+static VECRING_INLINE uint16_t
+receive(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint16_t wanted, bool ptypes)
 {
-	struct vecring_rxq *rxq = queue;
 	struct vecring_ring *first = vecring_queue_enter(&rxq->queue);
 	uint64_t bytes = 0;
 	uint32_t count = 0;
@@ -156,7 +202,8 @@ VECRING_ISA_NAME(vecring_rx)(void *queue, struct rte_mbuf **mbufs, uint16_t want
 		/* Each call starts at another ring, so that a busy one cannot starve the rest. */
 		first->turn = ring->sibling;
 		do {
-			count += receive_ring(rxq, ring, mbufs + count, wanted - count, &bytes);
+			count += receive_ring(rxq, ring, mbufs + count, wanted - count, &bytes,
+					      ptypes);
 			ring = ring->sibling;
 		} while (ring != start && count < wanted);
 	}
@@ -167,9 +214,24 @@ VECRING_ISA_NAME(vecring_rx)(void *queue, struct rte_mbuf **mbufs, uint16_t want
 	vecring_check_node(rxq->port, &rxq->node_checked);
 	if (!atomic_load_explicit(&rxq->port->promiscuous, memory_order_relaxed))
 		count = vecring_filter(rxq, mbufs, count, &bytes);
-	if (atomic_load_explicit(&rxq->port->sets_ptypes, memory_order_relaxed))
-		vecring_set_ptypes(mbufs, count);
 	vecring_count(&rxq->counters, VECRING_PACKETS, count);
 	vecring_count(&rxq->counters, VECRING_BYTES, bytes);
 	return count;
+}
+
+/* A function of its own, so that it takes no registers from the other. */
+static __rte_noinline uint16_t
+receive_with_ptypes(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	return receive(rxq, mbufs, wanted, true);
+}
+
+uint16_t
+VECRING_ISA_NAME(vecring_rx)(void *queue, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	struct vecring_rxq *rxq = queue;
+
+	if (atomic_load_explicit(&rxq->port->sets_ptypes, memory_order_relaxed))
+		return receive_with_ptypes(rxq, mbufs, wanted);
+	return receive(rxq, mbufs, wanted, false);
 }
