@@ -26,10 +26,12 @@ def measure(scenario: scenarios.Scenario, at: driver.Setting, seconds: float) ->
 
     field = scenario.contenders
     ours = next((each.name for each in field if each.family == "ours"), "")
-    return driver.compare(scenario.title, start, at, seconds, [
-        driver.Ratio(f"times as fast as the {label}", ours,
-                     [each.name for each in field if each.family in families],
-                     scenario.lower_is_better) for label, families in RATIOS.items()])
+    ratios = [driver.Ratio(f"times as fast as the {label}", ours,
+                           [each.name for each in field if each.family in families],
+                           scenario.lower_is_better) for label, families in RATIOS.items()]
+    ratios += [driver.Ratio(f"{each.name}, to the release", each.name, [scenarios.RELEASED],
+                            by_turn=True) for each in field if each.family == "current"]
+    return driver.compare(scenario.title, start, at, seconds, ratios)
 
 
 def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:

@@ -89,6 +89,33 @@ def one_way(at: Setting, size: int) -> Scenario:
         lambda device: testpmd(eal(at.rx_cpu, device), "rxonly", *options(device)), size))
 
 
+RELEASED = "the last release"
+
+
+def released(at: Setting, size: int, sender: str) -> Scenario:
+    """testpmd turns packet types off unless it is told otherwise."""
+    def contender(name: str, build: Path, setup: str = "") -> Contender:
+        def on_build(end: End) -> End:
+            return replace(end, command=["env", f"LD_LIBRARY_PATH={build}/lib/vecring",
+                                         *end.command])
+
+        senders = {
+            "testpmd": testpmd(eal(at.tx_cpu, VECRING), *traffic("txonly", size)),
+            "pktgen": End([build / "apps" / "vecnet-pktgen", "-i", "vecring:bench/link,dir={dir}",
+                           "--cpus", at.tx_cpu, "-T", 0, "--size", size + 4, "--busy-poll",
+                           "--link-wait", 60])}
+        receiver = testpmd(eal(at.rx_cpu, VECRING + ",master=true"), "rxonly", go=setup + "start")
+        return Contender(name, "released" if name == RELEASED else "current",
+                         on_build(senders[sender]), on_build(receiver), size=size)
+
+    if subprocess.run([rig.ROOT / "scripts" / "build-released.sh"]).returncode:
+        raise rig.BenchError("cannot build the last release")
+    return Scenario(f"{size} B from {sender}, Mpps", [
+        contender(RELEASED, rig.BUILD.with_name("released")),
+        contender("packet types off", rig.BUILD),
+        contender("packet types on", rig.BUILD, "set port 0 ptype_mask 0xfff\n")])
+
+
 def imix(at: Setting) -> Scenario:
     path = at.scratch / "imix.pcap"
     subprocess.run([sys.executable, rig.ROOT / "scripts" / "make_capture.py", path, "--imix",
@@ -187,6 +214,8 @@ NAMED: dict[str, Callable[[Setting], list[Scenario]]] = {
     "latency": lambda at: [latency(at)],
     "programs": lambda at: [programs(at)],
     "container": lambda at: [container(at)],
+    "released": lambda at: [released(at, size, sender) for size in (64, 1514)
+                            for sender in ("testpmd", "pktgen")],
     "cache": lambda at: [cache(at, loaded, kib) for loaded in ("tx", "rx")
                          for kib in cache_sizes(at.tx_cpu)],
 }
