@@ -22,8 +22,12 @@ bind-mounted.
 The first form is for any DPDK program, which finds the installed driver by
 itself. The second is for vecnet's programs, libvecring and libvecnet-pcap.
 
+A program that links DPDK statically panics if it loads the driver with *-d*.
+Link it with the flags of *pkg-config --static --libs vecring-pmd*.
+
 A port has up to 64 queues each way, frames of 14 to 65,535 bytes, receive
-interrupts, and checksum and TCP segmentation offloads. It starts promiscuous.
+interrupts, packet types, and checksum and TCP segmentation offloads. It starts
+promiscuous.
 Without a peer, or with a full ring, transmit takes nothing. Each kind of drop
 has an extended statistic.
 
@@ -39,7 +43,19 @@ has an extended statistic.
 	Where domains are. The default is $VECRING\_DIR, or _/run/vecring_.
 
 *mac=*
-	The port's address. The default is random.
+	The port's address. The default is the master's *peer-mac=*, or random.
+
+*peer-mac=*
+	On a master: the address for a client that has no *mac=*. The client reads
+	it from _DIR/DOMAIN/LINK.mac_ as its port is probed.
+
+*speed=*
+	The speed to report, in Mbit/s or as 10G. It limits nothing. The default is
+	unknown, with which a bond cannot use LACP.
+
+*max-peer-queues=*, *max-peer-memory=*
+	Refuse a peer with more transmit queues, or with more memory in all of its
+	rings, such as 16m. The defaults are the protocol's limits, 64 and 256 MiB.
 
 *socket=*
 	The preferred NUMA node of this side's rings.

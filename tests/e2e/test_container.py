@@ -43,6 +43,7 @@ def test_capture_inside_is_unprivileged_and_has_one_opening(lab, host, mixed):
     mounts = [line.split()[4] for line in (proc / "mountinfo").read_text().splitlines()]
     assert [path for path in mounts if not path.startswith(("/proc", "/sys", "/dev"))] == [
         "/", "/run/vecring/guest"]
+    assert " /run/vecring/guest ro," in (proc / "mountinfo").read_text()
 
     lab.run("pktgen", "-i", "vecring:host/wire", "--pcap", mixed, "--speed", "max")
     container.finish()

@@ -184,3 +184,13 @@ def test_only_the_owner_and_the_group_may_ask(lab, root):
                            program, "fdb", "flush", environment=place)
         client.finish(status)
         assert said in client.log
+
+
+def test_only_the_owner_may_read_telemetry(lab, root):
+    lab.path.chmod(0o755)
+    program = lab.start("l2fwd", "--mode", "switch", umask=0)
+    program.directory.chmod(0o755)
+    path = next(program.directory.glob("dpdk/*/dpdk_telemetry.v2"))
+    client = lab.spawn("setpriv", "--reuid=nobody", "--regid=0", "--clear-groups", "stat", path)
+    client.finish(1)
+    assert "Permission denied" in client.log and program.ask("/vecnet/info")

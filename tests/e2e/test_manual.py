@@ -69,6 +69,15 @@ def test_every_link_leads_somewhere():
                if name != "README.md")
 
 
+def test_each_promise_of_trust_names_a_test_that_exists():
+    code = "".join(path.read_text() for path in ROOT.glob("tests/*/*") if path.is_file())
+    rows = re.findall(r"^\|.*\| (.*) \|$", PAGES["trust.md"].read_text(), re.MULTILINE)
+    for cell in set(rows) - {"Test", "---"}:
+        for name in cell.replace("`", "").split(", "):
+            assert (ROOT / name).exists() or re.search(rf"^(def )?{name}\(", code, re.M), name
+    assert len(rows) > 40
+
+
 def test_the_architecture_has_every_directory():
     text = PAGES["architecture.md"].read_text()
     for path in [*ROOT.glob("apps/*/"), *ROOT.glob("lib/*/"), *ROOT.glob("lib/vecring/*/")]:

@@ -59,6 +59,17 @@ ip link set lab0 up mtu 1400
 systemctl stop vecnet-capture@recorder
 [[ $(tcpdump -nr - </var/log/vecnet/recorder/out.pcap | wc -l) == 1000 ]]
 
+echo "A service with only links needs no capability"
+mkdir /etc/systemd/system/vecnet-l2fwd@plain.service.d
+printf '%s\n' '[Service]' AmbientCapabilities= CapabilityBoundingSet= \
+	>/etc/systemd/system/vecnet-l2fwd@plain.service.d/plain.conf
+configure plain 'port = vecring:lab/plain,master'
+systemctl daemon-reload
+systemctl start vecnet-l2fwd@plain
+[[ $(status l2fwd@plain Uid) == "$(id -u vecnet)" && $(status l2fwd@plain CapEff) == 0000000000000000 ]]
+vecnet-pktgen -i vecring:lab/plain --count 100 --measure --max-loss 0
+systemctl stop vecnet-l2fwd@plain
+
 echo "A member of the group can change the switch, and others cannot"
 as_nobody=(setpriv --reuid=nobody --regid=nogroup)
 "${as_nobody[@]}" --groups=vecnet vecnet-ctl port add vecring:second/eth0,master
