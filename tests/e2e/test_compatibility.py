@@ -217,10 +217,12 @@ def test_no_json_key_telemetry_key_or_metric_is_gone(lab, namespace, names):
     assert len(old) > 100 and old - new == set()
 
 
-@pytest.mark.parametrize("command", [*(f"apps/vecnet-{name}" for name in PROGRAMS), "bench/gate.py"])
+@pytest.mark.parametrize("command",
+                         [*(f"apps/vecnet-{name}" for name in PROGRAMS), "bench/gate.py"])
 def test_no_option_is_gone(command):
     old, new = (
-        set(re.findall(r"(?<![\w-])(?:--[a-z][\w-]*|-[A-Za-z]\b)|link:\w+", output(*words, "--help")))
+        set(re.findall(r"(?<![\w-])(?:--[a-z][\w-]*|-[A-Za-z]\b)|link:\w+",
+                       output(*words, "--help")))
         for words in ([[sys.executable, SOURCE / command], [sys.executable, ROOT / command]]
                       if command.endswith(".py") else [[RELEASED / command], [BUILD / command]]))
     assert len(old) > 3 and old - new == set()

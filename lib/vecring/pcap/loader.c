@@ -23,7 +23,7 @@ substitute(const char *file)
 
 /* This must end in a jump, not a call: dlopen() searches the RUNPATH of whoever called it. */
 __attribute__((visibility("default"))) void *
-dlopen(const char *file, int flags)
+dlopen(const char *file, int mode)
 {
-	return REAL(dlopen)(substitute(file), flags);
+	return REAL(dlopen)(substitute(file), mode);
 }
