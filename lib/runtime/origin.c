@@ -75,8 +75,14 @@ vn_origin_of_port_problem(const char *message)
 	unsigned int line = 0;
 
 	for (const struct key *key = keys + first_unnamed; key < keys + count; key++) {
-		const char *at = find_word(message, key->name);
+		char dashed[sizeof(key->name)], *underscore;
+		const char *at;
 
+		/* A link's keys may be written either way, and its messages use dashes. */
+		memcpy(dashed, key->name, sizeof(dashed));
+		while ((underscore = strpbrk(dashed, "_ ")))
+			*underscore = '-';
+		at = find_word(message, key->name) ?: find_word(message, dashed);
 		if (at ? !first || at <= first : !first && is_device(key)) {
 			first = at;
 			line = key->line;

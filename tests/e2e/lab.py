@@ -150,7 +150,7 @@ class Process:
         result = subprocess.run(
             [BUILD / "apps" / "vecnet-ctl", *map(str, words), *["--json"] * as_json],
             env=self.environment, capture_output=True, text=True, timeout=PATIENCE)
-        assert result.returncode == status, result.stderr
+        assert status in (None, result.returncode), result.stderr
         return json.loads(result.stdout) if as_json else result.stdout + result.stderr
 
     def type(self, text):

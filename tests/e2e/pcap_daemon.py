@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Usage: pcap_daemon.py DEVICE exit|stay
+"""Usage: pcap_daemon.py DEVICE exit|stay|drop-root
 
 A libpcap program that opens a link and forks. The child sends back the first frame that it gets.
 """
@@ -33,6 +33,9 @@ def echo(name):
 
 echo("parent")
 if os.fork() == 0:
+    if sys.argv[2] == "drop-root":
+        os.setgid(65534)
+        os.setuid(65534)
     echo("child")
     lib.pcap_close(pcap)
     print("child ends", flush=True)

@@ -59,3 +59,20 @@ def test_a_libpcap_child_is_told_if_its_parent_keeps_the_link(lab):
     assert "child failed: the process that opened vecring:t/l,master before fork()" in program.log
     assert is_echoed(end, frame(2))
     program.finish()
+
+
+@pytest.mark.parametrize("owner", ["", ",owner=65534"])
+@pytest.mark.parametrize("is_master", [False, True])
+def test_a_daemon_that_gives_up_root_needs_owner_and_is_told_so(lab, root, is_master, owner):
+    lab.path.chmod(0o755)
+    own, other = (f",master{owner}", "")[::1 if is_master else -1]
+    daemon = lab.spawn(*script("pcap_daemon.py"), f"vecring:t/l{own}", "drop-root",
+                       environment=PRELOAD)
+    end = lab.end(f"vecring:t/l{other}")
+    assert is_echoed(end, frame(1))
+    daemon.finish()
+    if owner:
+        end.close()
+        assert is_echoed(lab.end(f"vecring:t/l{other}"), frame(2))
+    wait_for(lambda: "child ends" in daemon.log, "the child's end")
+    assert ("give its master owner=65534" in daemon.log) == (not owner)

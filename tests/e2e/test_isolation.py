@@ -34,7 +34,10 @@ def link_threads(process):
             if (task / "comm").read_text() == "vecring\n"]
 
 
-@pytest.mark.parametrize("name", ABUSES)
+# LeakSanitizer's check at the exit waits for every thread to stop, which that file prevents.
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[pytest.mark.release_only] * (name == "file_that_cannot_be_closed"))
+    for name in ABUSES])
 def test_an_abused_switch_serves_its_other_links_and_exits(lab, name):
     def carries_more():
         before = switch.port(1)["tx_packets"]
@@ -108,11 +111,23 @@ def test_greedy_peers_are_refused_before_descriptors_run_out(lab):
     switch.stop()
 
 
+def test_a_link_that_could_not_be_served_is_refused(lab):
+    switch, count = start_switch(lab, [], prefix=["prlimit", "--nofile=128"]), 0
+    while "added" in (said := switch.ctl("port", "add", Switch.spec(count), status=None,
+                                         as_json=False)):
+        count += 1
+    assert "raise ulimit -n" in said and count >= 4
+    with contextlib.ExitStack() as peers:
+        for number in range(count):
+            peers.enter_context(Peer(socket_of(lab, number), rings=4)).connect().deliver(FRAME)
+        assert len(switch.ctl("port", "list")["ports"]) == count
+
+
 @pytest.mark.parametrize("cap, too_much, enough, reason, advice", [
     ("max-peer-queues=2", ["--queues", 3], ["--queues", 2], "3 queues: max-peer-queues= allows 2",
      "transmit queues to 2"),
     ("max-peer-memory=3m", ["--queues", 2], [], "4096 KiB of rings: max-peer-memory= allows 3072",
-     "49152 lines in all; lower lines=")])
+     "3072 KiB, which is 49152 lines in all; lower lines=")])
 def test_a_master_can_cap_its_peer(lab, cap, too_much, enough, reason, advice):
     master = lab.start("pktgen", "-i", f"vecring:t/l,master,{cap}", "--rx-only")
     greedy = lab.launch("pktgen", "-i", "vecring:t/l", "--rx-only", *too_much).wait_for_log(advice)
@@ -150,12 +165,12 @@ def test_a_links_thread_keeps_off_the_workers_cpus(lab):
         set(CPUS[1:])]
 
 
+@pytest.mark.release_only
 def test_a_peers_memory_cannot_be_swapped_out_under_a_worker(lab, root):
     def locked_kib():
         return int(re.search(r"VmLck:\s*(\d+)", Path(f"/proc/{master.pid}/status").read_text())[1])
 
-    master = lab.spawn(BUILD.with_name("release") / "examples" / "vecring-echo",
-                       "vecring:t/p0,master").ready()
+    master = lab.spawn(BUILD / "examples" / "vecring-echo", "vecring:t/p0,master").ready()
     with Peer(socket_of(lab, 0), lines=16384) as peer:
         peer.connect()
         assert locked_kib() >= 1024

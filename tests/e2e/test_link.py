@@ -3,6 +3,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import stat
 import struct
@@ -13,6 +14,7 @@ import pytest
 
 from lab import BUILD, CPUS, EAL, drops, need, read_pcap, tshark, wait_for
 from make_capture import udp_frames, write_pcap
+from mock_peer import MEMORY, Peer, message
 
 
 @pytest.mark.release_only
@@ -58,6 +60,18 @@ def test_a_second_client_is_refused_until_the_first_leaves(lab):
     first.stop()
     second.finish()
     assert drops(master.finish()["ports"][0]) == {}
+
+
+def test_a_peer_that_leaves_before_its_ready_is_read_to_the_end(lab):
+    master = lab.start("pktgen", "-i", "vecring:t/l,master", "--rx-only", "--count", 1)
+    with Peer(lab.links / "t" / "l.sock") as peer:
+        peer.greet()
+        master.pause()
+        peer.send(message(MEMORY), peer.own_descriptors())
+        peer.write_group([bytes(60)])
+        peer.publish()
+    master.send(signal.SIGCONT)
+    assert master.finish()["ports"][0]["rx_packets"] == 1
 
 
 def test_only_a_dead_socket_is_reclaimed(lab):

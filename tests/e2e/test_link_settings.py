@@ -18,7 +18,8 @@ def test_a_client_takes_the_address_that_its_master_publishes(lab):
     master = lab.start("pktgen", "-i", f"vecring:t/l,master,peer-mac={text(7)}", "--rx-only")
     assert probed_mac(lab, "l") == text(7)
     assert probed_mac(lab, f"l,mac={text(8)}") == text(8)
-    master.stop()
+    (lab.links / "t" / "l.mac").unlink()
+    master.wait_for_log("it is written again").stop()
     assert probed_mac(lab, "l") == text(7), "while the master is away"
     lab.start("pktgen", "-i", "vecring:t/l,master", "--rx-only")
     assert probed_mac(lab, "l") != text(7)

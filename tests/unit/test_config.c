@@ -87,6 +87,7 @@ a_bad_argument_is_named_with_its_fix(void **state)
 		{"speed=99999999999999999999999", "1 to 1600000"},
 		{"master,peer-mac=ff:ff:ff:ff:ff:ff", "unicast"},
 		{"peer-mac=02:00:00:00:00:02", "add master"},
+		{"master,mac=02:00:00:00:00:02,peer-mac=02:00:00:00:00:02", "the same as mac"},
 		{"max-peer-queues=0", "1 to 64"},
 		{"max-peer-queues=65", "1 to 64"},
 		{"max-peer-memory=16", "4k or more"},

@@ -389,6 +389,10 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 	if (config->domain[0] == '\0' || config->link[0] == '\0')
 		return vecring_fail(error, EINVAL, "no %s is named: add domain=NAME,link=NAME",
 				    config->domain[0] ? "link" : "domain");
+	if (config->has_peer_mac && config->has_mac &&
+	    memcmp(config->mac, config->peer_mac, sizeof(config->mac)) == 0)
+		return vecring_fail(error, EINVAL,
+				    "peer-mac is the same as mac: use an address for each end");
 	if (config->has_peer_mac && !config->master)
 		return vecring_fail(error, EINVAL,
 				    "peer-mac is for a master to give its client: add master, or "

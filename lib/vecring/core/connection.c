@@ -188,6 +188,15 @@ vecring_connection_is_broken(const struct vecring_connection *connection)
 	return has_broken_ring(&connection->own) || has_broken_ring(&connection->peer);
 }
 
+bool
+vecring_connection_has_frames(const struct vecring_connection *connection)
+{
+	for (unsigned int i = 0; i < connection->peer.ring_count; i++)
+		if (vecring_cursor_load(connection->peer.rings[i].peer_signals).frames != 0)
+			return true;
+	return false;
+}
+
 void
 vecring_connection_mark_end(struct vecring_connection *connection)
 {

@@ -39,6 +39,9 @@ int vecring_connection_import(struct vecring_connection *connection, struct vecr
 /* Whether the data path has caught the peer breaking the protocol. */
 bool vecring_connection_is_broken(const struct vecring_connection *connection);
 
+/* Whether the peer's memory is mapped, and it has ever published a frame there. */
+bool vecring_connection_has_frames(const struct vecring_connection *connection);
+
 /* The peer has left. It may keep its memory and publish more, but nobody will wait for that. */
 void vecring_connection_mark_end(struct vecring_connection *connection);
 

@@ -19,6 +19,7 @@
 /* No peer gets the last quarter of the limit. That is for the application, and for later links. */
 #define KEPT_FREE_DIVISOR 4
 #define KEPT_FREE_MOST 4096
+#define KEPT_FREE_LEAST 8 /* not even a link gets these */
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static bool *tracked; /* by descriptor */
@@ -56,10 +57,10 @@ follow_forks(void)
 }
 
 void
-vecring_fd_reserve(int count)
+vecring_fd_unreserve(int count)
 {
 	pthread_mutex_lock(&lock);
-	reserved += count;
+	reserved -= count;
 	pthread_mutex_unlock(&lock);
 }
 
@@ -72,25 +73,43 @@ has_free(int limit, int wanted)
 	return wanted <= 0;
 }
 
-bool
-vecring_fd_reserve_spare(int count)
+static int
+descriptor_limit(void)
 {
 	struct rlimit limit;
-	int kept_free, unused;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	kept_free = (int)(limit.rlim_cur / KEPT_FREE_DIVISOR);
-	kept_free = kept_free < KEPT_FREE_MOST ? kept_free : KEPT_FREE_MOST;
+	return (int)limit.rlim_cur;
+}
+
+static bool
+reserve(int count, int kept_free)
+{
+	int unused;
 
 	/* Reserving first makes two links that ask at once see each other. */
 	pthread_mutex_lock(&lock);
 	reserved += count;
 	unused = reserved - held;
 	pthread_mutex_unlock(&lock);
-	if (has_free((int)limit.rlim_cur, unused + kept_free))
+	if (has_free(descriptor_limit(), unused + kept_free))
 		return true;
-	vecring_fd_reserve(-count);
+	vecring_fd_unreserve(count);
 	return false;
+}
+
+bool
+vecring_fd_reserve(int count)
+{
+	return reserve(count, KEPT_FREE_LEAST);
+}
+
+bool
+vecring_fd_reserve_spare(int count)
+{
+	const int share = descriptor_limit() / KEPT_FREE_DIVISOR;
+
+	return reserve(count, share < KEPT_FREE_MOST ? share : KEPT_FREE_MOST);
 }
 
 static bool

@@ -12,11 +12,13 @@
 
 #include <stdbool.h>
 
-/* Add to the reservations, or with a negative count take away from them. */
-void vecring_fd_reserve(int count);
-
-/* Reserve more only if every reservation can still be met, with some left for the application. */
+/*
+ * Reserve descriptors, if every reservation can then still be met. The first is for a link itself.
+ * The second is for a peer that wants more, and leaves a good share to the application.
+ */
+bool vecring_fd_reserve(int count);
 bool vecring_fd_reserve_spare(int count);
+void vecring_fd_unreserve(int count);
 
 /* Record a new descriptor, and return it. -1 passes through, and errno is kept. */
 int vecring_fd_track(int fd);

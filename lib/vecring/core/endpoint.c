@@ -127,6 +127,15 @@ vecring_connect(const struct vecring_config *config, struct vecring_error *error
 	return fd;
 }
 
+bool
+vecring_socket_is_forbidden(const struct vecring_config *config)
+{
+	struct paths paths;
+
+	make_paths(&paths, config);
+	return eaccess(paths.socket, W_OK) < 0 && errno == EACCES;
+}
+
 /* Like mkdir -p. */
 static int
 make_directories(char *path)

@@ -38,6 +38,9 @@ void vecring_listener_close(struct vecring_listener *listener, const struct vecr
 /* Returns a tracked socket, -EAGAIN while there is no master, or another negative errno. */
 int vecring_connect(const struct vecring_config *config, struct vecring_error *error);
 
+/* Whether permissions keep this process from the link's socket. */
+bool vecring_socket_is_forbidden(const struct vecring_config *config);
+
 /* Visit each DOMAIN/LINK that has a socket in the default DIR. Its master may have died. */
 void vecring_each_master(void (*visit)(const char *name, void *context), void *context);
 

@@ -145,7 +145,7 @@ release(struct vecring_link *link)
 	if (--link->users > 0)
 		return;
 	vecring_fd_close(link->wake_fd);
-	vecring_fd_reserve(-vecring_session_reservation(&link->hello));
+	vecring_fd_unreserve(vecring_session_reservation(&link->hello));
 	free(link);
 }
 
@@ -235,7 +235,6 @@ create(struct vecring_link_owner *owner)
 			  .max_frame = VECRING_MAX_FRAME},
 		.drain_time = owner->drain_time,
 		.process = getpid(),
-		.wake_fd = vecring_fd_track(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)),
 		.users = 2,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.owner = owner,
@@ -244,8 +243,6 @@ create(struct vecring_link_owner *owner)
 	};
 	make_absolute(&link->config);
 	vecring_link_limits_init(link);
-	vecring_loans_init(&link->loans);
-	vecring_fd_reserve(vecring_session_reservation(&link->hello));
 	return link;
 }
 
@@ -255,7 +252,7 @@ vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner
 {
 	const struct vecring_config *config = owner->config;
 	struct vecring_link *link;
-	int ret = 0;
+	int needed, ret = 0;
 
 	if (config->lines * owner->tx_count > VECRING_MAX_TOTAL_LINES)
 		return vecring_fail(
@@ -265,7 +262,17 @@ vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner
 	link = create(owner);
 	if (!link)
 		return vecring_fail(error, ENOMEM, "out of memory");
+	needed = vecring_session_reservation(&link->hello);
+	if (!vecring_fd_reserve(needed)) {
+		free(link);
+		return vecring_fail(error, EMFILE,
+				    "the link needs %d file descriptors, and too few are left: "
+				    "raise ulimit -n, or the service's LimitNOFILE=",
+				    needed);
+	}
 
+	vecring_loans_init(&link->loans);
+	link->wake_fd = vecring_fd_track(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
 	if (link->wake_fd < 0)
 		ret = vecring_fail(error, EMFILE, "out of file descriptors: raise ulimit -n");
 	else if (config->master)

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "descriptors.h"
+#include "peer_mac.h"
 
 /* How often a master checks that its socket is still there. With a peer, nobody needs it yet. */
 #define CHECK_INTERVAL VN_SECOND
@@ -41,6 +42,17 @@ replace_listener(struct vecring_link *link, struct vecring_listener fresh)
 	vecring_listener_close(&old, &link->config);
 }
 
+static void
+check_peer_mac(struct vecring_link *link)
+{
+	uint8_t mac[sizeof(link->config.peer_mac)];
+
+	if (link->config.has_peer_mac && !vecring_peer_mac_read(&link->config, mac) &&
+	    vecring_peer_mac_publish(link->listener.directory, &link->config) == 0)
+		vecring_link_log(link, VECRING_LOG_WARNING,
+				 "the file for peer-mac= was removed; it is written again");
+}
+
 /* Listen again if the socket is gone. Returns false if clients still cannot reach it. */
 static bool
 check_listener(struct vecring_link *link)
@@ -49,8 +61,10 @@ check_listener(struct vecring_link *link)
 	struct vecring_listener fresh;
 
 	link->listener_checked = vn_now();
-	if (!vecring_listener_is_gone(&link->listener, &link->config))
+	if (!vecring_listener_is_gone(&link->listener, &link->config)) {
+		check_peer_mac(link);
 		return true;
+	}
 	if (vecring_listener_open(&fresh, &link->config, &error) == 0) {
 		replace_listener(link, fresh);
 		return true;

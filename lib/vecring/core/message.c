@@ -79,10 +79,12 @@ vecring_message_receive(int socket, struct vecring_message *message, struct vecr
 		vecring_fd_track(fds->fd[i]);
 	if (len == 0)
 		ret = -ECONNRESET;
+	else if ((header.msg_flags & MSG_CTRUNC) && fds->count < most_fds)
+		ret = vecring_fail(error, EMFILE,
+				   "cannot take the peer's descriptors: raise ulimit -n");
 	else if (header.msg_flags & MSG_CTRUNC)
-		ret = vecring_fail(
-			error, EPROTO,
-			"the peer sent more descriptors than the protocol or ulimit -n allows");
+		ret = vecring_fail(error, EPROTO,
+				   "the peer sent more descriptors than the protocol allows");
 	else
 		ret = vecring_message_check(message, len, error);
 	if (ret < 0)
@@ -151,9 +153,8 @@ vecring_message_explain(const struct vecring_message *refusal, struct vecring_er
 	if (refusal->refusal == VECRING_REFUSE_RESOURCES && limits->lines > 0)
 		return vecring_fail(
 			error, ECONNREFUSED,
-			"refused by the peer: it limits this end's rings to %u lines in "
-			"all; lower lines=, or use fewer queues",
-			limits->lines);
+			"refused by the peer: it limits this end's rings to %u KiB, which is %u lines in all; lower lines=, or use fewer queues",
+			limits->lines / VECRING_LINES_IN_KIB, limits->lines);
 	return vecring_fail(error, ECONNREFUSED, "refused by the peer: %s",
 			    refusal_text(refusal->refusal));
 }

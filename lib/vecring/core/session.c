@@ -301,11 +301,12 @@ converse(struct session *session)
 
 	vecring_link_set_state(link, VECRING_CONNECTING);
 	ret = shake_hands(session);
-	if (ret < 0)
+	/* A peer may send before its READY, and so may leave frames behind without one. */
+	if (ret < 0 && !(ret == -ECONNRESET && vecring_connection_has_frames(session->connection)))
 		return ret;
 	vecring_link_set_state(link, VECRING_UP);
 	vecring_link_log(link, VECRING_LOG_INFO, "connected");
-	ret = stay_up(session);
+	ret = ret ?: stay_up(session);
 	if (ret == -ECONNRESET)
 		ret = drain(session);
 	if (ret == 0)
@@ -326,6 +327,6 @@ vecring_session_run(struct vecring_link *link, int socket)
 		fail(&session, ret);
 	vecring_link_detach(link);
 	vecring_connection_free(session.connection);
-	vecring_fd_reserve(-session.spare_fds);
+	vecring_fd_unreserve(session.spare_fds);
 	vecring_link_sleep(link, ret < 0 ? VECRING_RETRY_INTERVAL : VN_MS);
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "handle.h"
+#include "vecring/core/endpoint.h"
 
 #define PARENT_EXIT_MS 1000
 
@@ -40,6 +41,19 @@ opener_has_let_go(struct handle *handle)
 	return ret > 0;
 }
 
+/* A daemon often gives up root after it forks. A client would then wait in silence for ever. */
+static bool
+is_forbidden(const char *name)
+{
+	char arguments[VECRING_ARGUMENTS_MAX];
+	struct vecring_config config;
+	struct vecring_error error;
+
+	return vecring_config_expand(arguments, sizeof(arguments), name, &error) == 0 &&
+	       vecring_config_parse(&config, arguments, &error) == 0 &&
+	       vecring_socket_is_forbidden(&config);
+}
+
 /* The program may be waiting on the first link's descriptor, which is an epoll set. */
 static void
 forward_wakeups(struct vecring *from, struct vecring *to)
@@ -62,6 +76,13 @@ handle_take_over(struct handle *handle)
 				   "the process that opened %s before fork() still has it: call "
 				   "pcap_close() there, or open it after the fork",
 				   handle->name);
+	}
+	if (is_forbidden(handle->name)) {
+		errno = EACCES;
+		return handle_fail(
+			handle, PCAP_ERROR,
+			"%s must be opened again after fork(), and this user may not: give its master owner=%u",
+			handle->name, geteuid());
 	}
 	if (!handle_open_link(handle))
 		return PCAP_ERROR;
