@@ -16,6 +16,8 @@ vecnet-ctl - look inside vecnet's running programs, and change them
 set-up, and changes nothing. Any other command goes to the one program that has
 it, or to *--instance*. A refused request changes nothing.
 
+On a terminal, the arrow keys and space scroll *top*, and *q* ends it.
+
 A program answers its own user, root, and its *--control-group*. That of a
 service is *vecnet*.
 

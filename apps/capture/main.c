@@ -101,7 +101,7 @@ check(struct vn_runtime *rt)
 		return files_check(&capture);
 	ret = vn_output_check(&capture.files.sink.output, "the summaries (for want of -w)", "-");
 	/* The table of rates would be drawn over them. */
-	if (ret == 0 && vn_log_columns() > 0)
+	if (ret == 0 && vn_log_screen(&(unsigned int){0}, &(unsigned int){0}))
 		rt->settings.stats_period = 0;
 	return ret;
 }

@@ -10,46 +10,53 @@
 #include "control/socket.h"
 #include "ctl.h"
 
-#define PATIENCE_MS 30000 /* starting a NIC can take seconds */
+#define COMMAND_MS 30000 /* starting a NIC can take seconds */
 #define QUICK_MS 2000
-#define MAX_ANSWER (1UL << 30)
 
-/* Returns the answer's text, or NULL with errno set. */
-static char *
-exchange(const char *path, const json_t *request, int patience_ms)
+void
+answer_close(struct answer *answer)
 {
-	const int fd = vn_socket_connect(path, patience_ms);
-	char *text, *answer = NULL;
-	int error;
+	free(answer->line);
+	if (answer->rest)
+		fclose(answer->rest);
+	*answer = (struct answer){0};
+}
 
-	if (fd < 0) {
-		errno = -fd;
-		return NULL;
-	}
+/* Returns 0 or an errno. */
+static int
+exchange(const char *path, const json_t *request, int timeout_ms, struct answer *answer)
+{
+	const int fd = vn_socket_connect(path, timeout_ms);
+	size_t size = 0;
+	char *text;
+	int error = 0;
+
+	if (fd < 0)
+		return -fd;
+	answer->rest = fdopen(fd, "r");
 	text = json_dumps(request, 0);
-	if (text && vn_socket_send(fd, text, strlen(text)) && shutdown(fd, SHUT_WR) == 0)
-		answer = vn_socket_receive(fd, MAX_ANSWER);
-	error = errno;
+	if (!answer->rest || !text || !vn_socket_send(fd, text, strlen(text)) ||
+	    shutdown(fd, SHUT_WR) < 0)
+		error = errno;
+	else if (getline(&answer->line, &size, answer->rest) < 0 || ferror(answer->rest))
+		error = ferror(answer->rest) ? errno : ECONNRESET;
 	free(text);
-	close(fd);
-	errno = error;
-	return answer;
+	return error;
 }
 
 /* For a command that is answered at once. Returns NULL with errno set. */
 static json_t *
 ask_quickly(const char *path, const char *command)
 {
-	json_t *request = json_pack("{s:s}", "command", command), *answer = NULL;
-	char *text = exchange(path, request, QUICK_MS);
-	const int error = text ? EPROTO : errno;
+	json_t *request = json_pack("{s:s}", "command", command);
+	struct answer answer = {0};
+	const int error = exchange(path, request, QUICK_MS, &answer);
+	json_t *object = error ? NULL : json_loads(answer.line, 0, NULL);
 
-	if (text)
-		answer = json_loads(text, 0, NULL);
-	free(text);
+	answer_close(&answer);
 	json_decref(request);
-	errno = error;
-	return answer;
+	errno = error ?: EPROTO;
+	return object;
 }
 
 /* Whether the entry is an instance's. If so, "name" is cut down to the instance's own. */
@@ -251,7 +258,7 @@ check_answer(const struct options *options, const char *answer)
 }
 
 enum status
-ask(const struct options *options, const char *command, char **answer)
+ask(const struct options *options, const char *command, struct answer *answer)
 {
 	json_t *arguments = json_array();
 	json_t *request = json_pack("{s:s, s:o}", "command", command, "arguments", arguments);
@@ -259,7 +266,7 @@ ask(const struct options *options, const char *command, char **answer)
 	char path[PATH_MAX];
 	size_t size = 0;
 
-	*answer = NULL;
+	*answer = (struct answer){0};
 	for (int i = 0; status == DONE && i < options->count; i++) {
 		size += strlen(options->words[i]);
 		if (size > VN_MAX_REQUEST / 8)
@@ -273,11 +280,10 @@ ask(const struct options *options, const char *command, char **answer)
 	if (status == DONE)
 		status = choose(options, command, path);
 	if (status == DONE) {
-		*answer = exchange(path, request, PATIENCE_MS);
-		if (!*answer || **answer == '\0')
-			status = explain(options, path, *answer ? ECONNRESET : errno);
-		else
-			status = check_answer(options, *answer);
+		const int error = exchange(path, request, COMMAND_MS, answer);
+
+		status =
+			error ? explain(options, path, error) : check_answer(options, answer->line);
 	}
 	json_decref(request);
 	return status;

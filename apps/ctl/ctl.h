@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 enum status {
 	DONE,
@@ -27,8 +28,21 @@ __attribute__((format(printf, 3, 4))) enum status fail(const struct options *opt
 /* Releases the object. */
 void print_json(json_t *object);
 
-/* client.c. Send a command to the one program that has it. The answer is the caller's to free. */
-enum status ask(const struct options *options, const char *command, char **answer);
+struct answer {
+	char *line; /* its first, and for most commands its only one */
+	FILE *rest;
+};
+
+/* client.c. Send a command to the one program that has it. Close the answer in any case. */
+enum status ask(const struct options *options, const char *command, struct answer *answer);
+void answer_close(struct answer *answer);
+
+/* Whether this is the last line of a list. An entry's own line ends in a comma or one brace. */
+static inline bool
+ends_an_answer(const char *line, size_t len)
+{
+	return len >= 2 && strcmp(line + len - 2, "]}") == 0;
+}
 
 /* The "status" of each program that the options allow, by instance. null is one that gave none. */
 json_t *ask_everyone(const struct options *options);
@@ -48,9 +62,19 @@ enum status run_metrics(const struct options *options);
 void show_ports(const json_t *answer);
 void show_added(const json_t *answer);
 void show_deleted(const json_t *answer);
-void show_fdb(const json_t *answer);
 void show_flushed(const json_t *answer);
 void show_dumped(const json_t *answer);
+
+/* fdb.c. Returns false if the answer was cut short. */
+bool show_fdb(const struct answer *answer);
+
+/* screen.c. Any signal but SIGKILL leaves the terminal as it was found. */
+void screen_open(void);
+void screen_close(void);
+void screen_draw(const char *text); /* whole lines */
+
+/* Scroll "text", if not NULL, as keys are pressed. Returns false if the user quits. */
+bool screen_wait(const char *text, int milliseconds);
 
 /* table.c: columns as wide as their cells. Control characters are printed as '?'. */
 #define MAX_COLUMNS 16

@@ -3,12 +3,13 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "common/text.h"
 #include "ctl.h"
 
 struct command {
 	const char *name, *arguments, *help;
 	int least, most;
-	void (*show)(const json_t *answer);                /* for one that a program answers */
+	void (*show)(const json_t *answer); /* for a program's answer; a list needs none */
 	enum status (*run)(const struct options *options); /* for any other */
 };
 
@@ -20,7 +21,7 @@ static const struct command commands[] = {
 	{"port list", "", "show a program's ports", 0, 0, show_ports, NULL},
 	{"port add", "PORT[,KEY...]", "add a port to a switch, written as for -i", 1, 1, show_added, NULL},
 	{"port del", "PORT", "delete one, by its number or name", 1, 1, show_deleted, NULL},
-	{"fdb show", "[port PORT] [vlan ID]", "list a switch's addresses", 0, 4, show_fdb, NULL},
+	{"fdb show", "[port PORT] [vlan ID]", "list a switch's addresses", 0, 4, NULL, NULL},
 	{"fdb flush", "[port PORT] [vlan ID]", "forget those that it has learned", 0, 4, show_flushed, NULL},
 	{"dump", "", "have a capture with --keep write what it holds", 0, 0, show_dumped, NULL},
 	{"doctor", "[PCI-ADDRESS...]", "check that a host is set up to forward", 0, INT_MAX, NULL, run_doctor},
@@ -37,9 +38,7 @@ fail(const struct options *options, enum status status, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	for (char *at = text; *at != '\0'; at++)
-		if ((unsigned char)*at < ' ' && *at != '\n')
-			*at = '?';
+	vn_make_printable(text, "\n");
 	fprintf(stderr, "vecnet-ctl: %s\n", text);
 	if (options->json)
 		print_json(json_pack("{s:o, s:i}", "error",
@@ -91,25 +90,50 @@ match(const struct command *command, char **words, int count)
 	return 0;
 }
 
+/* Each of these returns false if the answer was cut short. */
+
+static bool
+copy_answer(const struct answer *answer)
+{
+	bool ended = !strchr(answer->line, '\n');
+	char *line = NULL;
+	size_t size;
+
+	fputs(answer->line, stdout);
+	for (ssize_t len; (len = getline(&line, &size, answer->rest)) > 0;) {
+		fputs(line, stdout);
+		ended = ends_an_answer(line, len);
+	}
+	putchar('\n');
+	free(line);
+	return ended;
+}
+
+static bool
+show_answer(const struct command *command, const struct answer *answer)
+{
+	json_t *object;
+
+	if (!command->show)
+		return show_fdb(answer);
+	object = json_loads(answer->line, 0, NULL);
+	if (!object)
+		return false;
+	command->show(object);
+	json_decref(object);
+	return true;
+}
+
 static enum status
 relay(const struct command *command, const struct options *options)
 {
-	char *text;
-	enum status status = ask(options, command->name, &text);
+	struct answer answer;
+	enum status status = ask(options, command->name, &answer);
 
-	if (status == DONE && options->json) {
-		puts(text);
-	} else if (status == DONE) {
-		json_t *answer = json_loads(text, 0, NULL);
-
-		if (answer)
-			command->show(answer);
-		else
-			status = fail(options, FAILED,
-				      "the answer was cut short: see the program's log");
-		json_decref(answer);
-	}
-	free(text);
+	if (status == DONE &&
+	    !(options->json ? copy_answer(&answer) : show_answer(command, &answer)))
+		status = fail(options, FAILED, "the answer was cut short: see the program's log");
+	answer_close(&answer);
 	return status;
 }
 

@@ -3,6 +3,7 @@
 /* Prometheus's text format, which wants all the samples of one metric together. */
 #include <string.h>
 
+#include "common/text.h"
 #include "ctl.h"
 
 struct metric;
@@ -24,9 +25,13 @@ struct metric {
 static void
 print_label(const char *separator, const char *name, const char *value)
 {
+	char text[PATH_MAX];
+
+	snprintf(text, sizeof(text), "%s", value);
+	vn_make_printable(text, "\n");
 	printf("%s%s=\"", separator, name);
-	for (; *value != '\0'; value++)
-		printf(*value == '\n' ? "\\n" : strchr("\"\\", *value) ? "\\%c" : "%c", *value);
+	for (const char *at = text; *at != '\0'; at++)
+		printf(*at == '\n' ? "\\n" : strchr("\"\\", *at) ? "\\%c" : "%c", *at);
 	putchar('"');
 }
 
@@ -51,7 +56,13 @@ print_sample(const struct sample *sample, const char *label, const char *label_v
 static void
 print_up(const struct sample *sample, json_t *program)
 {
-	print_sample(sample, NULL, NULL, json_integer(!json_is_null(program)));
+	bool up = !json_is_null(program);
+	const json_t *worker;
+	size_t i;
+
+	json_array_foreach (json_object_get(program, "workers"), i, worker)
+		up &= !json_is_true(json_object_get(worker, "stuck"));
+	print_sample(sample, NULL, NULL, json_integer(up));
 }
 
 static void
@@ -117,7 +128,7 @@ print_workers(const struct sample *sample, json_t *program)
 
 /* clang-format off */
 static const struct metric metrics[] = {
-	{"up", "Whether the program answered.", false, print_up, NULL},
+	{"up", "Whether the program answered, and its workers run.", false, print_up, NULL},
 	{"port_rx_packets_total", "Frames that the program got.", true, print_number, "rx_packets"},
 	{"port_rx_bytes_total", "Their bytes, without the FCS.", true, print_number, "rx_bytes"},
 	{"port_tx_packets_total", "Frames that the port took.", true, print_number, "tx_packets"},

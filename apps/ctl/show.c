@@ -73,45 +73,6 @@ show_deleted(const json_t *answer)
 	       number_at(answer, "tx_packets"), all_drops(answer));
 }
 
-static int
-by_vlan_and_mac(const void *a, const void *b)
-{
-	const json_t *left = *(json_t *const *)a, *right = *(json_t *const *)b;
-
-	return (int)(number_at(left, "vlan") - number_at(right, "vlan"))
-		       ?: strcmp(text_at(left, "mac"), text_at(right, "mac"));
-}
-
-void
-show_fdb(const json_t *answer)
-{
-	const json_t *entries = json_object_get(answer, "entries");
-	const size_t count = json_array_size(entries);
-	void **sorted = calloc(count + 1, sizeof(*sorted));
-	struct table table;
-
-	for (size_t i = 0; sorted && i < count; i++)
-		sorted[i] = json_array_get(entries, i);
-	if (sorted)
-		qsort(sorted, count, sizeof(*sorted), by_vlan_and_mac);
-	table_begin(&table, "rlrrl", "VLAN\tMAC\tage\tport\tname");
-	for (size_t i = 0; i < count; i++) {
-		const json_t *entry = sorted ? sorted[i] : json_array_get(entries, i);
-
-		table_cell(&table, "%lld", number_at(entry, "vlan"));
-		table_cell(&table, "%s", text_at(entry, "mac"));
-		table_cell(&table,
-			   json_is_true(json_object_get(entry, "static")) ? "static" : "%lld",
-			   number_at(entry, "age"));
-		table_cell(&table, "%lld", number_at(entry, "port"));
-		table_cell(&table, "%s", text_at(entry, "name"));
-	}
-	table_end(&table, stdout);
-	printf("%lld learned, of at most %lld\n", number_at(answer, "learned"),
-	       number_at(answer, "size"));
-	free(sorted);
-}
-
 void
 show_flushed(const json_t *answer)
 {

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "common/text.h"
 #include "ctl.h"
 
 void
@@ -27,9 +28,7 @@ table_cell(struct table *table, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(cell, sizeof(cell), format, arguments);
 	va_end(arguments);
-	for (char *at = cell; *at != '\0'; at++)
-		if ((unsigned char)*at < ' ')
-			*at = '?';
+	vn_make_printable(cell, "");
 	if (strlen(cell) > *width)
 		*width = strlen(cell);
 	if (table->stream)

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* It changes no mode of the terminal, so any signal leaves that as it was. */
-#include <poll.h>
+/* Rates, drops and load, from the difference between two answers. */
 #include <string.h>
 #include <unistd.h>
 
 #include "common/scale.h"
+#include "common/text.h"
 #include "ctl.h"
-
-#define HOME_AND_CLEAR "\033[H\033[J"
 
 /* The same port in the earlier answer, or NULL. */
 static const json_t *
@@ -52,26 +50,29 @@ add_drops(struct table *table, const json_t *before, const json_t *port, double 
 }
 
 static void
-show_heading(const char *name, const json_t *before, const json_t *program, double seconds)
+show_heading(FILE *out, const char *name, const json_t *before, const json_t *program,
+	     double seconds)
 {
 	const json_t *worker;
 	size_t i;
 
-	printf("%s: vecnet-%s[%lld], busy", name, text_at(program, "app"),
-	       number_at(program, "pid"));
+	fprintf(out, "%s: vecnet-%s[%lld], busy", name, text_at(program, "app"),
+		number_at(program, "pid"));
 	json_array_foreach (json_object_get(program, "workers"), i, worker) {
 		const double load = rate(json_array_get(json_object_get(before, "workers"), i),
 					 worker, "busy_seconds", seconds);
 
-		printf("%s %.0f%%", i ? "," : "", load < 1 ? 100 * load : 100);
+		fprintf(out, "%s %.0f%%", i ? "," : "", load < 1 ? 100 * load : 100);
+		if (json_is_true(json_object_get(worker, "stuck")))
+			fputs(" (stuck)", out);
 		if (json_is_integer(json_object_get(worker, "cpu")))
-			printf(" on CPU %lld", number_at(worker, "cpu"));
+			fprintf(out, " on CPU %lld", number_at(worker, "cpu"));
 	}
-	putchar('\n');
+	fputc('\n', out);
 }
 
 static void
-show_program(const char *name, const json_t *before, const json_t *program)
+show_program(FILE *out, const char *name, const json_t *before, const json_t *program)
 {
 	const double seconds = real_at(program, "clock") - real_at(before, "clock");
 	struct table table;
@@ -80,7 +81,7 @@ show_program(const char *name, const json_t *before, const json_t *program)
 
 	if (number_at(before, "pid") != number_at(program, "pid"))
 		before = NULL;
-	show_heading(name, before, program, seconds);
+	show_heading(out, name, before, program, seconds);
 	table_begin(&table, "rllrrrrl",
 		    "port\tname\tlink\trx pps\trx bit/s\ttx pps\ttx bit/s\tdropped");
 	json_array_foreach (json_object_get(program, "ports"), i, port) {
@@ -97,24 +98,63 @@ show_program(const char *name, const json_t *before, const json_t *program)
 			   vn_scale(rate(earlier, port, "tx_bytes", seconds) * 8).text);
 		add_drops(&table, earlier, port, seconds);
 	}
-	table_end(&table, stdout);
+	table_end(&table, out);
 }
 
 static void
-show_all(const json_t *before, json_t *programs)
+show_all(FILE *out, const json_t *before, json_t *programs)
 {
 	const json_t *program;
 	const char *name;
 
 	json_object_foreach (programs, name, program) {
 		if (json_is_null(program))
-			printf("%s: no answer; it is paused, or not yours\n", name);
+			fprintf(out, "%s: no answer; it is paused, or not yours\n", name);
 		else
-			show_program(name, json_object_get(before, name), program);
-		putchar('\n');
+			show_program(out, name, json_object_get(before, name), program);
+		fputc('\n', out);
 	}
 	if (json_object_size(programs) == 0)
-		puts("No vecnet program is running.");
+		fputs("No vecnet program is running.\n", out);
+}
+
+/* Returns text to free, or NULL. */
+static char *
+make_view(const json_t *before, json_t *programs)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *out = open_memstream(&text, &len);
+
+	if (!out)
+		return NULL;
+	show_all(out, before, programs);
+	if (fclose(out) == 0)
+		vn_make_printable(text, "\n");
+	return text;
+}
+
+/* Takes over "before". */
+static void
+watch(const struct options *options, json_t *before, bool redraws, int period_ms, long long times)
+{
+	char *view = NULL;
+
+	for (; times > 0 && fflush(stdout) == 0 && screen_wait(redraws ? view : NULL, period_ms);
+	     times--) {
+		json_t *now = ask_everyone(options);
+
+		free(view);
+		view = make_view(before, now);
+		if (view && redraws)
+			screen_draw(view);
+		else if (view)
+			fputs(view, stdout);
+		json_decref(before);
+		before = now;
+	}
+	free(view);
+	json_decref(before);
 }
 
 static bool
@@ -144,16 +184,12 @@ run_top(const struct options *options)
 		print_json(json_pack("{s:o}", "programs", before));
 		return DONE;
 	}
-	for (long long left = (long long)times; left > 0 && fflush(stdout) == 0; left--) {
-		json_t *now;
-
-		poll(NULL, 0, (int)(period * 1000));
-		now = ask_everyone(options);
-		fputs(redraws ? HOME_AND_CLEAR : "", stdout);
-		show_all(before, now);
-		json_decref(before);
-		before = now;
+	if (redraws)
+		screen_open();
+	watch(options, before, redraws, (int)(period * 1000), (long long)times);
+	if (redraws) {
+		screen_close();
+		putchar('\n');
 	}
-	json_decref(before);
 	return DONE;
 }

@@ -65,7 +65,9 @@ open_pools(struct vn_runtime *rt __rte_unused)
 	pktgen.bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (pktgen.bell < 0)
 		return vn_failure("cannot make a descriptor: %m");
-	return pktgen.replay.path ? 0 : streams_open(&pktgen);
+	if (!pktgen.replay.path)
+		streams_open(&pktgen);
+	return 0;
 }
 
 static const struct vn_port *

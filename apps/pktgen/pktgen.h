@@ -63,7 +63,7 @@ int options_check(struct pktgen *pktgen, struct vn_runtime *rt);
  * rates that are not percentages.
  */
 int streams_plan(struct pktgen *pktgen);
-int streams_open(struct pktgen *pktgen);
+void streams_open(struct pktgen *pktgen);
 int streams_resolve_rates(struct pktgen *pktgen);
 
 /* Share a port's count among its streams, by their rates. */

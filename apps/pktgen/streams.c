@@ -41,8 +41,9 @@ reject_percentage(const struct stream *stream)
 {
 	return spec_reject(
 		&stream->spec,
-		"--rate %g%%: %s has no known speed; give an absolute rate, such as 1Mpps or 5Gbps",
-		stream->spec.rate.value, stream->port->name);
+		"--rate %g%%: %s has no known speed; give an absolute rate, such as 1Mpps or 5Gbps%s",
+		stream->spec.rate.value, stream->port->name,
+		stream->port->kind == VN_PORT_VECRING ? ", or add speed= to the link" : "");
 }
 
 static void
@@ -70,6 +71,7 @@ add_stream(struct pktgen *pktgen, const struct stream_spec *spec, struct vn_port
 				  .spec = *spec,
 				  .port = port,
 				  .stamped = pktgen->measure.on};
+	port->needs_zeros = true;
 	choose_macs(pktgen, stream);
 	if (spec->rate.unit == RATE_PERCENT && !vn_port_can_have_speed(port))
 		return reject_percentage(stream);
@@ -140,7 +142,7 @@ streams_plan(struct pktgen *pktgen)
 	return ret;
 }
 
-int
+void
 streams_open(struct pktgen *pktgen)
 {
 	bool long_heads = false;
@@ -150,15 +152,12 @@ streams_open(struct pktgen *pktgen)
 			      STREAM_HEAD / 2 + FCS;
 	for (unsigned int id = 0; id < pktgen->stream_count; id++) {
 		struct stream *stream = &pktgen->streams[id];
-		int ret = vn_pool_of_zeros(pktgen->rt, stream->port, &stream->pool);
 
-		if (ret < 0)
-			return ret;
+		stream->pool = stream->port->zeros;
 		stream->long_heads = long_heads;
 		stream->chains = sizes_largest(&stream->spec.sizes) - FCS + RTE_PKTMBUF_HEADROOM >
 				 rte_pktmbuf_data_room_size(stream->pool);
 	}
-	return 0;
 }
 
 int

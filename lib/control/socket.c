@@ -74,8 +74,8 @@ vn_socket_bind(const char *path)
 	return fd < 0 ? -errno : with_address(fd, path, bind_to);
 }
 
-void
-vn_socket_set_patience(int fd, int milliseconds)
+static void
+set_timeout(int fd, int milliseconds)
 {
 	const struct timeval time = {milliseconds / 1000, milliseconds % 1000 * 1000L};
 
@@ -84,13 +84,13 @@ vn_socket_set_patience(int fd, int milliseconds)
 }
 
 int
-vn_socket_connect(const char *path, int patience_ms)
+vn_socket_connect(const char *path, int timeout_ms)
 {
 	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
 		return -errno;
-	vn_socket_set_patience(fd, patience_ms);
+	set_timeout(fd, timeout_ms);
 	return with_address(fd, path, connect_to);
 }
 
@@ -105,31 +105,4 @@ vn_socket_send(int fd, const char *text, size_t len)
 		done += sent > 0 ? sent : 0;
 	}
 	return true;
-}
-
-char *
-vn_socket_receive(int fd, size_t limit)
-{
-	char *text = NULL, piece[16384];
-	size_t len = 0, total = 0;
-	FILE *stream = open_memstream(&text, &len);
-	ssize_t got = 1;
-	int error = 0;
-
-	if (!stream)
-		return NULL;
-	while (got != 0 && error == 0) {
-		got = recv(fd, piece, sizeof(piece), 0);
-		if (got < 0)
-			error = errno == EINTR ? 0 : errno;
-		else if ((total += got) > limit)
-			error = EMSGSIZE;
-		else
-			fwrite(piece, 1, got, stream);
-	}
-	if (fclose(stream) == 0 && error == 0)
-		return text;
-	free(text);
-	errno = error ? error : ENOMEM;
-	return NULL;
 }

@@ -3,6 +3,7 @@
 /*
  * What vecnet-ctl and a running program agree on. The program listens on DIRECTORY/INSTANCE.sock.
  * A client sends one JSON object and shuts its side; the program answers with one and closes.
+ * An answer is one line, except that a list of any length has a line for each entry.
  *
  *   request   {"command": "port add", "arguments": ["vecring:a/eth0,master"]}
  *   answer    the command's own object, or {"error": "cause and fix", "status": EXIT STATUS}
@@ -22,14 +23,10 @@ void vn_socket_directory(char *path, size_t size);
 
 /* These return a descriptor, or a negative errno. A path may be longer than an address. */
 int vn_socket_bind(const char *path);
-int vn_socket_connect(const char *path, int patience_ms);
 
-/* Have each later send and receive fail with EAGAIN after this long. */
-void vn_socket_set_patience(int fd, int milliseconds);
+/* The connection, and each later send and receive, fails with EAGAIN after the time-out. */
+int vn_socket_connect(const char *path, int timeout_ms);
 
 bool vn_socket_send(int fd, const char *text, size_t len);
-
-/* Until the other side shuts. Returns a string to free, or NULL with errno set. */
-char *vn_socket_receive(int fd, size_t limit);
 
 #endif

@@ -70,6 +70,7 @@ describe_workers(struct vn_runtime *rt)
 	json_t *workers = json_array();
 	unsigned int lcore;
 
+	vn_workers_probe(rt);
 	RTE_LCORE_FOREACH (lcore) {
 		const cpu_set_t cpus = rte_lcore_cpuset(lcore);
 		const uint64_t busy = vn_worker_busy_time(&rt->workers[vn_slot_of(lcore)]);
@@ -78,9 +79,10 @@ describe_workers(struct vn_runtime *rt)
 		while (cpu < CPU_SETSIZE - 1 && !CPU_ISSET(cpu, &cpus))
 			cpu++;
 		json_array_append_new(
-			workers, json_pack("{s:o, s:f}", "cpu",
+			workers, json_pack("{s:o, s:f, s:b}", "cpu",
 					   CPU_COUNT(&cpus) == 1 ? json_integer(cpu) : json_null(),
-					   "busy_seconds", (double)busy / VN_SECOND));
+					   "busy_seconds", (double)busy / VN_SECOND, "stuck",
+					   rt->workers[vn_slot_of(lcore)].stuck));
 	}
 	return workers;
 }
@@ -177,17 +179,24 @@ describe_error(int error, char *log, size_t len)
 	return text;
 }
 
-char *
-vn_commands_answer(struct vn_runtime *rt, const char *text)
+void
+vn_commands_answer(struct vn_runtime *rt, const char *text, struct vn_reply *reply)
 {
 	json_t *root = json_loads(text, 0, NULL);
-	char *answer = NULL, *log = NULL;
-	size_t answer_len, log_len = 0;
-	struct vn_request request = {.rt = rt, .answer = open_memstream(&answer, &answer_len)};
+	char *log = NULL;
+	size_t log_len = 0;
+	struct vn_request request = {.rt = rt,
+				     .answer = open_memstream(&reply->text, &reply->len),
+				     .sequel = &reply->sequel};
 	FILE *logged = open_memstream(&log, &log_len);
 	int ret = -ENOMEM;
 
-	if (request.answer && logged) {
+	if (text[0] == '\0' && logged) {
+		/* A client was only finding out whether the program runs. That is worth no log
+		 * line. */
+		fputs("the request is empty\n", logged);
+		ret = -EINVAL;
+	} else if (request.answer && logged) {
 		vn_log_copy_to(logged);
 		pthread_mutex_lock(&rt->control.lock);
 		ret = dispatch(&request, root);
@@ -199,10 +208,37 @@ vn_commands_answer(struct vn_runtime *rt, const char *text)
 	if (logged)
 		fclose(logged);
 	if (ret < 0) {
-		free(answer);
-		answer = log ? describe_error(ret, log, log_len) : NULL;
+		vn_reply_free(reply);
+		reply->text = log ? describe_error(ret, log, log_len) : NULL;
+		reply->len = reply->text ? strlen(reply->text) : 0;
 	}
 	free(log);
 	json_decref(root);
-	return answer;
+}
+
+bool
+vn_reply_next(struct vn_reply *reply)
+{
+	struct vn_sequel *sequel = reply->sequel;
+	FILE *piece;
+
+	free(reply->text);
+	reply->text = NULL;
+	piece = sequel ? open_memstream(&reply->text, &reply->len) : NULL;
+	if (!piece)
+		return false;
+	if (!sequel->write(sequel, piece)) {
+		sequel->free(sequel);
+		reply->sequel = NULL;
+	}
+	return fclose(piece) == 0;
+}
+
+void
+vn_reply_free(struct vn_reply *reply)
+{
+	free(reply->text);
+	if (reply->sequel)
+		reply->sequel->free(reply->sequel);
+	*reply = (struct vn_reply){0};
 }

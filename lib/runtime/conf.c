@@ -104,6 +104,22 @@ begin_section(struct reader *reader, const char *heading)
 	return 0;
 }
 
+/* inih ignores what follows a heading, so it is given that in the heading's place. */
+static const char *
+after_heading(const struct reader *reader, const char *line)
+{
+	const char *rest = strchr(line, ']');
+
+	if (!rest++)
+		return line;
+	rest += strspn(rest, " \t");
+	if (strchr("#;", *rest) || (*rest != '[' && rest[strcspn(rest, "=#;")] == '='))
+		return rest;
+	vn_log("%s:%u: ignoring '%.100s' after the heading: start a comment with #", reader->path,
+	       reader->line, rest);
+	return "";
+}
+
 static char *
 next_line(char *buffer, int size, void *context)
 {
@@ -118,8 +134,8 @@ next_line(char *buffer, int size, void *context)
 	if (snprintf(buffer, size, "%s\n", line) >= size)
 		reader->result =
 			reject(reader, "the line is too long: use under %d bytes", size - 1);
-	else if (line[0] == '[')
-		reader->result = begin_section(reader, line);
+	else if (line[0] == '[' && (reader->result = begin_section(reader, line)) == 0)
+		snprintf(buffer, size, "%s\n", after_heading(reader, line));
 	return reader->result == 0 ? buffer : NULL;
 }
 
@@ -198,8 +214,13 @@ set_option(struct reader *reader, char *key, const char *value)
 {
 	const struct vn_option *option;
 
-	if (strcmp(key, "eal") == 0 && !reader->section)
-		return reader->eal_overridden ? 0 : add_eal_words(reader, value);
+	if (strcmp(key, "eal") == 0 && !reader->section) {
+		if (!reader->eal_overridden)
+			return add_eal_words(reader, value);
+		vn_log("%s:%u: ignoring eal, since the command line has EAL arguments",
+		       reader->path, reader->line);
+		return 0;
+	}
 	for (char *at = key; (at = strpbrk(at, "_ ")); at++)
 		*at = '-';
 

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "log_writer.h"
 #include "runtime.h"
 
 #define TICK (100 * VN_MS)
@@ -18,6 +19,7 @@ struct state {
 	struct vn_snapshot shown;
 	uint64_t next_display;
 	uint64_t last_stop_signal;
+	bool totals_asked, zeroing_asked;
 };
 
 int
@@ -61,30 +63,43 @@ handle_stop_signal(struct state *state)
 		vn_log("dropping what is still unwritten; one more signal exits at once");
 	} else {
 		vn_log("exiting with the output unfinished");
+		vn_log_flush();
 		_exit(1);
 	}
 	state->last_stop_signal = now;
 }
 
+/* This takes no lock, so that a command that is stuck cannot keep the program from stopping. */
 static void
-handle_signals(struct state *state)
+read_signals(struct state *state)
 {
-	struct vn_runtime *rt = state->rt;
 	struct signalfd_siginfo signal;
+
+	while (read(state->rt->control.signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo == SIGUSR1)
+			state->totals_asked = true;
+		else if (signal.ssi_signo == SIGUSR2)
+			state->zeroing_asked = true;
+		else
+			handle_stop_signal(state);
+	}
+}
+
+static void
+answer_signals(struct state *state)
+{
 	struct vn_snapshot snapshot;
 
-	while (read(rt->control.signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGUSR1) {
-			vn_snapshot_take(rt, &snapshot);
-			vn_display_totals(rt, &snapshot);
-		} else if (signal.ssi_signo == SIGUSR2) {
-			vn_snapshot_zero(rt);
-			state->shown = (struct vn_snapshot){0};
-			vn_log("counters zeroed");
-		} else {
-			handle_stop_signal(state);
-		}
+	if (state->totals_asked) {
+		vn_snapshot_take(state->rt, &snapshot);
+		vn_display_totals(state->rt, &snapshot);
 	}
+	if (state->zeroing_asked) {
+		vn_snapshot_zero(state->rt);
+		state->shown = (struct vn_snapshot){0};
+		vn_log("counters zeroed");
+	}
+	state->totals_asked = state->zeroing_asked = false;
 }
 
 static void
@@ -155,16 +170,19 @@ run(void *context)
 	while (!rt->control.quit) {
 		uint64_t now = vn_now(), next = now + (rt->started ? TICK : TICK_BEFORE_START);
 		uint64_t deadline = rt->deadline;
+		const struct timespec give_up = vn_timespec(vn_clock(CLOCK_REALTIME) + TICK);
 
-		pthread_mutex_lock(&rt->control.lock);
-		update_ports(rt);
-		run_chores(&rt->control);
-		handle_signals(&state);
-		display_if_due(&state, now);
+		read_signals(&state);
 		if (now >= deadline)
 			vn_stop(rt);
 		else
 			next = RTE_MIN(next, deadline);
+		if (pthread_mutex_timedlock(&rt->control.lock, &give_up) != 0)
+			continue;
+		update_ports(rt);
+		run_chores(&rt->control);
+		answer_signals(&state);
+		display_if_due(&state, now);
 		pthread_mutex_unlock(&rt->control.lock);
 		wait_until(&rt->control, RTE_MIN(next, state.next_display));
 	}
@@ -174,6 +192,7 @@ run(void *context)
 int
 vn_control_start(struct vn_runtime *rt)
 {
+	vn_log_writer_move(&rt->control.cpus);
 	return vn_thread_start(rt, &rt->control.thread, "vecnet-control", run, rt);
 }
 

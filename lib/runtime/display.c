@@ -2,6 +2,7 @@
 
 /* Counters for people: a table redrawn on a terminal, and plain lines anywhere else. */
 #include "common/scale.h"
+#include "common/text.h"
 #include "runtime.h"
 
 #define ROW "%-4s %-4s %9s %9s %9s %9s %9s  %s"
@@ -35,15 +36,17 @@ port_rates(const struct vn_snapshot *before, const struct vn_snapshot *now, unsi
 static char *
 end_row(char *row, unsigned int columns)
 {
+	vn_make_printable(row, "");
 	row += RTE_MIN(strlen(row), (size_t)columns - 1);
 	return stpcpy(row, "\n");
 }
 
 static void
 draw_table(const struct vn_runtime *rt, const struct vn_snapshot *before,
-	   const struct vn_snapshot *now, unsigned int columns)
+	   const struct vn_snapshot *now, unsigned int columns, unsigned int rows)
 {
-	char table[(VN_MAX_PORTS + 1) * (ROW_SIZE + 1)], *row = table;
+	char table[(VN_MAX_PORTS + 2) * (ROW_SIZE + 1)], *row = table;
+	unsigned int ports = 0;
 
 	snprintf(row, ROW_SIZE, ROW, "port", "link", "rx pps", "rx bit/s", "tx pps", "tx bit/s",
 		 "dropped", "name");
@@ -51,10 +54,17 @@ draw_table(const struct vn_runtime *rt, const struct vn_snapshot *before,
 	VN_FOREACH_PORT (port, rt) {
 		struct rates rates = port_rates(before, now, port - rt->ports);
 
+		/* Rows that scrolled away could not be redrawn. Three are for other lines. */
+		if (++ports + 3 > rows)
+			continue;
 		snprintf(row, ROW_SIZE, ROW, vn_scale(port->number).text,
 			 port->link_up ? "up" : "down", rates.rx_pps.text, rates.rx_bps.text,
 			 rates.tx_pps.text, rates.tx_bps.text, rates.drops.text, port->name);
 		row = end_row(row, columns);
+	}
+	if (ports + 3 > rows && rows > 3) {
+		snprintf(row, ROW_SIZE, "and %u more: see vecnet-ctl top", ports + 3 - rows);
+		end_row(row, columns);
 	}
 	vn_log_redraw(table);
 }
@@ -63,12 +73,12 @@ void
 vn_display_rates(const struct vn_runtime *rt, const struct vn_snapshot *before,
 		 const struct vn_snapshot *now)
 {
-	unsigned int columns = vn_log_columns();
+	unsigned int columns, rows;
 
 	if (now->time <= before->time)
 		return;
-	if (columns > 0) {
-		draw_table(rt, before, now, columns);
+	if (vn_log_screen(&columns, &rows)) {
+		draw_table(rt, before, now, columns, rows);
 		return;
 	}
 	for (unsigned int i = 0; i < rt->port_count; i++) {

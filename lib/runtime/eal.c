@@ -5,15 +5,21 @@
 #include <linux/mman.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <rte_eal.h>
+#ifdef RTE_LIB_PDUMP
+#include <rte_pdump.h>
+#endif
 
 #include "common/scripts.h"
 #include "placement.h"
 
 /* Enough for the EAL and a usual pool. A larger pool makes do with ordinary pages if it must. */
 #define HUGE_NEEDED (24 << 20)
+#define LARGEST_HEAP (1 << 30)
 
 /* The EAL keeps pointers into its arguments, and reorders the array that it is given. */
 static struct vn_words arguments;
@@ -82,6 +88,21 @@ can_have_hugepages(int size_flag, size_t size)
 	return usable;
 }
 
+/* What keeps the EAL from using hugepages even where they are free, or NULL. */
+static const char *
+obstacle_to_hugepages(void)
+{
+	struct rlimit limit;
+
+	/* It asks each new page's node. */
+	if (syscall(SYS_get_mempolicy, NULL, NULL, 0, NULL, 0) < 0 && errno != ENOSYS)
+		return "a seccomp profile denies get_mempolicy(): allow it, or add CAP_SYS_NICE";
+	/* It keeps the pages in one file, which it grows. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < LARGEST_HEAP)
+		return "files are limited in size: raise ulimit -f";
+	return NULL;
+}
+
 /* Pinned workers have a CPU each. Lcores count from 0 whatever the CPUs' numbers. */
 static bool
 add_lcores(const struct vn_placement *placement)
@@ -107,7 +128,8 @@ static int
 choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placement)
 {
 	const struct vn_port_specs *ports = &rt->settings.ports;
-	bool huge = can_have_hugepages(MAP_HUGE_2MB, HUGE_NEEDED), pci = false;
+	const char *obstacle = obstacle_to_hugepages();
+	bool huge = !obstacle && can_have_hugepages(MAP_HUGE_2MB, HUGE_NEEDED), pci = false;
 	bool added = add_lcores(placement) && add("--log-level=lib.*:error") &&
 		     add("--log-level=pmd.*:notice") && add("--log-level=pmd.net.vecring:info");
 
@@ -120,8 +142,11 @@ choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placeme
 		added &= add("--allow=%s%s%s", spec->name, spec->arguments[0] ? "," : "",
 			     spec->arguments);
 	}
+	/* It is worth a try even so, and the EAL's own error does not name this cause. */
+	if (pci && obstacle)
+		vn_log("a PCI port needs hugepages, and %s", obstacle);
 	/* A whole gigabyte is worth taking only for a NIC. */
-	if (pci && !huge && !can_have_hugepages(MAP_HUGE_1GB, 1 << 30))
+	if (pci && !huge && !obstacle && !can_have_hugepages(MAP_HUGE_1GB, 1 << 30))
 		return vn_failure("a PCI port needs hugepages, and none are free: run "
 				  "'%s/setup-hugepages.sh --pages 512' as root",
 				  vn_scripts());
@@ -220,6 +245,17 @@ start(const struct vn_settings *settings)
 					    : "");
 }
 
+/* It takes 2 MiB, so only where a secondary process could attach. */
+static void
+serve_pdump(const struct vn_settings *settings __rte_unused)
+{
+#ifdef RTE_LIB_PDUMP
+	if (settings->has_eal && rte_eal_has_hugepages() && !user_gave(settings, "--in-memory") &&
+	    !user_gave(settings, "--no-shconf"))
+		rte_pdump_init();
+#endif
+}
+
 int
 vn_eal_start(struct vn_runtime *rt)
 {
@@ -241,6 +277,7 @@ vn_eal_start(struct vn_runtime *rt)
 	vn_placement_claim();
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return vn_bad_input("cannot run as a secondary process: drop --proc-type");
+	serve_pdump(&rt->settings);
 	if (rt->instance.name[0] == '\0')
 		snprintf(rt->instance.name, sizeof(rt->instance.name), "%s",
 			 basename(rte_eal_get_runtime_dir()));

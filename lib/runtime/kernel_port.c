@@ -19,6 +19,8 @@
 
 #define SLOT_HEADER 96 /* the most that the kernel puts before a frame in its slot */
 #define MAX_SLOT 32768
+#define SLOT_STEP 1024
+#define SLOTS_IN_BLOCK 4 /* whole pages, with no gap that the driver would not expect */
 #define RING_BYTES (4 << 20)
 #define SEND_BUDGET (160 << 10) /* within a socket's default buffer */
 #define FRAME_COST 1024         /* what the kernel charges to that, beside a frame's bytes */
@@ -48,6 +50,12 @@ read_mtu(const char *name, uint32_t *mtu)
 	return ret;
 }
 
+uint32_t
+vn_kernel_port_room(uint32_t mtu)
+{
+	return RTE_MAX(RTE_ALIGN_CEIL(mtu + VN_FRAME_OVERHEAD + SLOT_HEADER, SLOT_STEP), 2048U);
+}
+
 int
 vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, const char *extra,
 			 char *arguments, size_t size)
@@ -75,10 +83,10 @@ vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, cons
 	 * max_frame, and counted as such.
 	 */
 	port->max_frame = port->mtu + VN_FRAME_OVERHEAD;
-	port->room = rte_align32pow2(RTE_MAX(port->max_frame + SLOT_HEADER, 2048U));
+	port->room = vn_kernel_port_room(port->mtu);
 	snprintf(arguments, size, "iface=%s,qpairs=%u,framesz=%u,blocksz=%u,framecnt=%u",
-		 port->name, vn_queues_wanted(rt), port->room, 2 * MAX_SLOT,
-		 RING_BYTES / port->room);
+		 port->name, vn_queues_wanted(rt), port->room, SLOTS_IN_BLOCK * port->room,
+		 RTE_ALIGN_FLOOR(RING_BYTES / port->room, SLOTS_IN_BLOCK));
 	return 0;
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "log.h"
 
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,47 +10,26 @@
 
 #include <rte_log.h>
 
-#define PATIENCE_MS 1000
+#include "common/text.h"
+#include "log_writer.h"
+
+#define MAX_LINE 2048
 
 static const char *program_name;
-static unsigned int lines_shown; /* guarded by stderr's own lock */
 
 static __thread FILE *copy;
-
-/* Lock stderr, unless nobody reads it: a full pipe must not keep us from signals and timers. */
-static bool
-begin(void)
-{
-	static bool stuck;
-
-	flockfile(stderr);
-	stuck = poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1,
-		     stuck ? 0 : PATIENCE_MS) == 0;
-	if (!stuck)
-		return true;
-	funlockfile(stderr);
-	return false;
-}
-
-static void
-erase(void)
-{
-	if (lines_shown > 0)
-		fprintf(stderr, "\r\033[%uA\033[J", lines_shown);
-	lines_shown = 0;
-}
 
 static ssize_t
 write_dpdk_log(void *cookie __rte_unused, const char *text, size_t len)
 {
+	char piece[BUFSIZ + 1];
+
+	len = RTE_MIN(len, (size_t)BUFSIZ);
+	*(char *)mempcpy(piece, text, len) = '\0';
+	vn_make_printable(piece, "\n\t");
 	if (copy)
-		fwrite(text, 1, len, copy);
-	if (!begin())
-		return (ssize_t)len;
-	erase();
-	fwrite(text, 1, len, stderr);
-	fflush(stderr);
-	funlockfile(stderr);
+		fwrite(piece, 1, len, copy);
+	vn_log_write(piece, len, 0);
 	return (ssize_t)len;
 }
 
@@ -59,8 +37,7 @@ void
 vn_log_init(const char *program)
 {
 	program_name = program;
-	/* One write for each line, so that programs sharing a pipe do not mix their words. */
-	setvbuf(stderr, NULL, _IOLBF, 0);
+	vn_log_writer_start(program);
 	rte_openlog_stream(
 		fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_dpdk_log}));
 }
@@ -68,24 +45,16 @@ vn_log_init(const char *program)
 void
 vn_log(const char *format, ...)
 {
+	char message[MAX_LINE], line[MAX_LINE + 64];
 	va_list arguments;
-	char line[2048];
 
 	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
+	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	/* A name from the user must not start a line of its own or drive the terminal. */
-	for (char *at = line; *at != '\0'; at++)
-		if ((unsigned char)*at < ' ')
-			*at = '?';
+	vn_make_printable(message, "");
 	if (copy)
-		fprintf(copy, "%s\n", line);
-
-	if (!begin())
-		return;
-	erase();
-	fprintf(stderr, "%s: %s\n", program_name, line);
-	funlockfile(stderr);
+		fprintf(copy, "%s\n", message);
+	vn_log_write(line, snprintf(line, sizeof(line), "%s: %s\n", program_name, message), 0);
 }
 
 void
@@ -94,25 +63,25 @@ vn_log_copy_to(FILE *stream)
 	copy = stream;
 }
 
-unsigned int
-vn_log_columns(void)
+bool
+vn_log_screen(unsigned int *columns, unsigned int *rows)
 {
 	const char *term = getenv("TERM");
 	struct winsize size;
 
 	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || (term && strcmp(term, "dumb") == 0))
-		return 0;
-	return size.ws_col ? size.ws_col : 80;
+		return false;
+	*columns = size.ws_col ?: 80;
+	*rows = size.ws_row ?: 24;
+	return true;
 }
 
 void
 vn_log_redraw(const char *lines)
 {
-	if (!begin())
-		return;
-	erase();
-	fputs(lines, stderr);
+	unsigned int height = 0;
+
 	for (const char *at = lines; *at != '\0'; at++)
-		lines_shown += *at == '\n';
-	funlockfile(stderr);
+		height += *at == '\n';
+	vn_log_write(lines, strlen(lines), height);
 }

@@ -9,7 +9,7 @@ if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: inih)
 endif
 
 runtime_needs = [
-	dpdk, bus_vdev, threads, cc.find_library('m'),
+	dpdk, bus_vdev, threads, cc.find_library('m'), cc.find_library('dl'),
 	control_socket, filter, kni_bridge, vecring_core, vecring_pmd,
 ]
 runtime = declare_dependency(
@@ -31,6 +31,7 @@ runtime = declare_dependency(
 		'json.c',
 		'kernel_port.c',
 		'log.c',
+		'log_writer.c',
 		'mirror.c',
 		'option.c',
 		'origin.c',
@@ -45,9 +46,11 @@ runtime = declare_dependency(
 		'queue.c',
 		'runtime.c',
 		'server.c',
+		'server_clients.c',
 		'settings.c',
 		'snapshot.c',
 		'telemetry.c',
+		'telemetry_guard.c',
 		'text_file.c',
 		'worker.c',
 		c_args: runtime_args,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <sys/mman.h>
 
+#include <rte_malloc.h>
 #include <rte_mbuf_pool_ops.h>
 
 #include "common/scripts.h"
@@ -8,6 +9,7 @@
 
 #define CACHE_SIZE 256
 #define SPARE 1024
+#define EAL_MEMORY_OF_PORT (96 << 10) /* a link's driver takes under half of this */
 
 static unsigned int
 ring_mbufs(bool receives)
@@ -27,7 +29,9 @@ static unsigned int
 mbufs_of_port(const struct vn_runtime *rt, const struct vn_port *port, uint32_t room, bool receives)
 {
 	const uint32_t longest = RTE_MAX(port->max_mtu + VN_FRAME_OVERHEAD, port->max_frame);
-	unsigned int held = burst_mbufs(rt, longest, room);
+	/* A link's frames wait in its ring for mbufs, so links can share those for long chains. */
+	const bool shares = rt->app->receive_only && port->kind == VN_PORT_VECRING;
+	unsigned int held = burst_mbufs(rt, shares ? 0 : longest, room);
 
 	if (port->kind == VN_PORT_VIRTUAL || port->kind == VN_PORT_PCI)
 		held += ring_mbufs(receives);
@@ -43,6 +47,8 @@ mbufs_needed(const struct vn_runtime *rt, uint32_t room, bool receives)
 {
 	unsigned int count = SPARE + rte_lcore_count() * 2 * CACHE_SIZE;
 
+	if (rt->app->receive_only)
+		count += rte_lcore_count() * burst_mbufs(rt, UINT16_MAX, room);
 	VN_FOREACH_PORT (port, rt)
 		count += mbufs_of_port(rt, port, room, receives);
 	return count;
@@ -155,24 +161,40 @@ node_of(const struct vn_port *port)
 	return port->kind == VN_PORT_HOST ? SOCKET_ID_ANY : rte_eth_dev_socket_id(port->id);
 }
 
+/* The mbuf size that ports added later may need, unless their frames are chains. */
+static uint32_t
+room_for_later(const struct vn_runtime *rt)
+{
+	const uint32_t mtu = rt->changes_ports ? rt->settings.mtu : 0;
+
+	return vn_room_for(mtu) > mtu ? RTE_MAX(vn_room_for(mtu), vn_kernel_port_room(mtu))
+				      : vn_room_for(mtu);
+}
+
+/* All pools exist before any port starts, since zero-copy memif shares only the memory it finds. */
 int
 vn_pools_create(struct vn_runtime *rt)
 {
-	/* Ports that come later need no more than this, unless their frames are chains. */
-	uint32_t room = vn_room_for(rt->changes_ports ? rt->settings.mtu : 0);
+	/* Held meanwhile, so that the pools leave some of the EAL's memory for later ports. */
+	void *held = rt->changes_ports
+			     ? rte_malloc(NULL, (size_t)VN_MAX_PORTS * EAL_MEMORY_OF_PORT, 0)
+			     : NULL;
+	uint32_t room = room_for_later(rt);
+	int ret = 0;
 
 	VN_FOREACH_PORT (port, rt)
 		room = RTE_MAX(room, port->room);
 	rt->room = room;
 	rt->pool_size = mbufs_needed(rt, room, true) + mbufs_for_later(rt, room);
-	for (unsigned int i = 0; i < rt->port_count; i++) {
+	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++) {
 		struct vn_port *port = &rt->ports[i];
-		int ret = create(rt, true, room, node_of(port), &port->pool);
 
-		if (ret < 0)
-			return ret;
+		ret = create(rt, true, room, node_of(port), &port->pool);
+		if (ret == 0 && port->needs_zeros)
+			ret = create(rt, false, room, node_of(port), &port->zeros);
 	}
-	return 0;
+	rte_free(held);
+	return ret;
 }
 
 int
@@ -182,6 +204,10 @@ vn_pool_share(const struct vn_runtime *rt, struct vn_port *port)
 	const unsigned int needed =
 		mbufs_needed(rt, room, true) + mbufs_of_port(rt, port, room, true);
 
+	if (room > rt->room && port->mtu <= rt->settings.mtu)
+		return vn_bad_input(
+			"%s has an MTU of %u, too large to be added later: name it when the switch starts",
+			port->name, port->mtu);
 	if (room > rt->room)
 		return vn_bad_input("%s has an MTU of %u, too large for the buffers: lower it, or "
 				    "restart with --mtu %u",
@@ -191,11 +217,4 @@ vn_pool_share(const struct vn_runtime *rt, struct vn_port *port)
 				    "more --spare-devices",
 				    port->name);
 	return create(rt, true, room, node_of(port), &port->pool);
-}
-
-int
-vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port, struct rte_mempool **pool)
-{
-	return create(rt, false, rte_pktmbuf_data_room_size(port->pool) - RTE_PKTMBUF_HEADROOM,
-		      node_of(port), pool);
 }

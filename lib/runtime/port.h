@@ -29,9 +29,12 @@ struct vn_port {
 	uint32_t room;         /* the mbuf size that it needs */
 	struct rte_ether_addr mac;
 	struct rte_mempool *pool;
+	struct rte_mempool
+		*zeros; /* if needed: nothing receives into it, and its buffers start as zeros */
 	struct rte_eth_conf conf;
 	const struct vn_port_spec *rehearsing; /* what it is to be, once the input is known good */
 	bool started, made_promiscuous;
+	bool needs_zeros;     /* a task asks for this while planning */
 	bool has_fixed_speed; /* as a link has with speed= */
 
 	/* Its first kernel interface, if it has any, and what adds their drops to its counts. */
@@ -119,10 +122,6 @@ int vn_pools_create(struct vn_runtime *rt);
 /* The same for a port that comes later, if the pools have room for it. */
 int vn_pool_share(const struct vn_runtime *rt, struct vn_port *port);
 
-/* In "open": a second one, which nothing receives into and whose buffers start as zeros. */
-int vn_pool_of_zeros(const struct vn_runtime *rt, const struct vn_port *port,
-		     struct rte_mempool **pool);
-
 /* pcap_port.c. A port of -i writes to /dev/null from "rehearse" until "commit". */
 int vn_pcap_ports_check(const struct vn_settings *settings);
 void vn_pcap_port_rehearse(struct vn_port *port, const struct vn_port_spec *spec, char *arguments,
@@ -133,6 +132,7 @@ int vn_pcap_port_commit(struct vn_port *port);
 
 /* kernel_port.c */
 #define VN_KERNEL_PORT_MAX_MTU 32650
+uint32_t vn_kernel_port_room(uint32_t mtu); /* the mbuf size that it needs */
 int vn_kernel_port_arguments(struct vn_port *port, const struct vn_runtime *rt, const char *extra,
 			     char *arguments, size_t size);
 int vn_kernel_port_adopt(struct vn_port *port, bool promiscuous);

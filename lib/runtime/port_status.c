@@ -103,6 +103,18 @@ shortfall(uint64_t expected, uint64_t found)
 	return expected > found ? expected - found : 0;
 }
 
+/* memif's counts vanish with its peer, and some drivers have none. Neither holds frames back. */
+static bool
+counts_can_be_compared(const struct vn_port *port)
+{
+	struct rte_eth_dev_info info;
+	struct rte_eth_stats stats;
+
+	return rte_eth_stats_get(port->id, &stats) == 0 &&
+	       rte_eth_dev_info_get(port->id, &info) == 0 &&
+	       strcmp(info.driver_name, "net_memif") != 0;
+}
+
 /* Stopping a NIC throws away what its rings hold: let it finish sending, and count the rest. */
 void
 vn_port_final_counters(struct vn_port *port)
@@ -111,7 +123,7 @@ vn_port_final_counters(struct vn_port *port)
 	uint64_t progressed = 0;
 	struct rte_eth_stats stats = {0};
 
-	if (port->kind == VN_PORT_VECRING)
+	if (port->kind == VN_PORT_VECRING || !counts_can_be_compared(port))
 		return;
 	for (;;) {
 		read_stats(port, &stats);

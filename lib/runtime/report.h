@@ -57,4 +57,8 @@ int vn_json_write(const struct vn_runtime *rt, const struct vn_snapshot *snapsho
 /* telemetry.c. NULL ends the answers, before the ports go. */
 void vn_telemetry_serve(struct vn_runtime *rt);
 
+/* Around each query. The first returns NULL while there are no answers. */
+struct vn_runtime *vn_telemetry_enter(void);
+void vn_telemetry_leave(void);
+
 #endif

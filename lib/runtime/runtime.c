@@ -186,9 +186,9 @@ run(struct vn_runtime *rt)
 		vn_server_stop(&rt->server);
 		ret = first_error(ret, call(rt->app->finish, rt));
 	}
+	vn_telemetry_serve(NULL);
 	vn_control_stop(&rt->control);
 	stop_ports(rt);
-	vn_telemetry_serve(NULL);
 	if (ret != -EINVAL)
 		ret = first_error(ret, report(rt));
 	vn_control_end_chores(&rt->control);

@@ -1,47 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "control/socket.h"
 #include "runtime.h"
+#include "server_clients.h"
 
-#define PATIENCE_MS 1000
-#define RETRY_MS 100
-
-static void
-serve(struct vn_runtime *rt, int client)
-{
-	char *request, *answer = NULL;
-
-	vn_socket_set_patience(client, PATIENCE_MS);
-	request = vn_socket_receive(client, VN_MAX_REQUEST);
-	if (request)
-		answer = vn_commands_answer(rt, request);
-	if (answer)
-		vn_socket_send(client, answer, strlen(answer));
-	free(answer);
-	free(request);
-}
+#define PROBE_MS 100
 
 static void *
 run(void *context)
 {
 	struct vn_runtime *rt = context;
 
-	for (;;) {
-		const int client = accept4(rt->server.fd, NULL, NULL, SOCK_CLOEXEC);
-
-		if (client >= 0) {
-			serve(rt, client);
-			close(client);
-		} else if (errno == EINVAL) {
-			return NULL; /* vn_server_stop() has shut the socket */
-		} else {
-			poll(NULL, 0, RETRY_MS);
-		}
-	}
+	vn_serve_clients(rt, rt->server.fd);
+	return NULL;
 }
 
 /* Others must be able to reach the socket, and must not be able to replace it. */
@@ -67,7 +41,7 @@ bind_or_reclaim(const char *path)
 
 	if (fd != -EADDRINUSE || lstat(path, &found) < 0 || !S_ISSOCK(found.st_mode))
 		return fd;
-	probe = vn_socket_connect(path, RETRY_MS);
+	probe = vn_socket_connect(path, PROBE_MS);
 	if (probe >= 0)
 		close(probe);
 	return probe == -ECONNREFUSED && unlink(path) == 0 ? vn_socket_bind(path) : fd;

@@ -5,8 +5,21 @@
 #include "runtime.h"
 
 /* A callback has no context, and its thread outlives the ports. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static struct vn_runtime *served;
+
+struct vn_runtime *
+vn_telemetry_enter(void)
+{
+	pthread_rwlock_rdlock(&lock);
+	return served;
+}
+
+void
+vn_telemetry_leave(void)
+{
+	pthread_rwlock_unlock(&lock);
+}
 
 static void
 add_counters(struct rte_tel_data *dict, const char *const *names, const uint64_t *values,
@@ -98,8 +111,7 @@ answer(const char *command, const char *parameter, struct rte_tel_data *dict)
 	struct vn_snapshot snapshot;
 	int ret = -ENODEV;
 
-	pthread_mutex_lock(&lock);
-	if (served) {
+	if (vn_telemetry_enter()) {
 		pthread_mutex_lock(&served->baseline.lock);
 		vn_snapshot_take(served, &snapshot);
 		rte_tel_data_start_dict(dict);
@@ -108,16 +120,16 @@ answer(const char *command, const char *parameter, struct rte_tel_data *dict)
 			      : describe_port(served, &snapshot, parameter, dict);
 		pthread_mutex_unlock(&served->baseline.lock);
 	}
-	pthread_mutex_unlock(&lock);
+	vn_telemetry_leave();
 	return ret;
 }
 
 void
 vn_telemetry_serve(struct vn_runtime *rt)
 {
-	pthread_mutex_lock(&lock);
+	pthread_rwlock_wrlock(&lock);
 	served = rt;
-	pthread_mutex_unlock(&lock);
+	pthread_rwlock_unlock(&lock);
 	if (!rt)
 		return;
 	rte_telemetry_register_cmd("/vecnet/info", answer, "The program and its port numbers.");

@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <rte_launch.h>
-#include <rte_malloc.h>
 
 #include "runtime.h"
 
 #define QUIET_ROUNDS 16
+#define PROBE_TIMEOUT VN_SECOND
+#define PROBE_POLL_US 200
 
-/* Stands in the place of a call once the worker has ended. */
-static struct vn_call ended;
+/* These stand in the place of a call: once the worker has ended, and to see whether it runs. */
+static struct vn_call ended, probe;
 
 __thread unsigned int vn_this_worker;
 
@@ -18,12 +20,14 @@ void *
 vn_task_alloc(struct vn_runtime *rt, size_t size, unsigned int slot,
 	      enum vn_task_state (*poll)(struct vn_task *task))
 {
-	struct vn_task *task = rte_zmalloc("task", size, RTE_CACHE_LINE_SIZE);
+	/* Not from the EAL, whose memory the pools may have used up. */
+	struct vn_task *task = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
 
 	if (!task) {
-		vn_log("out of memory: give the EAL more with -m, or lower --queues");
+		vn_log("out of memory");
 		return NULL;
 	}
+	memset(task, 0, size);
 	*task = (struct vn_task){.poll = poll,
 				 .rt = rt,
 				 .fd = -1,
@@ -87,12 +91,47 @@ vn_workers_call(struct vn_runtime *rt, void (*run)(void *context, unsigned int w
 	sem_destroy(&call.done);
 }
 
+int
+vn_workers_probe(struct vn_runtime *rt)
+{
+	const uint64_t deadline = vn_now() + PROBE_TIMEOUT;
+	int first = -1;
+
+	for (struct vn_worker *worker = rt->workers; worker < rt->workers + rte_lcore_count();
+	     worker++)
+		if (worker->began && atomic_compare_exchange_strong(
+					     &worker->call, &(struct vn_call *){NULL}, &probe))
+			eventfd_write(worker->bell, 1);
+	for (int i = (int)rte_lcore_count() - 1; i >= 0; i--) {
+		struct vn_worker *worker = &rt->workers[i];
+
+		while (worker->call == &probe && vn_now() < deadline)
+			usleep(PROBE_POLL_US);
+		worker->stuck = atomic_compare_exchange_strong(&worker->call,
+							       &(struct vn_call *){&probe}, NULL);
+		first = worker->stuck ? i : first;
+	}
+	return first;
+}
+
+int
+vn_workers_check(struct vn_runtime *rt)
+{
+	const int stuck = vn_workers_probe(rt);
+
+	if (stuck >= 0)
+		return vn_failure("worker %d has not run for a second, so nothing was changed: see "
+				  "what holds its CPU, or restart the program",
+				  stuck);
+	return 0;
+}
+
 static __rte_noinline void
 take_call(struct vn_worker *worker, struct vn_call *next)
 {
 	struct vn_call *call = atomic_exchange(&worker->call, next);
 
-	if (!call)
+	if (!call || call == &probe)
 		return;
 	if (call->run)
 		call->run(call->context, worker - worker->rt->workers);

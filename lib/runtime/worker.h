@@ -48,7 +48,7 @@ void *vn_task_alloc(struct vn_runtime *rt, size_t size, unsigned int slot,
 		    enum vn_task_state (*poll)(struct vn_task *task));
 void vn_task_attach(struct vn_task *task);
 
-/* Likewise. The task is then the caller's, to rte_free(). */
+/* Likewise. The task is then the caller's, to free(). */
 void vn_task_detach(struct vn_task *task);
 
 /* For a task that received nothing: done if the program is stopping and the queue is drained. */
@@ -90,7 +90,8 @@ struct vn_worker {
 	alignas(RTE_CACHE_LINE_SIZE) struct vn_runtime *rt;
 	struct vn_task *tasks;
 	_Atomic(struct vn_call *) call;
-	int bell; /* ends its sleep */
+	int bell;   /* ends its sleep */
+	bool stuck; /* as vn_workers_probe() last found */
 
 	/* Its way of waiting. */
 	int epoll;
@@ -118,6 +119,15 @@ void vn_workers_run(struct vn_runtime *rt);
  */
 void vn_workers_call(struct vn_runtime *rt, void (*run)(void *context, unsigned int worker),
 		     void *context);
+
+/*
+ * Wait up to a second for each running worker to start a round, and mark those that do not as
+ * stuck. Returns the first of them, or -1. For the thread that holds the control lock.
+ */
+int vn_workers_probe(struct vn_runtime *rt);
+
+/* Before a change that needs vn_workers_call(): fail if that would wait for a stuck worker. */
+int vn_workers_check(struct vn_runtime *rt);
 
 /* How long it has had work, whether or not it sleeps when it has none. For commands. */
 uint64_t vn_worker_busy_time(struct vn_worker *worker);

@@ -154,3 +154,20 @@ def test_check_leaves_a_running_program_and_its_files_alone(lab, veth):
     assert check.log.endswith("a.conf is valid\n") and "EAL" not in check.log
     assert (lab.path / "out").stat() == before and "waiting" not in running.log
     running.stop()
+
+
+def test_text_after_a_heading_is_applied_or_named(lab):
+    (lab.path / "a.conf").write_text(
+        "eal = -l 0\nmode = switch\n[port web] vlan = 10 # one line\ndevice = vecring:t/a,master\n"
+        "[port db] the database\ndevice = vecring:t/b,master\n")
+    switch = lab.start("l2fwd", *EAL, "--", "--conf", "a.conf")
+    assert [port["vlan"] for port in switch.ctl("port", "list")["ports"]] == [10, 0]
+    assert "a.conf:1: ignoring eal" in switch.log
+    assert "a.conf:5: ignoring 'the database'" in switch.log
+
+
+def test_a_links_key_with_underscores_is_found_on_its_line(lab):
+    (lab.path / "a.conf").write_text("[port a]\ndevice = vecring:t/a\nmax_peer_queues = 99\n")
+    program = lab.launch("l2fwd", "--conf", "a.conf")
+    program.finish(2)
+    assert "a.conf:3:" in program.log

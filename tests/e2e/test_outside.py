@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from frames import ethernet, ones_sum, packed, udp
-from lab import CPUS, EAL, ROOT, need, read_pcap, wait_for
+from lab import BUILD, CPUS, EAL, ROOT, need, read_pcap, wait_for
 from manual import Reader
 from ovs import VSWITCHD, start_ovs
 
@@ -107,27 +107,28 @@ def test_a_static_l2fwd(lab, root):
 
 
 @pytest.fixture
-def primary(lab, reserve):
-    """testpmd on hugepages, and a way to start a program as its secondary."""
-    def start(program, *arguments, **environment):
-        return lab.spawn("stdbuf", "-oL", program, *shared, *arguments, stdin=subprocess.PIPE,
-                         environment={"RUNTIME_DIRECTORY": str(lab.path), **environment})
-
+def start(lab, reserve):
+    """Starts DPDK programs that can share their hugepages."""
     reserve(200, "--mount", lab.path / "huge")
-    shared = ["--no-pci", "--huge-dir", lab.path / "huge", *DRIVER]
+    return lambda program, *arguments, **environment: lab.spawn(
+        "stdbuf", "-oL", program, "--no-pci", "--huge-dir", lab.path / "huge", *DRIVER, *arguments,
+        stdin=subprocess.PIPE, environment={"RUNTIME_DIRECTORY": str(lab.path), **environment})
+
+
+@pytest.fixture
+def primary(start):
     testpmd = start("dpdk-testpmd", EAL[-1], "--vdev", master(0, ",speed=10G"), "--", "-i",
                     "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check",
                     "--no-mlockall", "--forward-mode=rxonly")
     testpmd.type("start\n")
-    testpmd.wait_for_log("packets/burst=").secondary = start
-    yield testpmd
+    yield testpmd.wait_for_log("packets/burst=")
     testpmd.type("quit\n")
     testpmd.finish()
 
 
-def test_proc_info_reads_and_resets_the_counters(lab, primary):
+def test_proc_info_reads_and_resets_the_counters(lab, primary, start):
     def proc_info(option):
-        program = primary.secondary("dpdk-proc-info", "--", option)
+        program = start("dpdk-proc-info", "--", option)
         program.finish()
         return program.log
 
@@ -141,13 +142,9 @@ def test_proc_info_reads_and_resets_the_counters(lab, primary):
     assert end.is_up()
 
 
-def test_pdump_captures(lab, primary):
+def check_pdump(lab, start, **environment):
     end, path = lab.end("vecring:t/p0"), lab.path / "out.pcap"
-    # Both must load their mempool drivers in one order, and Debian's testpmd is linked to one.
-    linked = re.findall(r"/\S+librte_mempool_\S+", subprocess.check_output(
-        ["ldd", shutil.which("dpdk-testpmd")], text=True))
-    pdump = primary.secondary("dpdk-pdump", "--", "--pdump", f"port=0,queue=*,rx-dev={path}",
-                              LD_PRELOAD=" ".join(linked))
+    pdump = start("dpdk-pdump", "--", "--pdump", f"port=0,queue=*,rx-dev={path}", **environment)
     pdump.wait_for_log("capture for (1) tuples")
     frames = [ethernet(MACS[0], 0x88B5, bytes([number]) * 100) for number in range(50)]
     end.send(*frames)
@@ -156,10 +153,22 @@ def test_pdump_captures(lab, primary):
     assert read_pcap(path) == frames and end.is_up()
 
 
-def test_a_secondary_that_tries_to_forward_is_told_why_it_cannot(lab, primary):
-    secondary = primary.secondary("dpdk-testpmd", "--proc-type=secondary",
-                                  f"--lcores=2@{CPUS[0]},3@{CPUS[-1]}", "--", "-i",
-                                  "--no-mlockall", "--disable-link-check")
+def test_pdump_beside_testpmd(lab, primary, start):
+    """Both must load their mempool drivers in one order, and Debian's testpmd is linked to one."""
+    libraries = subprocess.check_output(["ldd", shutil.which("dpdk-testpmd")], text=True)
+    check_pdump(lab, start, LD_PRELOAD=" ".join(re.findall(r"/\S+librte_mempool_\S+", libraries)))
+
+
+def test_pdump_beside_l2fwd(lab, start):
+    l2fwd = start(BUILD / "apps" / "vecnet-l2fwd", "-l", CPUS[-1], "--", "-i",
+                  "vecring:t/p0,master").ready()
+    check_pdump(lab, start)
+    l2fwd.stop()
+
+
+def test_a_secondary_that_tries_to_forward_is_told_why_it_cannot(lab, primary, start):
+    secondary = start("dpdk-testpmd", "--proc-type=secondary", f"--lcores=2@{CPUS[0]},3@{CPUS[-1]}",
+                      "--", "-i", "--no-mlockall", "--disable-link-check")
     secondary.type("start\n")
     secondary.wait_for_log("a secondary process cannot send or receive")
     secondary.kill()

@@ -70,6 +70,49 @@ def test_top_redraws_a_terminal_and_leaves_it_as_found(lab, start):
     os.close(theirs)
 
 
+def test_top_fits_the_terminal_scrolls_and_quits(lab, start):
+    def shown(wanted):
+        def views():
+            if select.select([ours], [], [], 0)[0]:
+                screen.extend(os.read(ours, 4096))
+            return re.findall(rb"\[J([^\033]*%s[^\033]*quits)" % wanted, screen)
+
+        screen = bytearray()
+        return wait_for(views, wanted)[-1].decode().splitlines()
+
+    start("l2fwd", "big", "--mode", "switch", *(
+        word for n in range(30) for word in ("-i", f"vecring:{'d' * 40}/port{n},master")))
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (12, 80))
+    modes = termios.tcgetattr(theirs)
+    top = lab.spawn(BUILD / "apps" / "vecnet-ctl", "top", 0.1, stdin=theirs, stdout=theirs)
+    lines = shown(b"Lines 1 to 11")
+    assert len(lines) == 12 and max(map(len, lines)) == 80 and lines[0].startswith("big: ")
+    os.write(ours, b"   \033[A\033[C")
+    assert "dropped" not in lines[1] and "/port29 " in shown(b"Lines 22 to 32")[-2]
+    os.write(ours, b"q")
+    top.finish()
+    assert termios.tcgetattr(theirs) == modes
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_control_characters_in_a_name_reach_no_terminal(lab):
+    ours, theirs = pty.openpty()
+    program = lab.launch("l2fwd", "-i", "net_null\033]0;a\x9b", "-T", 0.05, stderr=theirs)
+    screen = b""
+    while screen.count(b"rx pps") < 2:
+        assert select.select([ours], [], [], 30)[0]
+        screen += os.read(ours, 4096)
+    assert b"net_null?]0;a??" in screen
+    views = "".join(program.ctl(*words, as_json=False)
+                    for words in (["metrics"], ["top", 0.1], ["port", "list"]))
+    assert b"\033]" not in screen and not {"\033", "\x9b"} & set(views)
+    program.stop()
+    os.close(ours)
+    os.close(theirs)
+
+
 def test_promtool_accepts_the_metrics(lab, start, veth):
     need(PROMTOOL.exists(), "promtool, which scripts/test.sh unpacks")
     subprocess.run([*veth, "ip", "link", "add", 'a"\\é', "up", "type", "veth"], check=True)

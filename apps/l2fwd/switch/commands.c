@@ -35,7 +35,8 @@ add_port(const struct vn_request *request)
 				    sizeof(text));
 	if (!port_keys_take(&addition.keys, text, &value) || !vn_port_spec_parse(&spec, &value))
 		return vn_bad_input("'%.600s': %s", typed, value.problem);
-	ret = vn_port_add(request->rt, &spec, accept_port, &addition, &port);
+	ret = vn_workers_check(request->rt)
+		      ?: vn_port_add(request->rt, &spec, accept_port, &addition, &port);
 	if (ret < 0) {
 		if (addition.member)
 			member_cancel(addition.member);
@@ -59,6 +60,8 @@ delete_port(const struct vn_request *request)
 	if (port->send_only || port->kind == VN_PORT_HOST)
 		return vn_bad_input("%s lasts as long as the switch: restart without %s",
 				    port->name, port->send_only ? "--mirror" : "--kni");
+	if (vn_workers_check(rt) < 0)
+		return -EIO;
 	member = &the_switch.members[port - rt->ports];
 	member_leave(&the_switch, member);
 	vn_port_stop(port);
@@ -104,9 +107,7 @@ show_table(const struct vn_request *request)
 	struct table_filter filter;
 	const int ret = read_filter(request, &filter);
 
-	if (ret == 0)
-		table_write_json(&the_switch, filter, request->answer);
-	return ret;
+	return ret ?: table_list(&the_switch, filter, request);
 }
 
 static int

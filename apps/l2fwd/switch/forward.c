@@ -360,8 +360,10 @@ static enum vn_task_state
 switch_burst(struct switch_task *self, struct vn_queue *rxq, struct rte_mbuf **mbufs,
 	     uint16_t count)
 {
+	/* A port becomes an uplink before it is present, so these are read in the other order. */
+	const uint32_t present = self->sw->present;
 	const uint32_t own = 1U << self->index, uplinks = self->sw->uplinks;
-	const uint32_t reach = self->sw->present & ~(uplinks & own ? uplinks : own);
+	const uint32_t reach = present & ~(uplinks & own ? uplinks : own);
 	struct frame frames[VN_MAX_BURST];
 	struct vn_tally tally = {.longest = 1};
 

@@ -4,8 +4,6 @@
  * directions. */
 #include <jansson.h>
 
-#include <rte_malloc.h>
-
 #include "switch.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 
@@ -97,7 +95,7 @@ void
 member_cancel(struct member *member)
 {
 	for (unsigned int i = 0; i < VN_MAX_QUEUES; i++)
-		rte_free(member->tasks[i]);
+		free(member->tasks[i]);
 	*member = (struct member){0};
 }
 

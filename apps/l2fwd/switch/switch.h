@@ -96,9 +96,19 @@ struct table_filter {
 	uint16_t vlan; /* NO_VLAN for any */
 };
 
+static inline bool
+table_filter_passes(struct table_filter filter, uint64_t entry)
+{
+	return (filter.ports >> fdb_port(entry) & 1) &&
+	       (filter.vlan == NO_VLAN || filter.vlan == fdb_vlan(entry));
+}
+
 int table_plan(struct vswitch *sw);
 uint32_t table_flush(struct vswitch *sw, struct table_filter filter, bool static_too);
-void table_write_json(const struct vswitch *sw, struct table_filter filter, FILE *stream);
+
+/* listing.c */
+int table_list(const struct vswitch *sw, struct table_filter filter,
+	       const struct vn_request *request);
 
 /* switch.c */
 extern struct vswitch the_switch;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* The control thread's work on the table. */
-#include <jansson.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 
@@ -12,13 +11,6 @@
 #define TICK (FDB_TICK_MS * VN_MS)
 #define LONGEST_SWEEP_GAP (10 * VN_SECOND)
 
-static bool
-passes(struct table_filter filter, uint64_t entry)
-{
-	return (filter.ports >> fdb_port(entry) & 1) &&
-	       (filter.vlan == NO_VLAN || filter.vlan == fdb_vlan(entry));
-}
-
 uint32_t
 table_flush(struct vswitch *sw, struct table_filter filter, bool static_too)
 {
@@ -26,7 +18,7 @@ table_flush(struct vswitch *sw, struct table_filter filter, bool static_too)
 	uint32_t removed = 0;
 
 	for (size_t cursor = 0; (slot = fdb_next(&sw->fdb, &cursor)).entry;)
-		if (passes(filter, slot.entry) && (static_too || !fdb_is_static(slot)))
+		if (table_filter_passes(filter, slot.entry) && (static_too || !fdb_is_static(slot)))
 			removed += fdb_remove(&sw->fdb, slot);
 	return removed;
 }
@@ -86,42 +78,4 @@ table_plan(struct vswitch *sw)
 	sw->chore = (struct vn_chore){.fd = -1, .run = maintain};
 	vn_control_add(&sw->rt->control, &sw->chore);
 	return 0;
-}
-
-/* Entry by entry, since a tree of a full table would take hundreds of megabytes. */
-void
-table_write_json(const struct vswitch *sw, struct table_filter filter, FILE *stream)
-{
-	char *names[VN_MAX_PORTS] = {0};
-	const char *separator = "";
-	struct fdb_slot slot;
-
-	FOREACH_IN_SET (i, sw->present) {
-		json_t *name = vn_json_text(sw->members[i].port->name);
-
-		names[i] = json_dumps(name, JSON_ENCODE_ANY);
-		json_decref(name);
-	}
-	fprintf(stream, "{\"size\": %u, \"learned\": %u, \"aged\": %" PRIu64 ", \"entries\": [",
-		sw->fdb.size, sw->fdb.learned, sw->aged);
-	for (size_t cursor = 0; (slot = fdb_next(&sw->fdb, &cursor)).entry;) {
-		const unsigned int index = fdb_port(slot.entry);
-		const bool is_static = fdb_is_static(slot);
-		uint8_t mac[RTE_ETHER_ADDR_LEN];
-
-		if (!passes(filter, slot.entry) || !names[index])
-			continue;
-		fdb_mac(slot.entry, mac);
-		fprintf(stream,
-			"%s\n{\"mac\": \"%02x:%02x:%02x:%02x:%02x:%02x\", \"vlan\": %u, \"port\": %u, "
-			"\"name\": %s, \"static\": %s, \"age\": %u}",
-			separator, mac[0], mac[1], mac[2], mac[3], mac[4], mac[5],
-			fdb_vlan(slot.entry), sw->members[index].port->number, names[index],
-			is_static ? "true" : "false",
-			is_static ? 0 : fdb_age(&sw->fdb, slot) * FDB_TICK_MS / 1000);
-		separator = ",";
-	}
-	fputs("]}", stream);
-	for (unsigned int i = 0; i < VN_MAX_PORTS; i++)
-		free(names[i]);
 }

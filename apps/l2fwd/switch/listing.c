@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The answer to "fdb show". The entries are copied under the control lock, and put into words a few
+ * at a time afterwards, one on each line. All at once, a million would take over 100 MB.
+ */
+#include <jansson.h>
+
+#include "switch.h"
+
+#define ENTRIES_IN_PIECE 1024
+
+struct listing {
+	struct vn_sequel sequel;
+	struct {
+		unsigned int number;
+		char *name; /* as JSON */
+	} ports[VN_MAX_PORTS];
+	size_t count, written;
+	struct listed {
+		uint64_t entry;
+		uint32_t age;
+		bool is_static;
+	} entries[];
+};
+
+static bool
+write_piece(struct vn_sequel *sequel, FILE *piece)
+{
+	struct listing *listing = container_of(sequel, struct listing, sequel);
+	const size_t end = RTE_MIN(listing->count, listing->written + ENTRIES_IN_PIECE);
+
+	for (; listing->written < end; listing->written++) {
+		const struct listed *listed = &listing->entries[listing->written];
+		const unsigned int index = fdb_port(listed->entry);
+		uint8_t mac[RTE_ETHER_ADDR_LEN];
+
+		fdb_mac(listed->entry, mac);
+		fprintf(piece,
+			"%s\n{\"mac\": \"%02x:%02x:%02x:%02x:%02x:%02x\", \"vlan\": %u, \"port\": %u, "
+			"\"name\": %s, \"static\": %s, \"age\": %u}",
+			listing->written ? "," : "", mac[0], mac[1], mac[2], mac[3], mac[4], mac[5],
+			fdb_vlan(listed->entry), listing->ports[index].number,
+			listing->ports[index].name, listed->is_static ? "true" : "false",
+			listed->age);
+	}
+	if (end == listing->count)
+		fputs("]}", piece);
+	return end < listing->count;
+}
+
+static void
+free_listing(struct vn_sequel *sequel)
+{
+	struct listing *listing = container_of(sequel, struct listing, sequel);
+
+	for (unsigned int i = 0; i < VN_MAX_PORTS; i++)
+		free(listing->ports[i].name);
+	free(listing);
+}
+
+int
+table_list(const struct vswitch *sw, struct table_filter filter, const struct vn_request *request)
+{
+	/* Only the pages that get entries cost anything. */
+	const size_t most = sw->fdb.size + VN_MAX_PORTS * MAX_STATIC_MACS;
+	struct listing *listing = calloc(1, sizeof(*listing) + most * sizeof(struct listed));
+	struct fdb_slot slot;
+
+	if (!listing)
+		return vn_failure("out of memory");
+	listing->sequel = (struct vn_sequel){write_piece, free_listing};
+	FOREACH_IN_SET (i, sw->present) {
+		json_t *name = vn_json_text(sw->members[i].port->name);
+
+		listing->ports[i].number = sw->members[i].port->number;
+		listing->ports[i].name = json_dumps(name, JSON_ENCODE_ANY);
+		json_decref(name);
+	}
+	for (size_t cursor = 0;
+	     listing->count < most && (slot = fdb_next(&sw->fdb, &cursor)).entry;) {
+		const bool is_static = fdb_is_static(slot);
+
+		if (table_filter_passes(filter, slot.entry) &&
+		    listing->ports[fdb_port(slot.entry)].name)
+			listing->entries[listing->count++] = (struct listed){
+				slot.entry,
+				is_static ? 0 : fdb_age(&sw->fdb, slot) * FDB_TICK_MS / 1000,
+				is_static};
+	}
+	fprintf(request->answer,
+		"{\"size\": %u, \"learned\": %u, \"aged\": %" PRIu64 ", \"entries\": [",
+		sw->fdb.size, sw->fdb.learned, sw->aged);
+	*request->sequel = &listing->sequel;
+	return 0;
+}

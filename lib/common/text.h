@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef VN_TEXT_H
+#define VN_TEXT_H
+
+#include <string.h>
+
+/*
+ * Put '?' for each control character that is not in "kept", so that a user's text can neither drive
+ * a terminal nor start a line. That includes the C1 controls, as UTF-8 has them.
+ */
+static inline void
+vn_make_printable(char *text, const char *kept)
+{
+	for (unsigned char *at = (unsigned char *)text; *at != '\0'; at++) {
+		if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
+			at[0] = at[1] = '?';
+		else if ((*at < ' ' || *at == 0x7f) && !strchr(kept, *at))
+			*at = '?';
+	}
+}
+
+#endif
