@@ -45,6 +45,17 @@ elif (($#)); then
 	exec "${pytest[@]}" "$@"
 fi
 
+with_hugepages() (
+	pages=(scripts/setup-hugepages.sh --state build/hugepages-undo)
+	if ((EUID == 0)) && grep -qx 0 /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages &&
+		"${pages[@]}" --no-mount --pages 512; then
+		trap '"${pages[@]}" --undo' EXIT
+	else
+		echo "Reserved no hugepages: that needs root, and a machine that has none yet"
+	fi
+	"$@"
+)
+
 build sanitize
 build thread
 scripts/lint.sh
@@ -53,7 +64,8 @@ for kind in release sanitize; do
 done
 # TSan cannot always place its shadow memory among randomised addresses.
 setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb ring-{sse,avx2,avx512}
-VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
+# Most DPDK hosts have hugepages, so one of the two passes has some.
+with_hugepages env VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"
 scripts/pci-rig.sh no-avx
 if ((EUID == 0)) || [[ -n ${CI:-} ]]; then
