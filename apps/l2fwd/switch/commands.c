@@ -35,8 +35,9 @@ add_port(const struct vn_request *request)
 				    sizeof(text));
 	if (!port_keys_take(&addition.keys, text, &value) || !vn_port_spec_parse(&spec, &value))
 		return vn_bad_input("'%.600s': %s", typed, value.problem);
-	ret = vn_workers_check(request->rt)
-		      ?: vn_port_add(request->rt, &spec, accept_port, &addition, &port);
+	if (vn_workers_check(request->rt) < 0)
+		return -EIO;
+	ret = vn_port_add(request->rt, &spec, accept_port, &addition, &port);
 	if (ret < 0) {
 		if (addition.member)
 			member_cancel(addition.member);
