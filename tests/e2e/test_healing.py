@@ -64,7 +64,8 @@ def test_a_hundred_deaths(lab, kind, master):
     # Not the very longest, since a busy machine can hold up any one process.
     assert sorted(waits)[95] < 1
     wait_for(lambda: process.descriptors() < descriptors, "descriptors to be closed")
-    assert "memfd:vecring" not in Path(f"/proc/{process.pid}/maps").read_text()
+    wait_for(lambda: "memfd:vecring" not in Path(f"/proc/{process.pid}/maps").read_text(),
+             "the memory to be unmapped")
     assert kind != "testpmd" or free_mbufs(process) == 8192
 
     # All that was sent came back or is counted, and a batch that a victim had both sent and not yet
