@@ -70,7 +70,8 @@ def test_every_link_leads_somewhere():
 
 
 def test_each_promise_of_trust_names_a_test_that_exists():
-    code = "".join(path.read_text() for path in ROOT.glob("tests/*/*") if path.is_file())
+    code = "".join(path.read_text() for pattern in ("e2e/*.py", "unit/*.c")
+                   for path in (ROOT / "tests").glob(pattern))
     rows = re.findall(r"^\|.*\| (.*) \|$", PAGES["trust.md"].read_text(), re.MULTILINE)
     for cell in set(rows) - {"Test", "---"}:
         for name in cell.replace("`", "").split(", "):

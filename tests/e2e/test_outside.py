@@ -178,19 +178,19 @@ def test_a_secondary_that_tries_to_forward_is_told_why_it_cannot(lab, primary, s
 def test_lacp_over_links_that_have_a_speed(lab):
     def bond(role, *options):
         members = [f"net_vecring{n},domain=t,link=p{n},speed=10G,master={role}" for n in (0, 1)]
-        member = "slave" if version < (23, 11) else "member"
         return lab.testpmd(
             [*members, f"net_bonding0,mode=4,{member}=net_vecring0,{member}=net_vecring1"],
             "--portmask=4", *options)
 
     def distributing():
         before = len(sender.log)
-        sender.type("show bonding lacp info 2\nshow port stats 2\n")
+        sender.type(f"show bonding {view} 2\nshow port stats 2\n")
         wait_for(lambda: "Tx-pps" in sender.log[before:], "the answer")
         return sender.log[before:].count("DISTRIBUTING") == 4
 
     version = tuple(map(int, subprocess.check_output(
         ["pkg-config", "--modversion", "libdpdk"], text=True).split(".")))
+    member, view = ("slave", "lacp info") if version < (23, 11) else ("member", "config")
     sender = bond("true", "--forward-mode=flowgen")
     receiver = bond("false", "--forward-mode=flowgen")
     wait_for(distributing, "both members at both ends")
