@@ -3,6 +3,7 @@
 #include <linux/if_ether.h>
 
 #include "capture.h"
+#include "common/text.h"
 #include "packet/bytes.h"
 #include "packet/packet.h"
 
@@ -11,8 +12,7 @@
 static void
 print_mac(FILE *line, const uint8_t *mac)
 {
-	fprintf(line, "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4],
-		mac[5]);
+	fprintf(line, VN_MAC_FORMAT, VN_MAC_BYTES(mac));
 }
 
 /* "port" may be NULL. */

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#define VN_MAC_FORMAT "%02x:%02x:%02x:%02x:%02x:%02x"
+#define VN_MAC_BYTES(mac) (mac)[0], (mac)[1], (mac)[2], (mac)[3], (mac)[4], (mac)[5]
+
 /*
  * Put '?' for each control character that is not in "kept", so that a user's text can neither drive
  * a terminal nor start a line. That includes the C1 controls, as UTF-8 has them.

@@ -192,8 +192,7 @@ vn_commands_answer(struct vn_runtime *rt, const char *text, struct vn_reply *rep
 	int ret = -ENOMEM;
 
 	if (text[0] == '\0' && logged) {
-		/* A client was only finding out whether the program runs. That is worth no log
-		 * line. */
+		/* A client was only finding out whether the program runs: log nothing. */
 		fputs("the request is empty\n", logged);
 		ret = -EINVAL;
 	} else if (request.answer && logged) {

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 # A sanitized library cannot be loaded into Python.
 LIBVECRING = ROOT / "build" / "release" / "lib" / "vecring" / "libvecring.so"
+PRELOAD = {"LD_PRELOAD": str(LIBVECRING.with_name("libvecnet-pcap.so"))}
 CPUS = sorted(os.sched_getaffinity(0))
 PATIENCE = int(os.environ.get("VECNET_PATIENCE", 60))
 BACKEND = os.environ.get("VECNET_KNI_BACKEND", "tap")

@@ -7,13 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from lab import LIBVECRING, wait_for
+from lab import LIBVECRING, PRELOAD, wait_for
 from mock_peer import Peer
 from switch import frame
 
 pytestmark = pytest.mark.release_only
-
-PRELOAD = {"LD_PRELOAD": str(LIBVECRING.with_name("libvecnet-pcap.so"))}
 
 
 def script(name):

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from lab import BUILD, hashes, read_pcap, wait_for
+from lab import BUILD, PRELOAD, hashes, read_pcap, wait_for
 
 pytestmark = pytest.mark.release_only
-
-PRELOAD = {"LD_PRELOAD": str(BUILD / "lib" / "vecring" / "libvecnet-pcap.so")}
 
 
 def preloaded(lab, *command, **popen):

@@ -6,6 +6,7 @@
  */
 #include <jansson.h>
 
+#include "common/text.h"
 #include "switch.h"
 
 #define ENTRIES_IN_PIECE 1024
@@ -37,12 +38,11 @@ write_piece(struct vn_sequel *sequel, FILE *piece)
 
 		fdb_mac(listed->entry, mac);
 		fprintf(piece,
-			"%s\n{\"mac\": \"%02x:%02x:%02x:%02x:%02x:%02x\", \"vlan\": %u, \"port\": %u, "
+			"%s\n{\"mac\": \"" VN_MAC_FORMAT "\", \"vlan\": %u, \"port\": %u, "
 			"\"name\": %s, \"static\": %s, \"age\": %u}",
-			listing->written ? "," : "", mac[0], mac[1], mac[2], mac[3], mac[4], mac[5],
-			fdb_vlan(listed->entry), listing->ports[index].number,
-			listing->ports[index].name, listed->is_static ? "true" : "false",
-			listed->age);
+			listing->written ? "," : "", VN_MAC_BYTES(mac), fdb_vlan(listed->entry),
+			listing->ports[index].number, listing->ports[index].name,
+			listed->is_static ? "true" : "false", listed->age);
 	}
 	if (end == listing->count)
 		fputs("]}", piece);

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/text.h"
+
 #define SUFFIX ".mac"
 
 int
@@ -29,7 +31,7 @@ vecring_peer_mac_publish(int directory, const struct vecring_config *config)
 	fd = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return -1;
-	written = dprintf(fd, VECRING_MAC_FORMAT "\n", VECRING_MAC_BYTES(config->peer_mac)) > 0 &&
+	written = dprintf(fd, VN_MAC_FORMAT "\n", VN_MAC_BYTES(config->peer_mac)) > 0 &&
 		  fchmod(fd, 0644) == 0;
 	close(fd);
 	return written ? renameat(directory, draft, directory, name) : -1;

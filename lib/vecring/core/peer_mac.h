@@ -9,9 +9,6 @@
 
 #include "config.h"
 
-#define VECRING_MAC_FORMAT "%02x:%02x:%02x:%02x:%02x:%02x"
-#define VECRING_MAC_BYTES(mac) (mac)[0], (mac)[1], (mac)[2], (mac)[3], (mac)[4], (mac)[5]
-
 /* Write the file, or without peer-mac= remove an earlier one. Returns 0, or -1 with errno set. */
 int vecring_peer_mac_publish(int directory, const struct vecring_config *config);
 

@@ -4,6 +4,7 @@
 #include <rte_alarm.h>
 #include <rte_interrupts.h>
 
+#include "common/text.h"
 #include "offload.h"
 #include "vecring/core/peer_mac.h"
 
@@ -79,9 +80,9 @@ warn_of_late_mac(struct vecring_port *port)
 		return;
 	port->mac_from_master = false;
 	snprintf(line.text, sizeof(line.text),
-		 "the master expects this end to use " VECRING_MAC_FORMAT ", and the port has "
+		 "the master expects this end to use " VN_MAC_FORMAT ", and the port has "
 		 "another address: restart this program, or give it that mac=",
-		 VECRING_MAC_BYTES(mac));
+		 VN_MAC_BYTES(mac));
 	link_log(&port->owner, VECRING_LOG_WARNING, line.text);
 }
 

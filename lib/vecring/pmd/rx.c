@@ -102,8 +102,7 @@ copy_and_classify(struct rte_mbuf *const mbufs[VECRING_GROUP], __m128i rearm, co
 		uint8_t *data = vn_mbuf_arm_fields(mbufs[i], rearm, (__m128i)fields[i]);
 
 		vecring_copy_line(data, lines + i * VECRING_LINE, false);
-		/* The peer may have changed the line since. The frame gets the bytes that were
-		 * judged. */
+		/* The peer may have changed the line since, so deliver what was classified. */
 		_mm_storeu_ps((void *)(data + VECRING_KEY_OFFSET), keys[i]);
 	}
 	return _mm_movemask_ps((__m128)(types == 0)) == 0;
