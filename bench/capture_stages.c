@@ -10,8 +10,8 @@
 #include <rte_ethdev.h>
 
 #include "chunk.h"
-#include "common/mbuf.h"
 #include "filter/mbuf.h"
+#include "packet/mbuf.h"
 #include "stamp.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 

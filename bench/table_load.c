@@ -11,7 +11,7 @@
 #include <rte_malloc.h>
 #include <rte_random.h>
 
-#include "common/telemetry.h"
+#include "app/telemetry_compat.h"
 
 #define BURST 32
 #define LOOKUPS 8

@@ -18,7 +18,7 @@ executable('kni-program', 'compat/kni_program.c',
 
 # cmocka gives each test a parameter that few need.
 cmocka = declare_dependency(dependencies: cmocka, compile_args: '-Wno-unused-parameter')
-ports = declare_dependency(sources: 'unit/ports.c', dependencies: [dpdk_driver, vecring_core, vecring_pmd])
+test_ports = declare_dependency(sources: 'unit/ports.c', dependencies: [dpdk_driver, vecring_core, vecring_pmd])
 unit_env = {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
 
 foreach isa, flags : vecring_isas
@@ -45,11 +45,11 @@ unit_tests = {
 	'filter': [filter, pcap, dpdk],
 	'memory': [vecring_core, threads],
 	'message': [vecring_core],
-	'offload': [ports],
+	'offload': [test_ports],
 	'packet': [packet],
-	'pmd': [ports],
-	'pmd_events': [ports, threads],
-	'ptype': [ports],
+	'pmd': [test_ports],
+	'pmd_events': [test_ports, threads],
+	'ptype': [test_ports],
 	'tracker': [traffic],
 	'traffic': [traffic],
 	'tuner': [vecring_core],

@@ -46,7 +46,6 @@ struct capture {
 	struct writer writer;
 	struct files files;
 	struct interfaces interfaces;
-	struct vn_runtime *rt;
 
 	char *path; /* NULL for summaries */
 	uint64_t format, snap_length;
@@ -56,6 +55,8 @@ struct capture {
 	struct vn_filter *filter, *trigger;
 	bool unused;
 };
+
+extern vn_counter_t drop_capture_full;
 
 /* recorder.c: add a task for each receive queue. */
 int recorder_plan(struct capture *capture);

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "runtime/log.h"
+#include "util/error.h"
 
 #define SMALLEST (512UL << 10) /* holds the longest record */
 #define LARGEST (2UL << 20)

@@ -3,9 +3,9 @@
 #include <linux/if_ether.h>
 
 #include "capture.h"
-#include "common/text.h"
 #include "packet/bytes.h"
 #include "packet/packet.h"
+#include "util/text.h"
 
 #define ARP_LEN 28
 

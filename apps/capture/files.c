@@ -41,7 +41,7 @@ write_block(struct files *files, const uint8_t *block, const uint8_t *end)
 	if (done == len)
 		return 0;
 	sink_fail(&files->sink, done);
-	return -EIO;
+	return -VN_FAILED;
 }
 
 static int
@@ -72,7 +72,7 @@ files_open(struct capture *capture, uint64_t time)
 	int ret = rotation_advance(&capture->rotation, capture->path, time, files->name);
 
 	if (ret == 0 && files->sink.output.fd < 0 && vn_output_is_claimed(files->name, "-w"))
-		ret = -EIO;
+		ret = -VN_FAILED;
 	if (ret == 0)
 		ret = sink_open(&files->sink);
 	if (ret < 0)
@@ -80,7 +80,7 @@ files_open(struct capture *capture, uint64_t time)
 	files->open = true;
 	files->period_start = time;
 	files->records = files->interfaces = 0;
-	for (unsigned int i = 0; capture->rotation.made == 1 && i < VN_MAX_PORTS; i++)
+	for (unsigned int i = 0; capture->rotation.made == 1 && i < VN_MAX_DEVICES; i++)
 		files->totals[i].end_time = time;
 	ret = write_block(files, block,
 			  format_file_header(block, capture->format, capture->snap_length));
@@ -91,14 +91,14 @@ files_open(struct capture *capture, uint64_t time)
 static int
 write_totals(struct capture *capture, const struct vn_port *port)
 {
-	const uint32_t interface = port - capture->rt->ports;
+	const uint32_t interface = port->id;
 	struct interface_totals *before = &capture->files.totals[interface];
-	const uint64_t lost = vn_port_counter(port, VN_RX_MISSED) +
-			      vn_port_counter(port, VN_RX_ERRORS) +
-			      vn_port_counter(port, VN_RX_OVERSIZE);
+	const uint64_t lost = vn_port_counter(port, vn_rx_missed) +
+			      vn_port_counter(port, vn_rx_errors) +
+			      vn_port_counter(port, vn_rx_oversize);
 	const struct interface_totals now = {
 		.end_time = vn_clock(CLOCK_REALTIME),
-		.dropped = lost + vn_port_counter(port, VN_CAPTURE_FULL),
+		.dropped = lost + vn_port_counter(port, drop_capture_full),
 		.received = lost + vn_port_counter(port, VN_RX_PACKETS)};
 	const struct interface_totals change = {before->end_time, now.end_time,
 						now.received - before->received,
@@ -119,7 +119,7 @@ files_close(struct capture *capture)
 	if (!files->open)
 		return 0;
 	files->open = false;
-	VN_FOREACH_PORT (port, capture->rt)
+	VN_FOREACH_PORT (port)
 		if (ret == 0 && !capture->writer.failed)
 			ret = write_totals(capture, port);
 	closed = vn_output_close(&files->sink.output);
@@ -152,7 +152,7 @@ files_begin_period(struct capture *capture, uint64_t time)
 				 time - (time - files->period_start) % capture->rotation.period);
 	/* Frames that have come meanwhile go in the last file. */
 	files->period_start = VN_NEVER;
-	vn_stop(capture->rt);
+	vn_stop();
 	return 0;
 }
 
@@ -187,7 +187,7 @@ room_left(const struct capture *capture, uint32_t next_size)
 	const struct files *files = &capture->files;
 	const uint64_t limit = capture->rotation.size ?: UINT64_MAX;
 	const uint64_t used =
-		files->sink.size + capture->rt->port_count * format_totals_size(capture->format);
+		files->sink.size + vn_port_count * format_totals_size(capture->format);
 
 	return RTE_MAX(limit > used ? limit - used : 0, files->records ? 0 : (uint64_t)next_size);
 }
@@ -204,7 +204,7 @@ write_span(struct capture *capture, uint8_t *data, struct span span, uint32_t *w
 		span = measure(data, data + done, capture->format, done, VN_NEVER);
 		sink_fail(&files->sink, done - span.len);
 		*written += span.records;
-		return -EIO;
+		return -VN_FAILED;
 	}
 	files->bytes_taken += done;
 	files->records += span.records;

@@ -5,8 +5,8 @@
 #define CAPTURE_FILES_H
 
 #include "chunk.h"
+#include "config/settings.h"
 #include "rotation.h"
-#include "runtime/settings.h"
 #include "sink.h"
 
 struct files {
@@ -17,7 +17,7 @@ struct files {
 	uint64_t records;      /* in the open file */
 	uint32_t interfaces;   /* that it describes */
 	uint32_t bytes_taken;  /* from chunks, into any file */
-	struct interface_totals totals[VN_MAX_PORTS]; /* as the last file ended */
+	struct interface_totals totals[VN_MAX_DEVICES]; /* as the last file ended */
 };
 
 struct capture;

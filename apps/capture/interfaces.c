@@ -11,7 +11,7 @@ interfaces_add(struct interfaces *interfaces, unsigned int link, unsigned int or
 	if (*id == 0) {
 		interfaces->added[interfaces->mirrored].link = link;
 		interfaces->added[interfaces->mirrored].origin = origin;
-		*id = interfaces->rt->port_count + interfaces->mirrored++;
+		*id = vn_port_count + interfaces->mirrored++;
 	}
 	pthread_mutex_unlock(&interfaces->lock);
 	return *id;
@@ -20,12 +20,10 @@ interfaces_add(struct interfaces *interfaces, unsigned int link, unsigned int or
 void
 interfaces_name(const struct interfaces *interfaces, uint32_t id, char name[INTERFACE_NAME_SIZE])
 {
-	const struct vn_runtime *rt = interfaces->rt;
-
-	if (id < rt->port_count)
-		snprintf(name, INTERFACE_NAME_SIZE, "%s", rt->ports[id].name);
+	if (id < vn_port_count)
+		snprintf(name, INTERFACE_NAME_SIZE, "%s", vn_ports[id]->name);
 	else
 		snprintf(name, INTERFACE_NAME_SIZE, "%s port %u",
-			 rt->ports[interfaces->added[id - rt->port_count].link].name,
-			 interfaces->added[id - rt->port_count].origin);
+			 vn_ports[interfaces->added[id - vn_port_count].link]->name,
+			 interfaces->added[id - vn_port_count].origin);
 }

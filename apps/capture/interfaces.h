@@ -7,20 +7,19 @@
 #ifndef CAPTURE_INTERFACES_H
 #define CAPTURE_INTERFACES_H
 
-#include "runtime/runtime.h"
+#include "app/runtime.h"
 
 /* Frames from a port with a higher number stay on the link's own interface. */
-#define MAX_ORIGINS 64
+#define MAX_ORIGINS VN_MAX_PORTS
 #define INTERFACE_NAME_SIZE 192
 
 struct interfaces {
-	const struct vn_runtime *rt;
 	pthread_mutex_t lock;
-	_Atomic uint32_t mirrored;                      /* how many have been added */
-	_Atomic uint16_t id[VN_MAX_PORTS][MAX_ORIGINS]; /* 0 until it has been */
+	_Atomic uint32_t mirrored;                        /* how many have been added */
+	_Atomic uint16_t id[VN_MAX_DEVICES][MAX_ORIGINS]; /* 0 until it has been */
 	struct {
-		uint8_t link, origin;
-	} added[VN_MAX_PORTS * MAX_ORIGINS];
+		uint16_t link, origin;
+	} added[VN_MAX_DEVICES * MAX_ORIGINS];
 };
 
 uint32_t interfaces_add(struct interfaces *interfaces, unsigned int link, unsigned int origin);
@@ -36,7 +35,7 @@ interfaces_find(struct interfaces *interfaces, unsigned int link, unsigned int o
 static inline uint32_t
 interfaces_count(const struct interfaces *interfaces)
 {
-	return interfaces->rt->port_count + interfaces->mirrored;
+	return vn_port_count + interfaces->mirrored;
 }
 
 void interfaces_name(const struct interfaces *interfaces, uint32_t id,

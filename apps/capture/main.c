@@ -2,6 +2,8 @@
 #include <jansson.h>
 #include <unistd.h>
 
+#include "app/command.h"
+#include "app/json.h"
 #include "capture.h"
 
 #define FIELD(name) offsetof(struct capture, name)
@@ -64,32 +66,37 @@ check_limits(struct rotation *rotation)
 	const uint64_t machine_mib = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20;
 
 	if (!capture.path && (rotates || capture.keep_mib || capture.format))
-		return vn_bad_input("-C, -G, --keep and --format are for files: add -w FILE");
+		return vn_bad_option("file-size file-seconds keep format",
+				     "-C, -G, --keep and --format are for files: add -w FILE");
 	if (capture.trigger && !capture.keep_mib)
-		return vn_bad_input("--trigger is for the flight recorder: add --keep MIB");
+		return vn_bad_option("trigger",
+				     "--trigger is for the flight recorder: add --keep MIB");
 	if (rotates && capture.keep_mib)
-		return vn_bad_input("--keep writes one file at each dump: drop -C and -G");
+		return vn_bad_option("keep file-size file-seconds",
+				     "--keep writes one file at each dump: drop -C and -G");
 	if (rotation->file_count && !rotates && !capture.keep_mib)
-		return vn_bad_input(
+		return vn_bad_option(
+			"file-count",
 			"-W counts files, and there would be one: add -C, -G or --keep");
 	if (capture.buffer_mib + capture.keep_mib > machine_mib)
-		return vn_bad_input("this machine has %" PRIu64
-				    " MiB of memory: lower --buffer or --keep",
-				    machine_mib);
+		return vn_bad_option("buffer keep",
+				     "this machine has %" PRIu64
+				     " MiB of memory: lower --buffer or --keep",
+				     machine_mib);
 	rotation->dated = rotation->period || capture.keep_mib;
 	rotation->ring = rotation->file_count && (rotation->size || capture.keep_mib);
 	return 0;
 }
 
 static int
-check(struct vn_runtime *rt)
+validate(struct vn_runtime *rt)
 {
 	const char *extension = capture.path ? strrchr(capture.path, '.') : NULL;
 	int ret = check_limits(&capture.rotation);
 
 	if (ret < 0)
 		return ret;
-	capture.interfaces.rt = capture.rt = rt;
+	vn_port_policy.receive_only = true;
 	if (capture.snap_length == 0)
 		capture.snap_length = MAX_SNAP_LENGTH;
 	if (capture.format == FORMAT_BY_NAME)
@@ -98,7 +105,7 @@ check(struct vn_runtime *rt)
 	if (capture.keep_mib)
 		rt->commands = flight_commands;
 	if (capture.path)
-		return files_check(&capture);
+		return vn_error_blame(files_check(&capture), NULL, "write");
 	ret = vn_output_check(&capture.files.sink.output, "the summaries (for want of -w)", "-");
 	/* The table of rates would be drawn over them. */
 	if (ret == 0 && vn_log_screen(&(unsigned int){0}, &(unsigned int){0}))
@@ -132,11 +139,12 @@ read_counters(const struct vn_group *group __rte_unused, uint64_t *values)
 static int
 plan(struct vn_runtime *rt)
 {
+	static struct vn_group group = {
+		.section = "capture", .names = counter_names, .read = read_counters};
+
 	if (!capture.keep_mib)
 		counter_names[DISCARDED] = NULL;
-	vn_group_add(rt, (struct vn_group){.section = "capture",
-					   .names = counter_names,
-					   .read = read_counters});
+	vn_stats_add_group(&rt->stats, &group);
 	return recorder_plan(&capture);
 }
 
@@ -156,14 +164,15 @@ int
 main(int argc, char **argv)
 {
 	static const struct vn_app app = {
-		.name = "capture",
-		.summary = "Record frames to a pcapng or pcap file, or print a line for each.",
-		.options = options,
-		.operand = "filter",
-		.state = &capture,
+		.schema =
+			{.name = "capture",
+			 .summary =
+				 "Record frames to a pcapng or pcap file, or print a line for each.",
+			 .options = options,
+			 .operand = "filter"},
+		.options = &capture,
 		.burst = 64,
-		.receive_only = true,
-		.check = check,
+		.validate = validate,
 		.plan = plan,
 		.open = start,
 		.finish = finish,

@@ -9,15 +9,19 @@
  *   any other port
  */
 #include "capture.h"
-#include "common/mbuf.h"
 #include "filter/mbuf.h"
+#include "packet/mbuf.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 
 #define FLUSH_DELAY (20 * VN_MS)
 #define WRITER_WAIT (200 * VN_US)
 
+VN_DROP_REASON(drop_past_count, "past_count");
+VN_DROP_REASON(drop_capture_full, "capture_full");
+
 struct record_task {
 	struct vn_task task;
+	struct vn_queue *rxq;
 	struct capture *capture;
 	struct recorder *recorder;
 	uint32_t interface;
@@ -58,8 +62,7 @@ claim(struct record_task *self, uint16_t wanted)
 	do
 		granted = RTE_MIN((uint64_t)wanted, capture->count - before);
 	while (!atomic_compare_exchange_weak(&capture->claimed, &before, before + granted));
-	rte_pktmbuf_free_bulk(self->mbufs + granted, wanted - granted);
-	vn_count(&self->task.rxq->counters[VN_PAST_COUNT], wanted - granted);
+	vn_drop(self->rxq, drop_past_count, self->mbufs + granted, wanted - granted);
 	return granted;
 }
 
@@ -69,7 +72,7 @@ receive(struct record_task *self, uint16_t wanted)
 {
 	const struct capture *capture = self->capture;
 	struct rte_mbuf **mbufs = self->mbufs;
-	uint16_t received = vn_receive_uncounted(self->task.rxq, mbufs, wanted), passed;
+	uint16_t received = vn_receive_uncounted(self->rxq, mbufs, wanted), passed;
 	struct vn_tally tally = {0};
 	uint64_t flags = 0;
 
@@ -81,8 +84,8 @@ receive(struct record_task *self, uint16_t wanted)
 		flags |= mbufs[i]->ol_flags;
 	}
 	self->mirrored =
-		(flags & RTE_MBUF_F_RX_FDIR_ID) && self->task.rxq->port->kind == VN_PORT_VECRING;
-	passed = received = vn_count_received(self->task.rxq, mbufs, received, &tally);
+		(flags & RTE_MBUF_F_RX_FDIR_ID) && self->rxq->port->type->traits.tells_origins;
+	passed = received = vn_count_received(self->rxq, mbufs, received, &tally);
 
 	for (uint16_t i = 0; capture->trigger && !self->triggered && i < received; i++)
 		self->triggered = vn_filter_match_mbuf(capture->trigger, mbufs[i]);
@@ -183,7 +186,7 @@ should_wait(struct record_task *self)
 		self->full_since = now;
 	self->task.wake_at = now + WRITER_WAIT;
 	return self->push_back > 0 && now < RTE_MAX(self->full_since, wrote_at) + self->push_back &&
-	       !self->task.rt->hurrying;
+	       !vn_hurrying();
 }
 
 static void
@@ -194,15 +197,15 @@ end_burst(struct record_task *self)
 
 	if (unlikely(dropped)) {
 		vn_count(&self->recorder->dropped, dropped);
-		vn_count(&self->task.rxq->counters[VN_CAPTURE_FULL], dropped);
+		vn_drop(self->rxq, drop_capture_full, self->mbufs + self->next, dropped);
 	}
 	if (capture->count) {
 		capture->claimed -= dropped;
 		if (atomic_fetch_add(&capture->stored, self->next) + self->next == capture->count)
-			vn_stop(capture->rt);
+			vn_stop();
 	}
-	if (self->count > 0)
-		vn_mbufs_free(self->mbufs, self->count);
+	if (self->count > dropped)
+		vn_mbufs_free(self->mbufs, self->next);
 	self->count = 0;
 	if (unlikely(self->triggered))
 		writer_trigger(capture);
@@ -249,7 +252,7 @@ next_burst(struct record_task *self)
 	const struct capture *capture = self->capture;
 	const int64_t room = capture->chunks.backlog_limit - capture->chunks.backlog;
 	const bool full = room <= 0 && self->push_back > 0 && !capture->writer.failed;
-	uint64_t wanted = self->task.rt->settings.burst;
+	uint64_t wanted = vn_port_policy.burst;
 
 	if (likely(!full) && (self->recorder->chunk || !rte_ring_empty(capture->chunks.empty)))
 		self->full_since = 0;
@@ -269,7 +272,7 @@ next_burst(struct record_task *self)
 	}
 	if (!receive(self, wanted)) {
 		flush_if_due(self);
-		return vn_nothing_received(self->task.rxq);
+		return vn_nothing_received(self->rxq);
 	}
 	if (likely(!full && self->count > 0))
 		store_burst(self);
@@ -295,19 +298,19 @@ record(struct vn_task *task)
 int
 recorder_plan(struct capture *capture)
 {
-	struct vn_runtime *rt = capture->rt;
-	const unsigned int queues = rt->settings.queues;
+	const unsigned int queues = vn_port_policy.queues;
 
-	for (unsigned int i = 0; i < rt->port_count * queues; i++) {
-		struct record_task *self = vn_task_new(rt, sizeof(*self), i, record);
-		struct vn_port *port = &rt->ports[i / queues];
+	for (unsigned int i = 0; i < vn_port_count * queues; i++) {
+		struct record_task *self = vn_task_new(sizeof(*self), i, record);
+		struct vn_port *port = vn_ports[i / queues];
 
 		if (!self)
-			return -ENOMEM;
-		rte_pmd_vecring_accept_origins(port->id);
-		self->task.rxq = &port->rxq[i % queues];
+			return -VN_FAILED;
+		port->accepts_origins = true;
+		self->rxq = &port->rxq[i % queues];
+		vn_task_bind(&self->task, self->rxq, NULL);
 		self->interface = i / queues;
-		self->push_back = port->kind == VN_PORT_VECRING ? capture->push_back : 0;
+		self->push_back = port->type->traits.lossless ? capture->push_back : 0;
 		self->capture = capture;
 		self->recorder = &capture->recorders[self->task.worker];
 	}

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "runtime/log.h"
+#include "util/clock.h"
+#include "util/error.h"
 
 bool
 rotation_parse_size(struct vn_value *value)

@@ -6,7 +6,7 @@
 
 #include <limits.h>
 
-#include "runtime/option.h"
+#include "config/option.h"
 
 #define MAX_FILE_COUNT 100000
 

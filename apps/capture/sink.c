@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "chunk.h"
-#include "common/clock.h"
-#include "runtime/log.h"
+#include "util/clock.h"
+#include "util/error.h"
 
 #define PIPE_PIECE (8 << 10)
 #define LEAST_DIRECT (128 << 10)

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/output.h"
+#include "util/output.h"
 
 struct sink {
 	struct vn_output output;

@@ -10,7 +10,7 @@
 
 #include <rte_cycles.h>
 
-#include "common/clock.h"
+#include "util/clock.h"
 
 #define STAMP_FRACTION_BITS 32
 

@@ -17,7 +17,7 @@ print_line(FILE *line, const struct capture *capture, const struct record *recor
 	localtime_r(&seconds, &local);
 	fprintf(line, "%02d:%02d:%02d.%06u ", local.tm_hour, local.tm_min, local.tm_sec,
 		(unsigned int)(record->time % VN_SECOND / VN_US));
-	if (capture->rt->port_count > 1 || record->direction) {
+	if (vn_port_count > 1 || record->direction) {
 		interfaces_name(&capture->interfaces, record->interface, name);
 		fprintf(line, "%s %s", name,
 			!record->direction             ? ""
@@ -36,8 +36,7 @@ summary_print(struct capture *capture, const struct chunk *chunk, uint32_t *prin
 	FILE *lines = fmemopen(text, sizeof(text), "w");
 	int ret = lines ? 0 : vn_failure("out of memory");
 
-	for (const uint8_t *data = chunk->start;
-	     ret == 0 && data < chunk->end && !capture->rt->hurrying;) {
+	for (const uint8_t *data = chunk->start; ret == 0 && data < chunk->end && !vn_hurrying();) {
 		const uint8_t *first = data;
 		uint32_t count = 0;
 
@@ -60,7 +59,7 @@ summary_print(struct capture *capture, const struct chunk *chunk, uint32_t *prin
 			*printed += count;
 		} else {
 			sink_fail(sink, done);
-			ret = -EIO;
+			ret = -VN_FAILED;
 		}
 	}
 	if (lines)

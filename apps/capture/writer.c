@@ -12,7 +12,7 @@ check(struct capture *capture, int ret)
 	if (ret == 0)
 		return;
 	capture->writer.failed = true;
-	vn_stop(capture->rt);
+	vn_stop();
 }
 
 static void
@@ -21,7 +21,7 @@ write_chunk(struct capture *capture, struct chunk *chunk)
 	struct writer *writer = &capture->writer;
 	uint32_t written = 0;
 
-	if (!writer->failed && !capture->rt->hurrying)
+	if (!writer->failed && !vn_hurrying())
 		check(capture, capture->path ? files_write(capture, chunk, &written)
 					     : summary_print(capture, chunk, &written));
 	vn_count(&writer->written, written);
@@ -110,9 +110,9 @@ dump(struct capture *capture)
 
 	writer->triggered = false;
 	if (!writer->ending) {
-		pthread_mutex_lock(&capture->rt->control.lock);
-		vn_workers_call(capture->rt, recorder_flush, capture);
-		pthread_mutex_unlock(&capture->rt->control.lock);
+		vn_control_lock();
+		vn_workers_call(recorder_flush, capture);
+		vn_control_unlock();
 	}
 	for (unsigned int left = rte_ring_count(capture->chunks.full); left > 0; left--)
 		hold(capture, next_full(capture));
@@ -154,7 +154,7 @@ rotate_by_clock(struct capture *capture)
 {
 	const uint64_t deadline = files_deadline(capture), now = vn_clock(CLOCK_REALTIME) - GRACE;
 
-	if (deadline == VN_NEVER || capture->writer.failed || vn_stopping(capture->rt))
+	if (deadline == VN_NEVER || capture->writer.failed || vn_stopping())
 		return VN_SECOND;
 	if (now < deadline)
 		return RTE_MIN(deadline - now, (uint64_t)VN_SECOND);
@@ -212,9 +212,7 @@ writer_start(struct capture *capture)
 		ret = sink_open(&capture->files.sink);
 	else if (ret == 0 && !capture->keep_mib)
 		ret = files_open(capture, vn_clock(CLOCK_REALTIME));
-	return ret < 0 ? ret
-		       : vn_thread_start(capture->rt, &writer->thread, "vecnet-writer", run,
-					 capture);
+	return ret < 0 ? ret : vn_thread_start(&writer->thread, "vecnet-writer", run, capture);
 }
 
 int
@@ -227,7 +225,7 @@ writer_finish(struct capture *capture)
 	pthread_join(writer->thread, NULL);
 	check(capture, files_close(capture));
 	chunks_free(&capture->chunks);
-	return writer->failed || writer->dropped > 0 ? -EIO : 0;
+	return writer->failed || writer->dropped > 0 ? -VN_FAILED : 0;
 }
 
 void
@@ -245,10 +243,10 @@ writer_dump(struct capture *capture)
 	writer->asked = true;
 	sem_post(&capture->chunks.queued);
 	/* A command has the control lock. The writer needs it, and so do signals meanwhile. */
-	pthread_mutex_unlock(&capture->rt->control.lock);
+	vn_control_unlock();
 	while (sem_wait(&writer->answered) < 0)
 		;
-	pthread_mutex_lock(&capture->rt->control.lock);
+	vn_control_lock();
 	if (writer->failed)
 		return vn_failure(
 			"%s could not be written whole, and the capture is stopping: see its log",

@@ -6,8 +6,8 @@
  */
 #include <string.h>
 
-#include "common/text.h"
 #include "ctl.h"
+#include "util/text.h"
 
 #define STATIC (-1)
 

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "common/text.h"
 #include "ctl.h"
+#include "util/text.h"
 
 struct command {
 	const char *name, *arguments, *help;

@@ -3,8 +3,8 @@
 /* Prometheus's text format, which wants all the samples of one metric together. */
 #include <string.h>
 
-#include "common/text.h"
 #include "ctl.h"
+#include "util/text.h"
 
 struct metric;
 

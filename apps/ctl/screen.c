@@ -10,8 +10,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "common/clock.h"
 #include "ctl.h"
+#include "util/clock.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 #define SIDE_STEP 20

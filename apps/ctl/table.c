@@ -2,8 +2,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "common/text.h"
 #include "ctl.h"
+#include "util/text.h"
 
 void
 table_begin(struct table *table, const char *sides, const char *headings)

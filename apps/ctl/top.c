@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/scale.h"
-#include "common/text.h"
 #include "ctl.h"
+#include "util/scale.h"
+#include "util/text.h"
 
 /* The same port in the earlier answer, or NULL. */
 static const json_t *

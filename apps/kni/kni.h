@@ -2,7 +2,8 @@
 #ifndef KNI_H
 #define KNI_H
 
-#include "runtime/bridge.h"
+#include "app/runtime.h"
+#include "ports/netdev/netdev.h"
 
 /* One port's part of --config. */
 struct placement {
@@ -12,16 +13,16 @@ struct placement {
 };
 
 struct kni {
-	struct vn_bridge_options bridge;
-	struct placement placements[VN_MAX_PORTS]; /* by port number */
+	struct vn_netdev_options netdev;
+	struct placement placements[VN_MAX_DEVICES]; /* by port number */
 	bool no_offload, promiscuous, monitor;
 };
 
 /* placement.c */
 bool placement_parse(struct vn_value *value);
-int placement_check(const struct placement *placements, const struct vn_runtime *rt);
+int placement_validate(const struct placement *placements);
 
 /* receiver.c: add a task that gives one queue's frames to the kernel. */
-int receiver_add(struct vn_runtime *rt, struct vn_queue *rxq, unsigned int slot);
+int receiver_add(struct vn_queue *rxq, unsigned int slot);
 
 #endif

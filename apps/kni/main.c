@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "kni.h"
-#include "vecring/pmd/rte_pmd_vecring.h"
 
 #define FIELD(name) offsetof(struct kni, name)
 
@@ -9,11 +8,11 @@ static struct kni kni;
 /* clang-format off */
 static const struct vn_option options[] = {
 	{"name", 0, "IFNAME", "once for each port, in order (default: vEth<port>)",
-	 vn_parse_bridge_name, FIELD(bridge.names), 0, 0},
+	 vn_parse_netdev_name, FIELD(netdev.names), 0, 0},
 	{"no-offload", 0, NULL, "do checksums and TCP segmentation in software",
 	 vn_parse_bool, FIELD(no_offload), 0, 0},
 	{"kni-backend", 0, "NAME", "how the interface is made: tap (the default), vhost or kni",
-	 vn_parse_bridge_backend, FIELD(bridge.backend), 0, 0},
+	 vn_parse_netdev_backend, FIELD(netdev.backend), 0, 0},
 	{"config", 0, "LIST", "(port,lcore_rx,lcore_tx[,lcore_kthread...]) for each port",
 	 placement_parse, FIELD(placements), 0, 0},
 	{"promiscuous", 'P', NULL, "receive all frames, whatever the interface asks for",
@@ -25,73 +24,73 @@ static const struct vn_option options[] = {
 /* clang-format on */
 
 static int
-check(struct vn_runtime *rt)
+validate(struct vn_runtime *rt)
 {
-	vn_bridge_check(rt, &kni.bridge);
-	rt->promiscuous = kni.promiscuous;
+	rt->physical_addresses = vn_netdev_needs_physical_addresses(&kni.netdev);
+	rt->large_heap = vn_netdev_needs_large_heap(&kni.netdev);
+	vn_port_policy.promiscuous = kni.promiscuous;
 	return 0;
 }
 
 static void
 choose_offloads(struct vn_port *port)
 {
+	const bool in_software = port->type->traits.software_offloads;
 	const uint64_t rx = RTE_ETH_RX_OFFLOAD_CHECKSUM | RTE_ETH_RX_OFFLOAD_SCATTER;
 
 	/* A NIC's LRO does not tell the segment size, which the kernel needs to forward a frame. */
 	if (!kni.no_offload)
 		vn_port_use_offloads(port,
-				     port->kind == VN_PORT_VECRING &&
-						     vn_kni_backend_has_offloads(kni.bridge.backend)
+				     in_software && vn_kni_backend_has_offloads(kni.netdev.backend)
 					     ? rx | RTE_ETH_RX_OFFLOAD_TCP_LRO
 					     : rx,
-				     VN_BRIDGE_TX_OFFLOADS);
-	else if (port->kind == VN_PORT_VECRING) /* chains cost it nothing, and allow any MTU */
+				     VN_NETDEV_TX_OFFLOADS);
+	else if (in_software) /* chains cost it nothing, and allow any MTU */
 		vn_port_use_offloads(port, RTE_ETH_RX_OFFLOAD_SCATTER,
 				     RTE_ETH_TX_OFFLOAD_MULTI_SEGS);
-	if (!kni.no_offload && port->kind == VN_PORT_VECRING)
-		rte_pmd_vecring_accept_unfinished(port->id);
+	port->accepts_unfinished = !kni.no_offload;
 }
 
 static int
-plan(struct vn_runtime *rt)
+plan(struct vn_runtime *rt __rte_unused)
 {
-	int ret = placement_check(kni.placements, rt);
+	int ret = placement_validate(kni.placements);
 
-	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++) {
-		struct vn_port *port = &rt->ports[i];
+	for (unsigned int i = 0; ret == 0 && i < vn_port_count; i++) {
+		struct vn_port *port = vn_ports[i];
 		const int numbered = (int)kni.placements[port->number].kernel_threads;
 
 		choose_offloads(port);
 		for (int number = numbered ? 0 : -1; ret == 0 && number < numbered; number++)
-			ret = vn_bridge_plan(rt, port, &kni.bridge, number);
+			ret = vn_netdev_add(port, &kni.netdev, number);
 	}
 	return ret;
 }
 
 static int
-add_tasks(struct vn_runtime *rt, unsigned int index)
+add_tasks(unsigned int index)
 {
-	const unsigned int queues = rt->settings.queues, queue = index % queues;
-	struct vn_port *port = &rt->ports[index / queues];
+	const unsigned int queues = vn_port_policy.queues, queue = index % queues;
+	struct vn_port *port = vn_ports[index / queues];
 	const struct placement *placement = &kni.placements[port->number];
 	const unsigned int rx_slot = placement->given ? vn_slot_of(placement->rx_lcore) : index;
 	/* After the receivers' slots, so that spare workers are put to use. */
-	const unsigned int tx_slot = placement->given ? vn_slot_of(placement->tx_lcore)
-						      : rt->port_count * queues + index;
-	int ret = receiver_add(rt, &port->rxq[queue], rx_slot);
+	const unsigned int tx_slot =
+		placement->given ? vn_slot_of(placement->tx_lcore) : vn_port_count * queues + index;
+	int ret = receiver_add(&port->rxq[queue], rx_slot);
 
-	for (struct vn_bridge *bridge = port->bridge; ret == 0 && bridge; bridge = bridge->next)
-		ret = vn_bridge_add_sender(bridge, queue, tx_slot);
+	VN_FOREACH_NETDEV (netdev, port)
+		ret = ret ?: vn_netdev_add_sender(netdev, queue, tx_slot);
 	return ret;
 }
 
 static int
-open_interfaces(struct vn_runtime *rt)
+open_interfaces(struct vn_runtime *rt __rte_unused)
 {
-	int ret = vn_bridges_open(rt);
+	int ret = vn_netdevs_open();
 
-	for (unsigned int i = 0; ret == 0 && i < rt->port_count * rt->settings.queues; i++)
-		ret = add_tasks(rt, i);
+	for (unsigned int i = 0; ret == 0 && i < vn_port_count * vn_port_policy.queues; i++)
+		ret = add_tasks(i);
 	return ret;
 }
 
@@ -99,11 +98,13 @@ int
 main(int argc, char **argv)
 {
 	static const struct vn_app app = {
-		.name = "kni",
-		.summary = "Give each port a kernel interface that carries all of its traffic.",
-		.options = options,
-		.state = &kni,
-		.check = check,
+		.schema =
+			{.name = "kni",
+			 .summary =
+				 "Give each port a kernel interface that carries all of its traffic.",
+			 .options = options},
+		.options = &kni,
+		.validate = validate,
 		.plan = plan,
 		.open = open_interfaces,
 	};

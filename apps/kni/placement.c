@@ -11,12 +11,12 @@ placement_parse(struct vn_value *value)
 	struct placement *placements = value->field;
 	const char *at = value->text;
 
-	memset(placements, 0, VN_MAX_PORTS * sizeof(*placements));
+	memset(placements, 0, VN_MAX_DEVICES * sizeof(*placements));
 	do {
 		unsigned long numbers[3 + MAX_KERNEL_THREADS];
 		const unsigned int count = vn_scan_tuple(&at, numbers, RTE_DIM(numbers));
 
-		if (count < 3 || numbers[0] >= VN_MAX_PORTS || numbers[1] >= RTE_MAX_LCORE ||
+		if (count < 3 || numbers[0] >= VN_MAX_DEVICES || numbers[1] >= RTE_MAX_LCORE ||
 		    numbers[2] >= RTE_MAX_LCORE)
 			return vn_reject(
 				value,
@@ -32,25 +32,27 @@ placement_parse(struct vn_value *value)
 }
 
 int
-placement_check(const struct placement *placements, const struct vn_runtime *rt)
+placement_validate(const struct placement *placements)
 {
-	bool in_use[VN_MAX_PORTS] = {0};
+	bool in_use[VN_MAX_DEVICES] = {0};
 
-	VN_FOREACH_PORT (port, rt)
+	VN_FOREACH_PORT (port)
 		in_use[port->number] = true;
-	for (unsigned int number = 0; number < VN_MAX_PORTS; number++) {
+	for (unsigned int number = 0; number < VN_MAX_DEVICES; number++) {
 		const struct placement *placement = &placements[number];
 		const unsigned int lcore = rte_lcore_is_enabled(placement->rx_lcore)
 						   ? placement->tx_lcore
 						   : placement->rx_lcore;
 
 		if (placement->given && !in_use[number])
-			return vn_bad_input(
+			return vn_bad_option(
+				"config",
 				"--config names port %u, which is not in use: add it with -p "
 				"or -i, or correct the list",
 				number);
 		if (placement->given && !rte_lcore_is_enabled(lcore))
-			return vn_bad_input(
+			return vn_bad_option(
+				"config",
 				"--config names lcore %u, which is not in use: add it to the "
 				"EAL's -l, or correct the list",
 				lcore);

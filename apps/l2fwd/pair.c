@@ -9,28 +9,29 @@
  *   takes none  waits, for --push-back at most; then the output is stalled
  *   stalled     still offers each burst, and drops it at once unless some of it is taken
  */
-#include "l2fwd.h"
+#include "pair.h"
 
 struct pair_task {
 	struct vn_task task;
-	const uint8_t *sieve; /* of the input's kernel interface, or NULL */
+	struct vn_punt *punt;     /* of the input's kernel interface, or NULL */
+	const uint8_t *prefilter; /* likewise */
 	uint16_t burst;
 	uint64_t push_back;
 	bool stalled;
 	bool update_macs;
 	struct rte_ether_addr macs[2]; /* destination and source */
-	struct vn_outbox outbox;
+	struct vn_tx_buffer buffer;
 };
 
 /* One pass over the burst. Returns whether any frame may be the kernel's. */
 static bool
 inspect(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 {
-	struct rte_mbuf *const *mbufs = pair->outbox.mbufs;
-	const uint8_t *sieve = pair->sieve;
+	struct rte_mbuf *const *mbufs = pair->buffer.mbufs;
+	const uint8_t *prefilter = pair->prefilter;
 	uint8_t suspect = 0;
 
-	if (!sieve) {
+	if (!prefilter) {
 #pragma GCC unroll 4
 		for (unsigned int i = 0; i < count; i++)
 			vn_tally_add(tally, mbufs[i]);
@@ -40,7 +41,7 @@ inspect(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 #pragma GCC unroll 4
 	for (unsigned int i = 0; i < count; i++) {
 		vn_tally_add(tally, mbufs[i]);
-		suspect |= vn_punt_sift(sieve, mbufs[i]);
+		suspect |= vn_punt_sift(prefilter, mbufs[i]);
 	}
 	return suspect & 1;
 }
@@ -48,7 +49,7 @@ inspect(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 static inline void
 rewrite(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 {
-	struct rte_mbuf *const *mbufs = pair->outbox.mbufs;
+	struct rte_mbuf *const *mbufs = pair->buffer.mbufs;
 	uint8_t macs[sizeof(pair->macs)];
 
 	memcpy(macs, pair->macs, sizeof(macs));
@@ -61,20 +62,20 @@ rewrite(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 	}
 }
 
-/* Returns whether any frame came. The outbox has those to forward. */
+/* Returns whether any frame came. The transmit buffer has those to forward. */
 static bool
 receive(struct pair_task *pair)
 {
-	struct vn_queue *rxq = pair->task.rxq, *txq = pair->task.txq;
-	struct rte_mbuf **mbufs = pair->outbox.mbufs;
+	struct vn_queue *rxq = vn_task_rxq(&pair->task), *txq = vn_task_txq(&pair->task);
+	struct rte_mbuf **mbufs = pair->buffer.mbufs;
 	const uint16_t received = vn_receive_uncounted(rxq, mbufs, pair->burst);
 	struct vn_tally tally = {0};
 
 	if (received == 0)
 		return false;
 
-	/* Unless the kernel or a mirror must see the frames as they came, one pass does it all. */
-	const bool rewritten = pair->update_macs && !pair->sieve && !rxq->mirror;
+	/* Unless the kernel or a hook must see the frames as they came, one pass does it all. */
+	const bool rewritten = pair->update_macs && !pair->prefilter && !rxq->hooks;
 	bool suspect = false;
 
 	if (rewritten)
@@ -85,14 +86,14 @@ receive(struct pair_task *pair)
 	uint16_t count = vn_count_received(rxq, mbufs, received, &tally);
 
 	if (unlikely(suspect))
-		count = vn_punt_divert(rxq->port->bridge->punt, mbufs, count);
+		count = vn_punt_divert(pair->punt, mbufs, count);
 	if (unlikely(tally.longest > txq->max_untagged))
-		count = vn_drop_oversize(txq, VN_TX_OVERSIZE, mbufs, count);
+		count = vn_drop_oversize(txq, vn_tx_oversize, mbufs, count);
 	if (pair->update_macs && !rewritten)
 		rewrite(pair, count, &(struct vn_tally){0});
-	pair->outbox.first = 0;
-	pair->outbox.count = count;
-	pair->outbox.bytes = count == received ? tally.bytes : vn_bytes(mbufs, count);
+	pair->buffer.first = 0;
+	pair->buffer.count = count;
+	pair->buffer.bytes = count == received ? tally.bytes : vn_bytes(mbufs, count);
 	return true;
 }
 
@@ -100,19 +101,19 @@ static enum vn_task_state
 handle_full_output(struct pair_task *pair)
 {
 	struct vn_task *task = &pair->task;
-	struct vn_queue *txq = task->txq;
+	struct vn_queue *txq = vn_task_txq(task);
 
 	if (!pair->stalled) {
 		uint64_t now = vn_now();
 
 		if (task->wake_at == VN_NEVER)
 			task->wake_at = now + pair->push_back;
-		if (now < task->wake_at && !vn_overdue(task->rt, now))
+		if (now < task->wake_at && !vn_overdue(now))
 			return VN_WAIT_TX;
 		pair->stalled = true;
 		task->wake_at = VN_NEVER;
 	}
-	vn_outbox_give_up(&pair->outbox, txq);
+	vn_tx_buffer_give_up(&pair->buffer, txq);
 	return VN_BUSY;
 }
 
@@ -121,11 +122,11 @@ forward(struct vn_task *task)
 {
 	struct pair_task *pair = container_of(task, struct pair_task, task);
 
-	if (likely(pair->outbox.count == 0) && !receive(pair))
-		return vn_nothing_received(task->rxq);
-	if (unlikely(pair->outbox.count == 0))
+	if (likely(pair->buffer.count == 0) && !receive(pair))
+		return vn_nothing_received(vn_task_rxq(task));
+	if (unlikely(pair->buffer.count == 0))
 		return VN_BUSY;
-	if (unlikely(vn_send_in_turn(task, &pair->outbox) == 0))
+	if (unlikely(vn_send_in_turn(&pair->buffer, vn_task_txq(task)) == 0))
 		return handle_full_output(pair);
 	pair->stalled = false;
 	task->wake_at = VN_NEVER;
@@ -136,45 +137,47 @@ forward(struct vn_task *task)
 static enum vn_task_state
 start(struct vn_task *task)
 {
-	const struct vn_bridge *bridge = task->rxq->port->bridge;
+	struct pair_task *pair = container_of(task, struct pair_task, task);
+	const struct vn_netdev *netdev = vn_netdevs[vn_task_rxq(task)->port->id];
 
-	if (bridge)
-		container_of(task, struct pair_task, task)->sieve = vn_punt_sieve(bridge->punt);
+	if (netdev) {
+		pair->punt = netdev->punt;
+		pair->prefilter = vn_punt_sieve(netdev->punt);
+	}
 	task->poll = forward;
 	return VN_BUSY;
 }
 
 static uint64_t
-push_back_for(const struct vn_port *input, const struct l2fwd *l2fwd)
+push_back_for(const struct vn_port *input, const struct options *options)
 {
-	if (l2fwd->push_back != PUSH_BACK_DEFAULT)
-		return l2fwd->push_back;
+	if (options->push_back != UNSET)
+		return options->push_back;
 	/* A wire does not wait, and an unread ring would lose control frames among the rest. */
-	if (input->bridge && (input->kind == VN_PORT_PCI || input->kind == VN_PORT_KERNEL))
+	if (vn_netdevs[input->id] && input->type->traits.on_a_wire)
 		return 0;
 	return 500 * VN_MS;
 }
 
 int
-pair_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd)
+pair_plan(const struct options *options)
 {
-	const unsigned int queues = rt->settings.queues;
-	struct vn_port *outputs[VN_MAX_PORTS];
-	int ret = portmap_resolve(&l2fwd->portmap, rt, outputs);
+	const unsigned int queues = vn_port_policy.queues;
+	struct vn_port *outputs[VN_MAX_DEVICES];
+	int ret = portmap_resolve(&options->portmap, outputs);
 
-	for (unsigned int i = 0; ret == 0 && i < rt->port_count * queues; i++) {
-		struct vn_port *input = &rt->ports[i / queues], *output = outputs[i / queues];
+	for (unsigned int i = 0; ret == 0 && i < vn_port_count * queues; i++) {
+		struct vn_port *input = vn_ports[i / queues], *output = outputs[i / queues];
 		struct pair_task *pair =
-			vn_task_new(rt, sizeof(*pair), i / (l2fwd->ports_per_lcore ?: 1), start);
+			vn_task_new(sizeof(*pair), i / (options->ports_per_lcore ?: 1), start);
 
 		if (!pair)
-			return -ENOMEM;
+			return -VN_FAILED;
 		/* Each output has one input, so no two of these share a transmit queue. */
-		pair->task.rxq = &input->rxq[i % queues];
-		pair->task.txq = &output->txq[i % queues];
-		pair->burst = rt->settings.burst;
-		pair->push_back = push_back_for(input, l2fwd);
-		pair->update_macs = l2fwd->mac_updating == MAC_UPDATING_ON;
+		vn_task_bind(&pair->task, &input->rxq[i % queues], &output->txq[i % queues]);
+		pair->burst = vn_port_policy.burst;
+		pair->push_back = push_back_for(input, options);
+		pair->update_macs = options->mac_updating == MAC_UPDATING_ON;
 		pair->macs[0] = (struct rte_ether_addr){{0x02, 0, 0, 0, 0, output->number}};
 		pair->macs[1] = output->mac;
 		if (i % queues == 0)

@@ -54,7 +54,7 @@ parse_trunk(struct vn_value *value)
 	if (!end || *end != '\0' || first == 0 || last < first)
 		return vn_reject(value, "use VLANs from 1 to 4094, such as 10,20-29, or all");
 	add_vlans(value->field, first, last);
-	return true;
+	return value->adds = true;
 }
 
 static bool
@@ -77,12 +77,12 @@ parse_static(struct vn_value *value)
 		return vn_reject(value, "use at most %d on a port", MAX_STATIC_MACS);
 	memcpy(macs->entry[macs->count].mac, &mac, sizeof(mac));
 	macs->entry[macs->count++].vlan = vlan;
-	return true;
+	return value->adds = true;
 }
 
 /* clang-format off */
-static const struct vn_option known[] = {
-	{"vlan", 0, "ID", NULL, parse_vlan, FIELD(vlan), 0, 0},
+const struct vn_option port_key_table[] = {
+	{"vlan", 0, "ID", "for several VLANs, use trunk", parse_vlan, FIELD(vlan), 0, 0},
 	{"trunk", 0, "LIST", NULL, parse_trunk, FIELD(trunk), 0, 0},
 	{"uplink", 0, NULL, NULL, vn_parse_bool, FIELD(uplink), 0, 0},
 	{"static", 0, "LIST", NULL, parse_static, FIELD(macs), 0, 0},
@@ -93,79 +93,41 @@ static const struct vn_option known[] = {
 };
 /* clang-format on */
 
-static char *
-trim(char *text)
+void
+port_keys_format_trunk(const struct port_keys *keys, char text[TRUNK_TEXT_SIZE])
 {
-	char *end = strchr(text, '\0');
+	int len = 0;
 
-	while (end > text && isblank((unsigned char)end[-1]))
-		*--end = '\0';
-	return text + strspn(text, BLANKS);
-}
-
-static const struct vn_option *
-find_key(const char *word)
-{
-	char name[32];
-
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
-	for (char *at = trim(name); *at != '\0'; at++)
-		*at = *at == '_' || *at == ' ' ? '-' : (char)tolower((unsigned char)*at);
-	return vn_option_find(known, name);
-}
-
-/* A list's commas are also those between keys, so a number or a MAC belongs to the key before. */
-static bool
-is_list_item(const char *word)
-{
-	return isdigit((unsigned char)word[0]) ||
-	       (strspn(word, "0123456789abcdefABCDEF") == 2 && strchr(":-", word[2]));
-}
-
-static bool
-set_key(struct port_keys *keys, const struct vn_option *key, const char *text,
-	struct vn_value *value)
-{
-	struct vn_value own;
-
-	if (!keys->switch_key && key->offset != FIELD(mirror))
-		keys->switch_key = key->name;
-	return vn_option_try(key, keys, text, &own) ||
-	       vn_reject(value, "%s '%.40s': %s", key->name, text, own.problem);
-}
-
-bool
-port_keys_take(struct port_keys *keys, char *text, struct vn_value *value)
-{
-	const struct vn_option *key = NULL;
-	char *rest = strchr(text, ','), *end = rest;
-
-	if (!rest++)
-		return true;
-	while (rest) {
-		char *raw = strsep(&rest, ","), word[VN_MAX_PORT_TEXT], *item;
-
-		snprintf(word, sizeof(word), "%s", raw);
-		item = trim(word);
-		if (key && is_list_item(item)) {
-			if (key->parse != parse_trunk && key->parse != parse_static)
-				return vn_reject(value,
-						 "%s takes one value: for several VLANs, "
-						 "use trunk",
-						 key->name);
-		} else if ((key = find_key(item))) {
-			item = strchr(item, '=');
-			item = item ? trim(item + 1) : strcpy(word, key->placeholder ? "" : "true");
-		} else {
-			*end++ = ',';
-			end = (char *)memmove(end, raw, strlen(raw)) + strlen(raw);
-			continue;
-		}
-		if (!set_key(keys, key, item, value))
-			return false;
+	/* These need no search, and nearly every port is one or the other. */
+	if (!keys->trunk.given) {
+		sprintf(text, "%s", keys->vlan.given ? "" : "1-4094");
+		return;
 	}
-	*end = '\0';
-	return true;
+	for (uint16_t first = 1, last; first < NO_VLAN; first = last + 1) {
+		last = first;
+		if (!port_keys_tagged(keys, first))
+			continue;
+		while (port_keys_tagged(keys, last + 1))
+			last++;
+		len += sprintf(text + len, last > first ? "%s%u-%u" : "%s%u", len ? "," : "", first,
+			       last);
+	}
+}
+
+int
+port_keys_refuse_switch_keys(const struct vn_port_spec *spec)
+{
+	const struct vn_section *section = spec->section;
+
+	for (unsigned int i = 0; i < section->count; i++) {
+		const struct vn_option *key = section->entries[i].option;
+
+		if (key && key->offset != FIELD(mirror))
+			return vn_bad_key(section, key->name,
+					  "%s: %s is for a switch: add --mode switch", spec->name,
+					  key->name);
+	}
+	return 0;
 }
 
 uint16_t
@@ -178,26 +140,29 @@ port_keys_untagged(const struct port_keys *keys)
 }
 
 int
-port_keys_check(const struct port_keys *keys, const char *port_name)
+port_keys_validate(const struct vn_port_spec *spec)
 {
+	const struct port_keys *keys = spec->keys;
 	const uint16_t untagged = port_keys_untagged(keys);
 
 	if (keys->check_source && keys->macs.count == 0)
-		return vn_bad_input("%s: check-source would drop every frame: list the addresses "
-				    "that it may use with static=MAC",
-				    port_name);
+		return vn_bad_key(spec->section, "check-source",
+				  "%s: check-source would drop every frame: list the addresses "
+				  "that it may use with static=MAC",
+				  spec->name);
 	for (unsigned int i = 0; i < keys->macs.count; i++) {
 		const uint16_t vlan = keys->macs.entry[i].vlan;
 
 		if (vlan == NO_VLAN && untagged == NO_VLAN)
-			return vn_bad_input("%s has only tagged VLANs: use static=MAC@VLAN",
-					    port_name);
+			return vn_bad_key(spec->section, "static",
+					  "%s has only tagged VLANs: use static=MAC@VLAN",
+					  spec->name);
 		if (vlan != NO_VLAN && vlan != untagged &&
 		    (vlan == 0 || !port_keys_tagged(keys, vlan)))
-			return vn_bad_input(
-				"%s has a static address in VLAN %u, and is not in that "
-				"VLAN: add it to trunk, or correct the address",
-				port_name, vlan);
+			return vn_bad_key(spec->section, "static",
+					  "%s has a static address in VLAN %u, and is not in that "
+					  "VLAN: add it to trunk, or correct the address",
+					  spec->name, vlan);
 	}
 	return 0;
 }

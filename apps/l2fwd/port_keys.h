@@ -4,7 +4,7 @@
 #ifndef L2FWD_PORT_KEYS_H
 #define L2FWD_PORT_KEYS_H
 
-#include "runtime/runtime.h"
+#include "port/port.h"
 
 #define VLAN_COUNT 4096
 #define NO_VLAN 4095 /* reserved by 802.1Q, so no port is in it */
@@ -29,7 +29,6 @@ struct static_macs {
 
 /* All zeros is a port with no keys. */
 struct port_keys {
-	const char *switch_key; /* the first that only a switch has a use for, or NULL */
 	struct vlan_set vlan, trunk;
 	bool uplink, check_source;
 	uint64_t max_macs;
@@ -43,8 +42,13 @@ vlan_set_has(const struct vlan_set *set, uint16_t vlan)
 	return set->bits[vlan / 64] >> vlan % 64 & 1;
 }
 
-/* Move l2fwd's keys from a port's text into "keys". On failure, value->problem says why. */
-bool port_keys_take(struct port_keys *keys, char *text, struct vn_value *value);
+extern const struct vn_option port_key_table[];
+
+static inline const struct port_keys *
+port_keys(const struct vn_port *port)
+{
+	return port->spec->keys;
+}
 
 /* The VLAN of its untagged frames: 0 for the network that has no number, or NO_VLAN. */
 uint16_t port_keys_untagged(const struct port_keys *keys);
@@ -57,7 +61,12 @@ port_keys_tagged(const struct port_keys *keys, uint16_t vlan)
 				 : !keys->vlan.given && vlan != NO_VLAN;
 }
 
-/* Whether they make sense together. */
-int port_keys_check(const struct port_keys *keys, const char *port_name);
+/* The VLANs that it takes with a tag, as the key is written, such as "10,20-29". */
+#define TRUNK_TEXT_SIZE (VLAN_COUNT * 4)
+void port_keys_format_trunk(const struct port_keys *keys, char text[TRUNK_TEXT_SIZE]);
+
+/* Check that a port's keys make sense together, and in pair mode that it has none for a switch. */
+int port_keys_validate(const struct vn_port_spec *spec);
+int port_keys_refuse_switch_keys(const struct vn_port_spec *spec);
 
 #endif

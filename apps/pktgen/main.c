@@ -1,175 +1,217 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <jansson.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "pktgen.h"
+#include "app/runtime.h"
+#include "conductor.h"
+#include "receiver.h"
+#include "replay/player.h"
+#include "rfc2544/report.h"
+#include "send/generator.h"
 #include "traffic/random.h"
 
-static struct pktgen pktgen;
+static struct options options;
 
-static void *
-add_stream(struct vn_value *name)
+static struct tester tester;
+static struct neighbours neighbours;
+static struct replay replay;
+static pthread_t conductor_thread;
+static bool conducting;
+
+static struct results results;
+
+static int
+validate(struct vn_runtime *rt)
 {
-	struct stream_spec *spec = &pktgen.specs[pktgen.spec_count];
-	bool valid = pktgen.spec_count < MAX_STREAMS ||
-		     vn_reject(name, "use at most %d streams", MAX_STREAMS);
+	const int ret = options_validate(&options, &rt->settings);
 
-	if (valid && strlen(name->text) >= sizeof(spec->name))
-		valid = vn_reject(name, "use a name of under %zu bytes", sizeof(spec->name));
-	for (unsigned int i = 0; valid && i < pktgen.spec_count; i++)
-		if (strcmp(pktgen.specs[i].name, name->text) == 0)
-			valid = vn_reject(name,
-					  "there is such a stream already: give each its own name");
-	if (!valid)
-		return NULL;
-	if (name->text[0] != '\0')
-		snprintf(spec->name, sizeof(spec->name), "%s", name->text);
-	else
-		snprintf(spec->name, sizeof(spec->name), "%u", pktgen.spec_count);
-	pktgen.spec_count++;
-	return spec;
+	if (ret < 0 || !options.replay.path)
+		return ret;
+	replay.options = options.replay;
+	return replay_open(&replay, &options.traffic.defaults);
+}
+
+static void
+plan_measure(struct vn_runtime *rt)
+{
+	struct measure *measure = &tester.measure;
+
+	measure->on = options.measure;
+	measure->sent = options.rx_only ? NULL : generator_sent;
+	measure->context = &tester.senders;
+	measure->expected = options.count;
+	/* A receiver tells one sender's numbers from the next one's by the run. */
+	measure->run = options.rx_only ? ANY_RUN : random_pick(vn_now(), getpid(), MAX_RUNS);
+	measure->accepting = options.rx_only ? ANY_RUN : NO_RUN;
+	if (measure->on && !options.rfc2544.on)
+		measure_add_counters(&rt->stats, measure);
 }
 
 static int
-check(struct vn_runtime *rt)
+plan_senders(struct vn_runtime *rt)
 {
-	int ret = options_check(&pktgen, rt);
-
-	return ret == 0 && pktgen.replay.path ? replay_open(&pktgen.replay, &pktgen.defaults) : ret;
+	if (options.replay.path)
+		return player_plan(&tester.senders, &replay, tester.streams.stream, options.count);
+	return generator_plan(&tester.senders, &tester.streams)
+		       ?: neighbours_plan(&neighbours, &options.gateways, &tester.senders,
+					  &tester.streams, &rt->stats);
 }
 
 static int
 plan(struct vn_runtime *rt)
 {
-	struct measure *measure = &pktgen.measure;
-	int ret = pktgen.rx_only ? 0 : streams_plan(&pktgen);
+	int ret = senders_init(&tester.senders, options.link_wait);
 
+	tester.streams.options = &options.traffic;
+	tester.streams.stamped = options.measure;
+	tester.streams.replayed = options.replay.path;
+	tester.linger = options.linger;
+	if (options.rfc2544.on) {
+		rfc2544_begin(&results.rfc2544, &options.rfc2544, &tester.streams);
+	} else {
+		tester.started = &rt->started;
+		tester.ended = &rt->ended;
+	}
+	if (ret == 0 && !options.rx_only)
+		ret = streams_plan(&tester.streams);
 	if (ret == 0)
-		ret = pktgen.replay.path ? player_plan(&pktgen) : generator_plan(&pktgen);
-	if (ret == 0 && !pktgen.replay.path)
-		ret = neighbours_plan(&pktgen);
-	if (ret == 0)
-		ret = receiver_plan(&pktgen);
-	/* A receiver tells one sender's numbers from the next one's by the run. */
-	measure->run = pktgen.rx_only ? ANY_RUN : random_pick(vn_now(), getpid(), MAX_RUNS);
-	measure->accepting = pktgen.rx_only ? ANY_RUN : NO_RUN;
-	if (measure->on && !pktgen.rfc2544.on)
-		measure_add_counters(rt, &pktgen);
-	return ret;
+		ret = plan_senders(rt);
+	plan_measure(rt);
+	return ret
+		       ?: receivers_plan(&tester.senders, &tester.measure, &neighbours,
+					 options.rx_only && !options.measure ? options.count
+									     : NO_COUNT);
 }
 
 static int
-open_pools(struct vn_runtime *rt __rte_unused)
+open_streams(struct vn_runtime *rt __rte_unused)
 {
-	pktgen.bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-	if (pktgen.bell < 0)
-		return vn_failure("cannot make a descriptor: %m");
-	if (!pktgen.replay.path)
-		streams_open(&pktgen);
+	if (!options.replay.path)
+		streams_open(&tester.streams);
 	return 0;
 }
 
 static const struct vn_port *
 sending_port_down(void)
 {
-	for (unsigned int i = 0; i < pktgen.sender_count; i++)
-		if (!pktgen.senders[i]->task.txq->port->link_up)
-			return pktgen.senders[i]->task.txq->port;
+	for (unsigned int i = 0; i < tester.senders.count; i++)
+		if (!tester.senders.sender[i]->txq->port->carrier)
+			return tester.senders.sender[i]->txq->port;
 	return NULL;
 }
 
 static int
-report_link_down(const struct vn_port *port)
+report_no_carrier(const struct vn_port *port)
 {
 	return vn_failure(
 		"%s: the link stayed down for %g s: start the other end, or raise --link-wait",
-		port ? port->name : "a port", (double)pktgen.link_wait / VN_SECOND);
+		port ? port->name : "a port", (double)options.link_wait / VN_SECOND);
 }
 
 /* A frame sent before the ports that should get it back are up would be lost for no fault. */
 static int
-await_links(struct vn_runtime *rt)
+await_carrier(void)
 {
-	const uint64_t deadline = pktgen.link_wait ? vn_now() + pktgen.link_wait : VN_NEVER;
+	const uint64_t deadline = options.link_wait ? vn_now() + options.link_wait : VN_NEVER;
 
-	VN_FOREACH_PORT (port, rt)
-		while (!port->link_up && !vn_stopping(rt) && vn_now() < deadline)
+	VN_FOREACH_PORT (port)
+		while (!port->carrier && !vn_stopping() && vn_now() < deadline)
 			usleep(5000);
-	if (vn_stopping(rt))
+	if (vn_stopping())
 		return 0;
 	if (sending_port_down())
-		return report_link_down(sending_port_down());
-	VN_FOREACH_PORT (port, rt)
-		if (!port->link_up)
+		return report_no_carrier(sending_port_down());
+	VN_FOREACH_PORT (port)
+		if (!port->carrier)
 			vn_log("%s: the link is still down; going on all the same", port->name);
-	return streams_resolve_rates(&pktgen);
+	return streams_resolve_rates(&tester.streams);
 }
 
 static int
-start(struct vn_runtime *rt)
+start(struct vn_runtime *rt __rte_unused)
 {
-	int ret = pktgen.rx_only && pktgen.gateways.count == 0 ? 0 : await_links(rt);
+	static struct conductor conductor = {&options, &tester, &neighbours, &results};
+	int ret = options.rx_only && options.gateways.count == 0 ? 0 : await_carrier();
 
 	if (ret == 0)
-		ret = vn_thread_start(rt, &pktgen.conductor, "vecnet-conduct", conduct, &pktgen);
-	pktgen.conducting = ret == 0;
+		ret = vn_thread_start(&conductor_thread, "vecnet-conduct", conduct, &conductor);
+	conducting = ret == 0;
 	return ret;
 }
 
-static int
-finish(struct vn_runtime *rt)
+static struct measure_report
+measure_report(void)
 {
+	struct measure_report report = {
+		.measure = &tester.measure,
+		.limits = &options.limits,
+		.names_ports = options.traffic.bidir,
+		.stream_count = options.rx_only ? options.traffic.spec_count : tester.streams.count,
+	};
+
+	for (unsigned int id = 0; id < report.stream_count; id++) {
+		const struct stream *sent = options.rx_only ? NULL : &tester.streams.stream[id];
+
+		report.streams[id].name = sent ? sent->spec.name : options.traffic.specs[id].name;
+		report.streams[id].port = sent ? sent->port->number : 0;
+	}
+	return report;
+}
+
+static int
+finish(struct vn_runtime *rt __rte_unused)
+{
+	const struct measure_report report = measure_report();
 	int ret = 0;
 
-	if (!pktgen.conducting)
+	if (!conducting)
 		return 0;
-	pthread_join(pktgen.conductor, NULL);
-	if (pktgen.replay.path)
-		ret = replay_close(&pktgen.replay, &rt->ports[0]);
-	else if (pktgen.rfc2544.on)
-		ret = rfc2544_conclude(&pktgen);
-	else if (pktgen.measure.on && pktgen.result == 0)
-		ret = measure_conclude(&pktgen);
-	if (pktgen.link_lost)
-		return report_link_down(sending_port_down());
-	return pktgen.result < 0 ? pktgen.result : ret;
+	pthread_join(conductor_thread, NULL);
+	if (options.replay.path)
+		ret = replay_close(&replay, vn_ports[0]);
+	else if (options.rfc2544.on)
+		ret = rfc2544_conclude(&results.rfc2544);
+	else if (options.measure && results.status == 0)
+		ret = measure_conclude(&report, results.cut_short);
+	if (tester.senders.carrier_lost)
+		return report_no_carrier(sending_port_down());
+	return results.status < 0 ? results.status : ret;
 }
 
 static void
-describe(const struct vn_runtime *rt __rte_unused, json_t *root)
+describe(json_t *root)
 {
-	if (pktgen.rfc2544.on)
-		rfc2544_describe(&pktgen, root);
-	else if (pktgen.measure.on)
-		measure_describe(&pktgen, root);
-	if (!pktgen.rx_only && !pktgen.rfc2544.on)
+	const struct measure_report report = measure_report();
+
+	if (options.rfc2544.on)
+		rfc2544_describe(&results.rfc2544, root);
+	else if (options.measure)
+		measure_describe(&report, root);
+	if (!options.rx_only && !options.rfc2544.on)
 		json_object_set_new(root, "seconds_behind",
-				    json_real((double)pktgen.behind / VN_SECOND));
+				    json_real((double)results.behind / VN_SECOND));
 }
 
 int
 main(int argc, char **argv)
 {
-	static const struct vn_section section = {"stream", stream_options, add_stream};
 	static const struct vn_app app = {
-		.name = "pktgen",
-		.summary =
-			"Send traffic, or a capture, on the first port. Count or measure what all receive.",
-		.options = pktgen_options,
-		.section = &section,
-		.state = &pktgen,
+		.schema =
+			{.name = "pktgen",
+			 .summary =
+				 "Send traffic, or a capture, on the first port. Count or measure what all receive.",
+			 .options = option_table,
+			 .section = &stream_section},
+		.options = &options,
 		.burst = 64,
-		.check = check,
+		.validate = validate,
 		.plan = plan,
-		.open = open_pools,
+		.open = open_streams,
 		.await = start,
 		.finish = finish,
 		.describe = describe,
 	};
 
-	pktgen.count = NO_COUNT;
-	pktgen.link_wait = 15 * VN_SECOND;
-	pktgen.measure.max_loss = pktgen.rfc2544.resolution = -1;
+	options_init(&options);
 	return vn_main(&app, argc, argv);
 }

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "options.h"
 
-/* The options, and which of them go together. */
-#include "pktgen.h"
-
-#define FIELD(name) offsetof(struct pktgen, name)
+#define FIELD(name) offsetof(struct options, name)
 #define SPEC(name) offsetof(struct stream_spec, name)
 
-static_assert(FIELD(defaults) == 0, "one table serves both");
+static_assert(FIELD(traffic.defaults) == 0, "one table serves both");
 
 /* clang-format off */
 #define TRAFFIC_OPTIONS \
@@ -35,32 +33,32 @@ static_assert(FIELD(defaults) == 0, "one table serves both");
 	{"dst-port", 0, "RANGE", "default: 9", \
 	 field_parse_port, SPEC(fields[DST_PORT]), 0, 0}
 
-const struct vn_option stream_options[] = {
+static const struct vn_option stream_options[] = {
 	TRAFFIC_OPTIONS,
-	{"port", 0, "N", "", spec_parse_port, SPEC(port), 0, VN_MAX_PORTS - 1},
+	{"port", 0, "N", "", spec_parse_port, SPEC(port), 0, VN_MAX_DEVICES - 1},
 	{0},
 };
 
-const struct vn_option pktgen_options[] = {
+const struct vn_option option_table[] = {
 	{"count", 0, "N", "send exactly this many frames; with --rx-only, expect them",
 	 vn_parse_number, FIELD(count), 0, INT64_MAX},
 	TRAFFIC_OPTIONS,
 	{"seed", 0, "N", "for all that is random (default: 0)",
-	 vn_parse_number, FIELD(seed), 0, UINT64_MAX},
+	 vn_parse_number, FIELD(traffic.seed), 0, UINT64_MAX},
 	{"checksums", 0, "auto|hardware|software", "auto: the port's, if frames vary",
-	 vn_parse_choice, FIELD(checksums), 0, 0},
+	 vn_parse_choice, FIELD(traffic.checksums), 0, 0},
 	{"gateway", 0, "ADDRESS", "send to this router; once for each port, in order",
 	 gateways_parse, FIELD(gateways), 0, 0},
 	{"bidir", 0, NULL, "send on all ports, every second one in reverse",
-	 vn_parse_bool, FIELD(bidir), 0, 0},
+	 vn_parse_bool, FIELD(traffic.bidir), 0, 0},
 	{"rx-only", 0, NULL, "send no traffic, and count what arrives",
 	 vn_parse_bool, FIELD(rx_only), 0, 0},
 	{"measure", 0, NULL, "stamp frames, and report loss, order and latency",
-	 vn_parse_bool, FIELD(measure.on), 0, 0},
+	 vn_parse_bool, FIELD(measure), 0, 0},
 	{"max-loss", 0, "PERCENT", "exit with 3 above this; with --rfc2544, the tolerance",
-	 measure_parse_percent, FIELD(measure.max_loss), 0, 0},
+	 measure_parse_percent, FIELD(limits.max_loss), 0, 0},
 	{"max-latency", 0, "TIME", "exit with 3 if p99 is above 50us, say; or max:1ms",
-	 measure_parse_latency, FIELD(measure.max_latency), 0, 0},
+	 measure_parse_latency, FIELD(limits.max_latency), 0, 0},
 	{"rfc2544", 0, NULL, "run its benchmarks, in trials of --duration (default: 5)",
 	 vn_parse_bool, FIELD(rfc2544.on), 0, 0},
 	{"tests", 0, "LIST", "of throughput,latency,loss,back-to-back (default: all)",
@@ -85,6 +83,41 @@ const struct vn_option pktgen_options[] = {
 };
 /* clang-format on */
 
+static void *
+add_stream(void *fields, const struct vn_section *section, struct vn_value *name)
+{
+	struct traffic_options *traffic = &((struct options *)fields)->traffic;
+	struct stream_spec *spec = &traffic->specs[traffic->spec_count];
+	bool valid = traffic->spec_count < MAX_STREAMS ||
+		     vn_reject(name, "use at most %d streams", MAX_STREAMS);
+
+	if (valid && strlen(name->text) >= sizeof(spec->name))
+		valid = vn_reject(name, "use a name of under %zu bytes", sizeof(spec->name));
+	for (unsigned int i = 0; valid && i < traffic->spec_count; i++)
+		if (strcmp(traffic->specs[i].name, name->text) == 0)
+			valid = vn_reject(name,
+					  "there is such a stream already: give each its own name");
+	if (!valid)
+		return NULL;
+	if (name->text[0] != '\0')
+		snprintf(spec->name, sizeof(spec->name), "%s", name->text);
+	else
+		snprintf(spec->name, sizeof(spec->name), "%u", traffic->spec_count);
+	spec->section = section;
+	traffic->spec_count++;
+	return spec;
+}
+
+const struct vn_section_kind stream_section = {"stream", stream_options, add_stream};
+
+void
+options_init(struct options *options)
+{
+	options->count = NO_COUNT;
+	options->link_wait = 15 * VN_SECOND;
+	options->limits.max_loss = options->rfc2544.resolution = -1;
+}
+
 enum mode {
 	GENERATE = 1,
 	RECEIVE = 2,
@@ -93,19 +126,19 @@ enum mode {
 };
 
 static int
-check_modes(const struct pktgen *pktgen)
+check_modes(const struct options *options)
 {
-	const struct stream_spec *spec = &pktgen->defaults;
-	const struct rfc2544 *rfc2544 = &pktgen->rfc2544;
+	const struct stream_spec *spec = &options->traffic.defaults;
+	const struct rfc2544_settings *rfc2544 = &options->rfc2544;
 	const unsigned int builds = GENERATE | BENCHMARK, stamps = builds | RECEIVE;
 	const struct {
 		bool given;
 		const char *name;
 		unsigned int modes;
 	} uses[] = {
-		{pktgen->replay.path, "--pcap", REPLAY},
+		{options->replay.path, "--pcap", REPLAY},
 		{rfc2544->on, "--rfc2544", BENCHMARK},
-		{pktgen->count != NO_COUNT, "--count", ~BENCHMARK},
+		{options->count != NO_COUNT, "--count", ~BENCHMARK},
 		{spec->rate.unit, "--rate", ~RECEIVE},
 		{spec->sizes.count, "--size", builds},
 		{spec->proto, "--proto", builds},
@@ -115,79 +148,86 @@ check_modes(const struct pktgen *pktgen)
 		{spec->fields[SRC_IP].given, "--src-ip", builds},
 		{spec->fields[SRC_PORT].given, "--src-port", builds},
 		{spec->fields[DST_PORT].given, "--dst-port", builds},
-		{pktgen->seed, "--seed", builds},
-		{pktgen->checksums, "--checksums", builds},
-		{pktgen->bidir, "--bidir", builds},
+		{options->traffic.seed, "--seed", builds},
+		{options->traffic.checksums, "--checksums", builds},
+		{options->traffic.bidir, "--bidir", builds},
 		{spec->fields[DST_IP].given, "--dst-ip", stamps},
 		{spec->ipv6.on, "--ipv6", stamps},
 		{spec->vlans.count, "--vlan", stamps},
-		{pktgen->gateways.count, "--gateway", stamps},
-		{pktgen->spec_count, "a [stream]", stamps},
-		{pktgen->measure.on, "--measure", stamps},
-		{pktgen->replay.speed != 0, "--speed", REPLAY},
-		{pktgen->replay.loops, "--loop", REPLAY},
+		{options->gateways.count, "--gateway", stamps},
+		{options->traffic.spec_count, "a [stream]", stamps},
+		{options->measure, "--measure", stamps},
+		{options->replay.speed != 0, "--speed", REPLAY},
+		{options->replay.loops, "--loop", REPLAY},
 		{rfc2544->tests, "--tests", BENCHMARK},
 		{rfc2544->resolution >= 0, "--resolution", BENCHMARK},
 		{rfc2544->csv_path, "--csv", BENCHMARK},
 		{rfc2544->html_path, "--html", BENCHMARK},
 	};
-	const enum mode mode = pktgen->rx_only       ? RECEIVE
-			       : pktgen->replay.path ? REPLAY
-			       : rfc2544->on         ? BENCHMARK
-						     : GENERATE;
+	const enum mode mode = options->rx_only       ? RECEIVE
+			       : options->replay.path ? REPLAY
+			       : rfc2544->on          ? BENCHMARK
+						      : GENERATE;
 
 	for (size_t i = 0; i < RTE_DIM(uses); i++) {
 		if (!uses[i].given || (uses[i].modes & mode))
 			continue;
+
+		const char *key = uses[i].name + strspn(uses[i].name, "-");
+
 		if (mode == GENERATE)
-			return vn_bad_input("%s applies only to %s", uses[i].name,
-					    uses[i].modes == REPLAY
-						    ? "a replay: add --pcap FILE"
-						    : "the benchmarks: add --rfc2544");
-		return vn_bad_input("%s has no effect with %s: drop one", uses[i].name,
-				    mode == RECEIVE  ? "--rx-only"
-				    : mode == REPLAY ? "--pcap, which sends frames as they are"
-						     : "--rfc2544");
+			return vn_bad_option(key, "%s applies only to %s", uses[i].name,
+					     uses[i].modes == REPLAY
+						     ? "a replay: add --pcap FILE"
+						     : "the benchmarks: add --rfc2544");
+		return vn_bad_option(key, "%s has no effect with %s: drop one", uses[i].name,
+				     mode == RECEIVE  ? "--rx-only"
+				     : mode == REPLAY ? "--pcap, which sends frames as they are"
+						      : "--rfc2544");
 	}
 	return 0;
 }
 
 static int
-check_pairs(const struct pktgen *pktgen)
+check_pairs(const struct options *options)
 {
-	const struct measure *measure = &pktgen->measure;
+	const struct limits *limits = &options->limits;
 
-	if (pktgen->replay.speed != 0 && pktgen->defaults.rate.unit)
-		return vn_bad_input("--speed and --rate both set the pace: drop one");
-	if (!measure->on && (measure->max_loss >= 0 || measure->max_latency.nanoseconds))
-		return vn_bad_input("%s needs stamps: add --measure",
-				    measure->max_loss >= 0 ? "--max-loss" : "--max-latency");
-	if (pktgen->gateways.address[0].given && pktgen->defaults.fields[DST_MAC].given)
-		return vn_bad_input("--gateway and --dst-mac both set the destination: drop one");
+	if (options->replay.speed != 0 && options->traffic.defaults.rate.unit)
+		return vn_bad_option("speed rate",
+				     "--speed and --rate both set the pace: drop one");
+	if (!options->measure && (limits->max_loss >= 0 || limits->max_latency.nanoseconds))
+		return vn_bad_option("max-loss max-latency", "%s needs stamps: add --measure",
+				     limits->max_loss >= 0 ? "--max-loss" : "--max-latency");
+	if (options->gateways.address[0].given && options->traffic.defaults.fields[DST_MAC].given)
+		return vn_bad_option("gateway dst-mac",
+				     "--gateway and --dst-mac both set the destination: drop one");
 	return 0;
 }
 
 int
-options_check(struct pktgen *pktgen, struct vn_runtime *rt)
+options_validate(struct options *options, struct vn_settings *settings)
 {
-	int ret = check_modes(pktgen);
+	int ret = check_modes(options);
 
-	pktgen->rt = rt;
-	pktgen->measure.on |= pktgen->rfc2544.on;
-	pktgen->duration = rt->settings.duration;
-	if (!pktgen->rx_only)
-		rt->settings.duration = 0;
-	if (pktgen->linger == 0)
-		pktgen->linger = pktgen->rx_only      ? 3 * VN_SECOND
-				 : pktgen->measure.on ? VN_SECOND
-						      : 200 * VN_MS;
-	if (pktgen->spec_count == 0)
-		pktgen->specs[pktgen->spec_count++] = pktgen->defaults;
+	options->measure |= options->rfc2544.on;
+	options->duration = settings->duration;
+	if (!options->rx_only)
+		settings->duration = 0;
+	if (options->linger == 0)
+		options->linger = options->rx_only   ? 3 * VN_SECOND
+				  : options->measure ? VN_SECOND
+						     : 200 * VN_MS;
+	if (options->traffic.spec_count == 0)
+		options->traffic.specs[options->traffic.spec_count++] = options->traffic.defaults;
 	if (ret == 0)
-		ret = check_pairs(pktgen);
-	if (ret == 0 && pktgen->rfc2544.on)
-		ret = rfc2544_check(pktgen);
-	for (unsigned int i = 0; ret == 0 && i < pktgen->spec_count; i++)
-		ret = spec_complete(&pktgen->specs[i], &pktgen->defaults, pktgen->measure.on);
+		ret = check_pairs(options);
+	options->rfc2544.trial_time = options->duration;
+	options->rfc2544.limits = options->limits;
+	if (ret == 0 && options->rfc2544.on)
+		ret = rfc2544_validate(&options->rfc2544, &options->traffic);
+	for (unsigned int i = 0; ret == 0 && i < options->traffic.spec_count; i++)
+		ret = spec_complete(&options->traffic.specs[i], &options->traffic.defaults,
+				    options->measure);
 	return ret;
 }

@@ -1,35 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "receiver.h"
 
-/*
- * One task for each receive queue.
- * It counts, reads stamps, and passes on what is for a neighbour.
- */
 #include <rte_ip.h>
 
-#include "common/mbuf.h"
 #include "packet/bytes.h"
-#include "pktgen.h"
+#include "packet/mbuf.h"
+#include "sched/stop.h"
 
 #define PLAIN_UDP_LEN (RTE_ETHER_HDR_LEN + 20 + 8)
 #define ICMP_LEN 8
 
 struct receiver {
 	struct vn_task task;
-	struct pktgen *pktgen;
+	const struct measure *measure;
+	const struct neighbours *neighbours;
 	struct neighbour *neighbour;
 	struct tracker *tracker;
 	uint64_t expected; /* on all ports together, or NO_COUNT */
 };
-
-uint64_t
-ports_total(const struct vn_runtime *rt, enum vn_counter counter)
-{
-	uint64_t frames = 0;
-
-	VN_FOREACH_PORT (port, rt)
-		frames += vn_port_counter(port, counter);
-	return frames;
-}
 
 /* Where a stamp would be, or 0. */
 static size_t
@@ -66,7 +54,7 @@ read_stamps(struct receiver *receiver, struct rte_mbuf *const *mbufs, unsigned i
 			neighbour_receive(receiver->neighbour, frame, len);
 	}
 	vn_count(&receiver->tracker->stray, count - found);
-	tracker_add(receiver->tracker, receiver->pktgen->measure.accepting, stamps, found, now);
+	tracker_add(receiver->tracker, receiver->measure->accepting, stamps, found, now);
 }
 
 static void
@@ -85,22 +73,22 @@ receive(struct vn_task *task)
 {
 	struct receiver *receiver = container_of(task, struct receiver, task);
 	struct rte_mbuf *mbufs[VN_MAX_BURST];
-	uint64_t wanted = task->rt->settings.burst;
+	uint64_t wanted = vn_port_policy.burst;
 	uint16_t count;
 
 	if (receiver->expected != NO_COUNT) {
 		uint64_t received =
-			ports_total(task->rt, VN_RX_PACKETS) - neighbours_heard(receiver->pktgen);
+			vn_ports_total(VN_RX_PACKETS) - neighbours_heard(receiver->neighbours);
 
 		if (received >= receiver->expected) {
-			vn_stop(task->rt);
+			vn_stop();
 			return VN_DONE;
 		}
 		wanted = RTE_MIN(wanted, receiver->expected - received);
 	}
-	count = vn_receive(task->rxq, mbufs, wanted);
+	count = vn_receive(vn_task_rxq(task), mbufs, wanted);
 	if (count == 0)
-		return vn_nothing_received(task->rxq);
+		return vn_nothing_received(vn_task_rxq(task));
 	if (receiver->tracker)
 		read_stamps(receiver, mbufs, count);
 	else if (receiver->neighbour)
@@ -110,39 +98,40 @@ receive(struct vn_task *task)
 }
 
 static int
-add_receiver(struct pktgen *pktgen, unsigned int index)
+add_tracker(struct receiver *receiver, struct measure *measure)
 {
-	const unsigned int queues = pktgen->rt->settings.queues;
-	struct measure *measure = &pktgen->measure;
-	/* After the senders' slots, so that spare workers are put to use. */
-	struct receiver *receiver =
-		vn_task_new(pktgen->rt, sizeof(*receiver), pktgen->sender_count + index, receive);
-
-	if (!receiver)
-		return -ENOMEM;
-	receiver->task.rxq = &pktgen->rt->ports[index / queues].rxq[index % queues];
-	/* After a signal, frames that are on their way must not count as lost. */
-	receiver->task.rxq->stopping = &pktgen->receivers_stop;
-	receiver->pktgen = pktgen;
-	receiver->neighbour = pktgen->neighbours[index / queues];
-	receiver->expected = pktgen->rx_only && !measure->on ? pktgen->count : NO_COUNT;
-	if (!measure->on)
-		return 0;
-	receiver->tracker = measure->trackers[measure->tracker_count++] =
-		calloc(1, sizeof(struct tracker));
+	receiver->tracker = calloc(1, sizeof(struct tracker));
 	if (!receiver->tracker)
-		return vn_failure("out of memory");
+		return vn_no_memory();
 	receiver->tracker->run = NO_RUN;
+	measure->trackers[measure->tracker_count++] = receiver->tracker;
 	return 0;
 }
 
 int
-receiver_plan(struct pktgen *pktgen)
+receivers_plan(const struct senders *senders, struct measure *measure,
+	       const struct neighbours *neighbours, uint64_t expected)
 {
+	const unsigned int queues = vn_port_policy.queues;
 	int ret = 0;
 
-	for (unsigned int i = 0;
-	     ret == 0 && i < pktgen->rt->port_count * pktgen->rt->settings.queues; i++)
-		ret = add_receiver(pktgen, i);
+	for (unsigned int i = 0; ret == 0 && i < vn_port_count * queues; i++) {
+		/* After the senders' slots, so that spare workers are put to use. */
+		struct receiver *receiver =
+			vn_task_new(sizeof(*receiver), senders->count + i, receive);
+		struct vn_queue *rxq = &vn_ports[i / queues]->rxq[i % queues];
+
+		if (!receiver)
+			return -VN_FAILED;
+		vn_task_bind(&receiver->task, rxq, NULL);
+		/* After a signal, frames that are on their way must not count as lost. */
+		rxq->stopping = &senders->over;
+		receiver->measure = measure;
+		receiver->neighbours = neighbours;
+		receiver->neighbour = neighbours->of_port[i / queues];
+		receiver->expected = expected;
+		if (measure->on)
+			ret = add_tracker(receiver, measure);
+	}
 	return ret;
 }

@@ -10,9 +10,9 @@
 #include <rte_log.h>
 
 #include "backend.h"
-#include "common/count.h"
 #include "netlink.h"
 #include "packet/packet.h"
+#include "util/count.h"
 
 extern int vn_kni_logtype;
 

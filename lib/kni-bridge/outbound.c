@@ -9,8 +9,8 @@
  */
 #include <rte_ethdev.h>
 
-#include "common/mbuf.h"
 #include "interface.h"
+#include "packet/mbuf.h"
 
 #define BURST_BYTES 65536         /* so that the frames are still in the cache when they are sent */
 #define MIN_OFFLOADED_SEGMENT 256 /* Intel's later NICs take no less */

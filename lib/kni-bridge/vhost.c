@@ -16,9 +16,9 @@
 #include <rte_ethdev.h>
 #include <rte_net.h>
 
-#include "common/descriptors.h"
 #include "packet/packet.h"
 #include "staging.h"
+#include "util/descriptors.h"
 
 #define DEVICE "/dev/vhost-net"
 #define RING_SIZE 1024

@@ -38,15 +38,9 @@ vecring_core = declare_dependency(
 stay_loaded = '-Wl,-z,nodelete'
 
 vecring_burst_sources = files('pmd/rx.c', 'pmd/tx.c')
-vecring_pmd_sources = files(
-	'pmd/ethdev.c',
-	'pmd/events.c',
-	'pmd/extensions.c',
-	'pmd/filter.c',
-	'pmd/offload.c',
-	'pmd/ptype.c',
-	'pmd/stats.c',
-)
+# What the bursts need beside themselves, and then the ethdev.
+vecring_port_sources = files('pmd/filter.c', 'pmd/offload.c', 'pmd/port.c', 'pmd/ptype.c', 'pmd/stats.c')
+vecring_pmd_sources = vecring_port_sources + files('pmd/ethdev.c', 'pmd/events.c', 'pmd/extensions.c')
 
 bursts = []
 senders = []
@@ -60,6 +54,15 @@ foreach isa, flags : vecring_isas
 		dependencies: vecring_core,
 	)
 endforeach
+
+# For a switch, whose links are not ethdevs.
+vecring_bursts = declare_dependency(
+	dependencies: [packet, vecring_core],
+	link_with: static_library('vecring-port', vecring_port_sources,
+		link_with: bursts,
+		dependencies: [dpdk_driver, packet, vecring_core],
+	),
+)
 
 libvecring_so = shared_library('vecring', 'api/fork.c', 'api/frames.c', 'api/open.c',
 	link_with: senders,

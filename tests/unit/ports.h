@@ -6,8 +6,8 @@
 
 #include <rte_ethdev.h>
 
-#include "common/clock.h"
 #include "unit.h"
+#include "util/clock.h"
 
 #define WAIT_FOR(condition)                                                                        \
 	do {                                                                                       \

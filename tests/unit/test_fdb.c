@@ -22,7 +22,7 @@ key_of(uint32_t host)
 	return fdb_key(host % 2 * 4094, (const uint8_t[]){0xfe, 0, 0, host >> 16, host >> 8, host});
 }
 
-static enum fdb_lesson
+static enum fdb_result
 learn(uint64_t key, unsigned int port, uint32_t limit)
 {
 	return fdb_learn(&fdb, key, fdb_find(&fdb, key), port, limit);
@@ -36,7 +36,7 @@ check_table(void)
 	struct fdb_slot slot;
 
 	for (size_t cursor = 0; (slot = fdb_next(&fdb, &cursor)).entry;) {
-		const struct fdb_slot found = fdb_find(&fdb, slot.entry & ~FDB_PORT_BITS);
+		const struct fdb_slot found = fdb_find(&fdb, fdb_key_of(&fdb, slot));
 
 		assert_true(found.bucket == slot.bucket && found.way == slot.way);
 		on[fdb_port(slot.entry)] += !fdb_is_static(slot);
@@ -54,17 +54,46 @@ an_entry_holds_its_mac_vlan_and_port(void **state)
 	uint8_t back[6];
 
 	make_table(10, 1);
-	assert_int_equal(learn(fdb_key(4094, mac), 31, 1), FDB_LEARNED);
+	assert_int_equal(learn(fdb_key(4094, mac), 1023, 1), FDB_LEARNED);
 
-	const uint64_t entry = fdb_find(&fdb, fdb_key(4094, mac)).entry;
+	const struct fdb_slot slot = fdb_find(&fdb, fdb_key(4094, mac));
+	const uint64_t entry = slot.entry;
 
-	fdb_mac(entry, back);
+	fdb_mac(fdb_key_of(&fdb, slot), back);
 	assert_memory_equal(back, mac, sizeof(mac));
 	assert_int_equal(fdb_vlan(entry), 4094);
-	assert_int_equal(fdb_port(entry), 31);
+	assert_int_equal(fdb_port(entry), 1023);
 	assert_false(
 		fdb_find(&fdb, fdb_key(4094, (const uint8_t *)"\xff\xff\xff\xff\xff\xff")).entry);
 	assert_null(fdb_find(&fdb, fdb_key(0, zeros)).bucket);
+}
+
+/* An entry does not hold these bits. A full table moves many entries away from their homes. */
+static void
+addresses_that_differ_in_their_first_byte_stay_apart(void **state)
+{
+	const uint32_t size = 1 << 16;
+	uint64_t seed = fuzz_seed();
+
+	make_table(size, random_below(&seed, UINT32_MAX) * 0x9e3779b97f4a7c15ULL);
+	for (unsigned int pass = 0; pass < 2; pass++) {
+		for (uint32_t host = 0; host < 4 * size; host++) {
+			const uint8_t mac[] = {host, 0, 0, 0, host >> 16, host >> 8};
+			const uint64_t key = fdb_key(7, mac);
+			const struct fdb_slot slot = fdb_find(&fdb, key);
+			const bool stored = host % 4 == host / 256 % 2 * 2;
+
+			assert_int_equal(slot.entry != 0, stored && pass == 1);
+			if (slot.entry) {
+				assert_int_equal(fdb_port(slot.entry), host / 4 % FDB_PORTS);
+				assert_int_equal(fdb_key_of(&fdb, slot), key);
+			} else if (stored) {
+				assert_int_equal(learn(key, host / 4 % FDB_PORTS, size),
+						 FDB_LEARNED);
+			}
+		}
+	}
+	check_table();
 }
 
 static void
@@ -85,12 +114,12 @@ static void
 a_crowded_bucket_is_bounded_and_yields_to_a_static_entry(void **state)
 {
 	uint32_t host = 0;
-	enum fdb_lesson lesson = FDB_LEARNED;
+	enum fdb_result result = FDB_LEARNED;
 
 	make_table(100, 1);
-	while (lesson == FDB_LEARNED)
+	while (result == FDB_LEARNED)
 		if (fdb_home(&fdb.index, key_of(++host)) == &fdb.index.buckets[fdb.index.mask])
-			lesson = learn(key_of(host), 1, 100);
+			result = learn(key_of(host), 1, 100);
 	assert_int_equal(fdb.learned, 24);
 	assert_true(fdb_pin(&fdb, key_of(host), 2));
 	assert_int_equal(learn(key_of(host), 1, 100), FDB_UNCHANGED);
@@ -153,6 +182,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_entry_holds_its_mac_vlan_and_port),
+		cmocka_unit_test(addresses_that_differ_in_their_first_byte_stay_apart),
 		cmocka_unit_test(a_table_takes_its_whole_size),
 		cmocka_unit_test(a_crowded_bucket_is_bounded_and_yields_to_a_static_entry),
 		cmocka_unit_test(ages_do_not_wrap),

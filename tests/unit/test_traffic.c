@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* What a run of the program cannot reach: frame numbers after weeks, and hostile neighbours. */
-#include "neighbour.h"
+#include "neighbour/query.h"
 #include "traffic/random.h"
+#include "traffic/stream.h"
 #include "unit.h"
 
 static void
@@ -28,7 +29,7 @@ frames_stay_right_past_2_to_the_32(void **state)
 			       "--no-shconf", "--no-telemetry", "--log-level=error"};
 	static struct vn_port port;
 	static struct stream stream = {.port = &port, .stamped = true};
-	static struct vn_outbox outbox;
+	static struct vn_tx_buffer buffer;
 
 	assert_true(rte_eal_init(LENGTH(words), (char **)words) >= 0);
 	stream.pool = rte_pktmbuf_pool_create("zeros", 127, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE,
@@ -41,9 +42,9 @@ frames_stay_right_past_2_to_the_32(void **state)
 
 		stream.spec = (struct stream_spec){0};
 		assert_int_equal(spec_complete(&stream.spec, &options, true), 0);
-		assert_true(stream_compile(&stream, 0) && lane_build(&lane, &outbox, 60, 0));
+		assert_true(stream_compile(&stream, 0) && lane_build(&lane, &buffer, 60, 0));
 		for (uint64_t i = 0; i < 60; i++) {
-			const uint8_t *frame = rte_pktmbuf_mtod(outbox.mbufs[i], const uint8_t *);
+			const uint8_t *frame = rte_pktmbuf_mtod(buffer.mbufs[i], const uint8_t *);
 			struct stamp stamp = {0};
 
 			assert_true(vn_l4_checksum_is_good(&stream.headers, frame) &&
@@ -51,7 +52,7 @@ frames_stay_right_past_2_to_the_32(void **state)
 			assert_int_equal(stamp.sequence, (uint32_t)(first + i));
 			assert_int_equal(frame[34] << 8 | frame[35], 49152 + (first + i) % 1000);
 		}
-		vn_outbox_discard(&outbox);
+		vn_tx_buffer_discard(&buffer);
 	}
 	rte_eal_cleanup();
 }

@@ -8,8 +8,8 @@
 #define DOCTOR_H
 
 #include "../ctl.h"
-#include "common/scripts.h"
 #include "cpus.h"
+#include "util/scripts.h"
 
 #define CPU_DIR "sys/devices/system/cpu"
 #define NODE_DIR "sys/devices/system/node"

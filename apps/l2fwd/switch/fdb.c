@@ -3,8 +3,8 @@
 
 #include <assert.h>
 
-#define REACH 4          /* buckets that an entry can be in */
-#define MIN_BUCKETS 2048 /* so that every port's static entries fit */
+#define REACH 4           /* buckets that an entry can be in */
+#define MIN_BUCKETS 32768 /* so that every port's static entries fit */
 
 static_assert(sizeof(struct fdb_bucket) == 64, "a bucket is a cache line");
 
@@ -40,11 +40,28 @@ fdb_key(uint16_t vlan, const uint8_t mac[6])
 }
 
 void
-fdb_mac(uint64_t entry, uint8_t mac[6])
+fdb_mac(uint64_t key, uint8_t mac[6])
 {
-	const uint64_t word = (entry & ~FDB_PORT_BITS) >> 4;
+	const uint64_t word = key >> 4;
 
 	memcpy(mac, &word, 6);
+}
+
+uint64_t
+fdb_key_of(const struct fdb *fdb, struct fdb_slot slot)
+{
+	const uint32_t hash = fdb_hash(&fdb->index, slot.entry);
+	const uint32_t bucket = slot.bucket - fdb->index.buckets;
+	/* The home is the one bucket within reach that ends as the hash does. */
+	const uint32_t home = bucket - (bucket - hash) % REACH;
+
+	return (slot.entry & ~FDB_PORT_BITS) | ((home ^ hash) << 2 & FDB_PORT_BITS);
+}
+
+static uint64_t
+entry_of(uint64_t key, unsigned int port)
+{
+	return (key & ~FDB_PORT_BITS) | port;
 }
 
 static struct fdb_slot
@@ -74,14 +91,12 @@ fdb_find(const struct fdb *fdb, uint64_t key)
 
 /* Another entry with the same key, which two threads that add it at once can leave. */
 static struct fdb_slot
-find_twin(const struct fdb *fdb, struct fdb_slot own)
+find_twin(const struct fdb *fdb, uint64_t key, struct fdb_slot own)
 {
-	const uint64_t key = own.entry & ~FDB_PORT_BITS;
-
 	for (unsigned int i = 0; i < REACH * FDB_WAYS; i++) {
 		const struct fdb_slot slot = slot_at(fdb_home(&fdb->index, key), i);
 
-		if ((slot.entry & ~FDB_PORT_BITS) == key &&
+		if ((slot.entry ^ key) < FDB_PORTS &&
 		    (slot.bucket != own.bucket || slot.way != own.way))
 			return slot;
 	}
@@ -122,7 +137,7 @@ forget(struct fdb *fdb, struct fdb_slot slot)
 	return true;
 }
 
-static enum fdb_lesson
+static enum fdb_result
 add(struct fdb *fdb, uint64_t key, unsigned int port)
 {
 	struct fdb_slot slot = find_room(fdb, key);
@@ -133,21 +148,21 @@ add(struct fdb *fdb, uint64_t key, unsigned int port)
 	}
 	/* The stamp goes first, or the entry could be taken for an old one. */
 	fdb_refresh(slot, fdb->now);
-	if (!replace(slot, key | port)) {
+	if (!replace(slot, entry_of(key, port))) {
 		fdb->learned_on[port]--;
 		fdb->learned--;
 		return FDB_UNCHANGED;
 	}
 	/* If both twins give way, the next frame teaches it again. */
-	slot.entry = key | port;
-	return find_twin(fdb, slot).entry && forget(fdb, slot) ? FDB_UNCHANGED : FDB_LEARNED;
+	slot.entry = entry_of(key, port);
+	return find_twin(fdb, key, slot).entry && forget(fdb, slot) ? FDB_UNCHANGED : FDB_LEARNED;
 }
 
-enum fdb_lesson
+enum fdb_result
 fdb_learn(struct fdb *fdb, uint64_t key, struct fdb_slot found, unsigned int port,
 	  uint32_t port_limit)
 {
-	if (found.entry == (key | port)) {
+	if (found.entry == entry_of(key, port)) {
 		fdb_refresh(found, fdb->now);
 		return FDB_UNCHANGED;
 	}
@@ -168,7 +183,7 @@ fdb_learn(struct fdb *fdb, uint64_t key, struct fdb_slot found, unsigned int por
 
 	fdb_refresh(found, fdb->now);
 
-	const bool moved = replace(found, key | port);
+	const bool moved = replace(found, entry_of(key, port));
 
 	fdb->learned_on[moved ? fdb_port(found.entry) : port]--;
 	return moved ? FDB_MOVED : FDB_UNCHANGED;
@@ -198,13 +213,13 @@ fdb_pin(struct fdb *fdb, uint64_t key, unsigned int port)
 		if (!slot.bucket)
 			continue;
 		slot.bucket->pinned |= 1U << slot.way;
-		if (replace(slot, key | port))
+		if (replace(slot, entry_of(key, port)))
 			break;
 		slot.bucket->pinned &= ~(1U << slot.way);
 	}
-	slot.entry = key | port;
+	slot.entry = entry_of(key, port);
 	fdb_refresh(slot, fdb->now - FDB_MAX_AGE);
-	while ((twin = find_twin(fdb, slot)).entry)
+	while ((twin = find_twin(fdb, key, slot)).entry)
 		fdb_remove(fdb, twin);
 	return true;
 }

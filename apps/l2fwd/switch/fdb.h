@@ -7,11 +7,14 @@
  * and a look-up touches one cache line. rte_hash is too slow here, and its writers take a lock;
  * bench/fdb_lookup.c compares the two.
  *
- *   63       52 51                     5 4    0
- *   | VLAN + 1 | MAC, less its group bit | port |
+ *          63       52 51                       5  4   3  0
+ *   key    | VLAN + 1 | MAC, less its group bit | group | 0 |
  *
- * A key is an entry without its port. That of a group address has bit 4 set, and so matches
- * nothing. An entry whose bucket is full goes in one of the next few.
+ * A word has no room for all of that and a port. So an entry has its port in place of the key's
+ * low 10 bits, and those choose its bucket instead: the home of a key is the hash of its high bits,
+ * with its low ones mixed in above the hash's last two. An entry whose home is full goes in one of
+ * the next three buckets. Keys that differ only in their low bits have homes at least four apart,
+ * so neither can be taken for the other. No group address is stored, so those match nothing.
  */
 #ifndef L2FWD_FDB_H
 #define L2FWD_FDB_H
@@ -24,7 +27,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define FDB_PORTS 32
+#define FDB_PORTS 1024
 #define FDB_PORT_BITS ((uint64_t)FDB_PORTS - 1)
 #define FDB_GROUP_BIT (1ULL << 4)
 #define FDB_WAYS 6
@@ -89,15 +92,24 @@ fdb_vlan(uint64_t entry)
 }
 
 uint64_t fdb_key(uint16_t vlan, const uint8_t mac[6]);
-void fdb_mac(uint64_t entry, uint8_t mac[6]);
+void fdb_mac(uint64_t key, uint8_t mac[6]);
+
+/* The key of an entry that has been found. */
+uint64_t fdb_key_of(const struct fdb *fdb, struct fdb_slot slot);
+
+static inline uint32_t
+fdb_hash(const struct fdb_index *index, uint64_t key)
+{
+	return _mm_crc32_u64(0, (key & ~FDB_PORT_BITS) * index->secret);
+}
 
 static inline struct fdb_bucket *
 fdb_home(const struct fdb_index *index, uint64_t key)
 {
-	return &index->buckets[_mm_crc32_u64(0, key * index->secret) & index->mask];
+	return &index->buckets[(fdb_hash(index, key) ^ (key & FDB_PORT_BITS) >> 2) & index->mask];
 }
 
-/* In this bucket alone. */
+/* In this bucket alone, which is within reach of the key's home. */
 static inline struct fdb_slot
 fdb_search(struct fdb_bucket *bucket, uint64_t key)
 {
@@ -106,7 +118,7 @@ fdb_search(struct fdb_bucket *bucket, uint64_t key)
 		const uint64_t entry =
 			atomic_load_explicit(&bucket->entry[way], memory_order_relaxed);
 
-		if (__builtin_expect((entry & ~FDB_PORT_BITS) == key, 1))
+		if (__builtin_expect((entry ^ key) < FDB_PORTS, 1))
 			return (struct fdb_slot){entry, bucket, way};
 	}
 	return (struct fdb_slot){0};
@@ -143,7 +155,7 @@ void fdb_init(struct fdb *fdb, uint32_t size, void *memory, uint64_t secret);
 /* For any thread. */
 struct fdb_slot fdb_find(const struct fdb *fdb, uint64_t key);
 
-enum fdb_lesson {
+enum fdb_result {
 	FDB_UNCHANGED, /* it is there already, or static, or another worker got in first */
 	FDB_LEARNED,
 	FDB_MOVED,
@@ -151,7 +163,7 @@ enum fdb_lesson {
 };
 
 /* A frame from "key" has come in on "port". "found" is what fdb_find() gave. */
-enum fdb_lesson fdb_learn(struct fdb *fdb, uint64_t key, struct fdb_slot found, unsigned int port,
+enum fdb_result fdb_learn(struct fdb *fdb, uint64_t key, struct fdb_slot found, unsigned int port,
 			  uint32_t port_limit);
 
 /* The rest are for one thread at a time, beside any number of workers. */

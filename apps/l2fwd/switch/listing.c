@@ -6,8 +6,9 @@
  */
 #include <jansson.h>
 
-#include "common/text.h"
-#include "switch.h"
+#include "app/json.h"
+#include "table.h"
+#include "util/text.h"
 
 #define ENTRIES_IN_PIECE 1024
 
@@ -19,8 +20,9 @@ struct listing {
 	} ports[VN_MAX_PORTS];
 	size_t count, written;
 	struct listed {
-		uint64_t entry;
+		uint64_t key;
 		uint32_t age;
+		uint16_t port;
 		bool is_static;
 	} entries[];
 };
@@ -33,14 +35,14 @@ write_piece(struct vn_sequel *sequel, FILE *piece)
 
 	for (; listing->written < end; listing->written++) {
 		const struct listed *listed = &listing->entries[listing->written];
-		const unsigned int index = fdb_port(listed->entry);
+		const unsigned int index = listed->port;
 		uint8_t mac[RTE_ETHER_ADDR_LEN];
 
-		fdb_mac(listed->entry, mac);
+		fdb_mac(listed->key, mac);
 		fprintf(piece,
 			"%s\n{\"mac\": \"" VN_MAC_FORMAT "\", \"vlan\": %u, \"port\": %u, "
 			"\"name\": %s, \"static\": %s, \"age\": %u}",
-			listing->written ? "," : "", VN_MAC_BYTES(mac), fdb_vlan(listed->entry),
+			listing->written ? "," : "", VN_MAC_BYTES(mac), fdb_vlan(listed->key),
 			listing->ports[index].number, listing->ports[index].name,
 			listed->is_static ? "true" : "false", listed->age);
 	}
@@ -68,13 +70,13 @@ table_list(const struct vswitch *sw, struct table_filter filter, const struct vn
 	struct fdb_slot slot;
 
 	if (!listing)
-		return vn_failure("out of memory");
+		return vn_no_memory();
 	listing->sequel = (struct vn_sequel){write_piece, free_listing};
-	FOREACH_IN_SET (i, sw->present) {
-		json_t *name = vn_json_text(sw->members[i].port->name);
+	VN_FOREACH_PORT (port) {
+		json_t *name = vn_json_text(port->name);
 
-		listing->ports[i].number = sw->members[i].port->number;
-		listing->ports[i].name = json_dumps(name, JSON_ENCODE_ANY);
+		listing->ports[port->id].number = port->number;
+		listing->ports[port->id].name = json_dumps(name, JSON_ENCODE_ANY);
 		json_decref(name);
 	}
 	for (size_t cursor = 0;
@@ -84,13 +86,13 @@ table_list(const struct vswitch *sw, struct table_filter filter, const struct vn
 		if (table_filter_passes(filter, slot.entry) &&
 		    listing->ports[fdb_port(slot.entry)].name)
 			listing->entries[listing->count++] = (struct listed){
-				slot.entry,
+				fdb_key_of(&sw->fdb, slot),
 				is_static ? 0 : fdb_age(&sw->fdb, slot) * FDB_TICK_MS / 1000,
-				is_static};
+				fdb_port(slot.entry), is_static};
 	}
 	fprintf(request->answer,
 		"{\"size\": %u, \"learned\": %u, \"aged\": %" PRIu64 ", \"entries\": [",
-		sw->fdb.size, sw->fdb.learned, sw->aged);
+		sw->fdb.size, sw->fdb.learned, table_aged());
 	*request->sequel = &listing->sequel;
 	return 0;
 }

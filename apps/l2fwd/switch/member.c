@@ -1,210 +1,196 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Ports joining and leaving. Queue q of the port in place p is worker (p + q)'s, in both
- * directions. */
+/* Queue q of the port with id p is worker (p + q)'s, in both directions. */
+#include "member.h"
+
 #include <jansson.h>
 
-#include "switch.h"
-#include "vecring/pmd/rte_pmd_vecring.h"
+#include "forward.h"
+#include "mirroring.h"
+#include "output.h"
+#include "table.h"
 
-static unsigned int
-index_of(const struct vswitch *sw, const struct member *member)
-{
-	return member - sw->members;
-}
+static const char *const counter_names[] = {"forwarded", "flooded",     "learned",
+					    "moved",     "not_learned", NULL};
 
 static uint64_t
 static_key(const struct member *member, unsigned int i)
 {
-	const uint16_t vlan = member->keys.macs.entry[i].vlan;
+	const uint16_t vlan = member->keys->macs.entry[i].vlan;
 
-	return fdb_key(vlan == NO_VLAN ? member->untagged : vlan, member->keys.macs.entry[i].mac);
+	return fdb_key(vlan == NO_VLAN ? member->untagged : vlan, member->keys->macs.entry[i].mac);
 }
 
 static int
-check(const struct vswitch *sw, const struct member *member)
+validate(const struct vswitch *sw, const struct member *member)
 {
 	const struct vn_port *port = member->port;
 
-	if (port->queues < sw->workers)
-		return vn_bad_input(
-			"%s needs a queue for each of the %u workers, and has %u: name it "
-			"when the switch starts, or use fewer CPUs",
-			port->name, sw->workers, port->queues);
-	if (member->keys.mirror && !sw->l2fwd->mirror.port)
-		return vn_bad_input(
-			"%s has a mirror key, and there is no mirror: start with --mirror",
-			port->name);
-	for (unsigned int i = 0; i < member->keys.macs.count; i++) {
+	for (unsigned int i = 0; i < member->keys->macs.count; i++) {
 		const struct fdb_slot found = fdb_find(&sw->fdb, static_key(member, i));
 
 		if (found.entry && fdb_is_static(found))
-			return vn_bad_input("%s and %s have the same static address in VLAN %u: "
-					    "give it to one",
-					    sw->members[fdb_port(found.entry)].port->name,
-					    port->name, fdb_vlan(found.entry));
+			return vn_bad_key(port->spec->section, "static",
+					  "%s and %s have the same static address in VLAN %u: "
+					  "give it to one",
+					  vn_ports[fdb_port(found.entry)]->name, port->name,
+					  fdb_vlan(found.entry));
 	}
-	return port_keys_check(&member->keys, port->name);
+	return port_keys_validate(port->spec);
+}
+
+static void
+read_counters(const struct vn_group *group, uint64_t *values)
+{
+	const struct member *member = group->context;
+
+	for (unsigned int queue = 0; queue < member->port->rx_queues; queue++)
+		for (unsigned int i = 0; i < SWITCH_COUNTERS; i++)
+			values[i] += member->tasks[queue]->counters[i];
+}
+
+static int
+make_task(struct vswitch *sw, struct member *member, unsigned int queue)
+{
+	static const struct port_set nobody;
+	struct vn_port *port = member->port;
+	struct switch_task *self = vn_task_alloc(sizeof(*self), port->id + queue, switch_poll);
+
+	member->tasks[queue] = self;
+	if (!self)
+		return -VN_FAILED;
+	vn_task_bind(&self->task, &port->rxq[queue], NULL);
+	self->task.seldom = port->type->traits.local;
+	self->sw = sw;
+	self->worker = &sw->workers[self->task.worker];
+	self->input = member;
+	self->barred = member->keys->uplink ? &sw->uplinks : &nobody;
+	self->id = port->id;
+	return 0;
 }
 
 int
-member_prepare(struct vswitch *sw, struct vn_port *port, const struct port_keys *keys)
+member_prepare(struct vswitch *sw, struct vn_port *port)
 {
-	const unsigned int index = port - sw->rt->ports;
-	const bool host = port->kind == VN_PORT_HOST;
-	struct member *member = &sw->members[index];
+	const struct port_keys *keys = port_keys(port);
+	struct member *member = sw->members[port->id] = malloc(sizeof(*member));
 	int ret;
 
-	member->port = port;
-	member->keys = *keys;
-	member->untagged = port_keys_untagged(keys);
-	/* By default no one port can fill the table. */
-	member->max_macs = keys->max_macs ? keys->max_macs : (sw->fdb.size + 1) / 2;
-	ret = check(sw, member);
+	if (!member)
+		return vn_no_memory();
+	*member = (struct member){
+		.port = port,
+		.keys = keys,
+		.untagged = port_keys_untagged(keys),
+		/* By default no one port can fill the table. */
+		.max_macs = keys->max_macs ?: (sw->fdb.size + 1) / 2,
+		.group = {.section = "switch",
+			  .names = counter_names,
+			  .quiet = true,
+			  .read = read_counters,
+			  .context = member},
+	};
 	/* So that a container behind check-source starts with an address that it may use. */
-	if (port->kind == VN_PORT_VECRING && keys->macs.count > 0)
-		rte_pmd_vecring_default_peer_mac(port->id, (const void *)keys->macs.entry[0].mac);
-	assert(sw->workers > 0);
-	for (unsigned int i = 0; ret == 0 && i < sw->workers; i++)
-		member->txq[(index + i) % sw->workers] = &port->txq[i];
-	for (unsigned int i = 0; ret == 0 && i < (host ? 1 : port->queues); i++) {
-		struct switch_task *self =
-			vn_task_alloc(sw->rt, sizeof(*self), (index + i) % sw->workers,
-				      host ? switch_poll_host : switch_poll_device);
-
-		member->tasks[i] = self;
-		if (!self) {
-			ret = -ENOMEM;
-			break;
-		}
-		self->task.rxq = &port->rxq[i];
-		self->task.seldom = host;
-		self->sw = sw;
-		self->input = member;
-		self->index = index;
-		self->burst = sw->rt->settings.burst;
-		self->push_back =
-			sw->l2fwd->push_back == PUSH_BACK_DEFAULT ? 0 : sw->l2fwd->push_back;
-	}
-	if (ret < 0)
-		member_cancel(member);
+	if (keys->macs.count > 0)
+		memcpy(&port->peer_mac, keys->macs.entry[0].mac, sizeof(port->peer_mac));
+	ret = mirroring_watch(port) ?: validate(sw, member);
+	for (unsigned int queue = 0; ret == 0 && queue < port->rx_queues; queue++)
+		ret = make_task(sw, member, queue);
 	return ret;
 }
 
 void
-member_cancel(struct member *member)
+member_release(struct vswitch *sw, struct member *member)
 {
+	if (member->joined)
+		vn_stats_remove_group(&member->port->stats, &member->group);
+	mirroring_release(member->port);
 	for (unsigned int i = 0; i < VN_MAX_QUEUES; i++)
 		free(member->tasks[i]);
-	*member = (struct member){0};
+	sw->members[member->port->id] = NULL;
+	free(member);
 }
 
+/* Frames of the network with no number pass as they are, with a priority tag or without. */
 static void
-attach_tasks(void *context, unsigned int worker)
+change_vlans(struct vswitch *sw, const struct member *member, bool in)
 {
-	const struct member *member = context;
+	const unsigned int id = member->port->id;
 
-	for (unsigned int i = 0; i < VN_MAX_QUEUES && member->tasks[i]; i++)
-		if (member->tasks[i]->task.worker == worker)
-			vn_task_attach(&member->tasks[i]->task);
+	if (member->untagged != NO_VLAN)
+		set_change(&sw->vlans[member->untagged][false], id, in);
+	if (member->untagged == 0)
+		set_change(&sw->vlans[0][true], id, in);
+	for (uint16_t vlan = 1; vlan < NO_VLAN; vlan++)
+		if (vlan != member->untagged && port_keys_tagged(member->keys, vlan))
+			set_change(&sw->vlans[vlan][true], id, in);
 }
 
+/* A worker may send to the port as soon as it is in a VLAN, so all that this needs comes first. */
 void
-member_join(struct vswitch *sw, struct member *member, bool running)
+member_join(struct vswitch *sw, struct member *member)
 {
-	const unsigned int index = index_of(sw, member);
-	const uint32_t own = 1U << index;
+	struct vn_port *port = member->port;
+	const struct port_keys *keys = member->keys;
+	const unsigned int id = port->id;
 
-	watch_port(sw->l2fwd, member->port, &member->keys);
-	/* Frames of the network with no number pass as they are, with a priority tag or without. */
-	for (uint16_t vlan = 0; vlan < NO_VLAN; vlan++) {
-		if (vlan == member->untagged)
-			sw->vlans[vlan].set[false] |= own;
-		if (vlan == 0 ? member->untagged == 0
-			      : vlan != member->untagged && port_keys_tagged(&member->keys, vlan))
-			sw->vlans[vlan].set[true] |= own;
-	}
-	for (unsigned int i = 0; i < member->keys.macs.count; i++)
-		if (!fdb_pin(&sw->fdb, static_key(member, i), index))
-			vn_log("%s: no room for a static address", member->port->name);
-	if (member->keys.uplink)
-		sw->uplinks |= own;
-	sw->present |= own;
+	for (unsigned int i = 0; i < rte_lcore_count(); i++)
+		sw->workers[(id + i) % rte_lcore_count()].outputs[id].txq = &port->txq[i];
+	if (port->type->traits.local)
+		sw->host = id;
+	sw->words = RTE_MAX((unsigned int)sw->words, id / 64 + 1);
+	set_change(&sw->uplinks, id, keys->uplink);
+	change_vlans(sw, member, true);
+	for (unsigned int i = 0; i < keys->macs.count; i++)
+		if (!fdb_pin(&sw->fdb, static_key(member, i), id))
+			vn_log("%s: no room for a static address", port->name);
+	set_change(&sw->present, id, true);
 
-	if (running)
-		vn_workers_call(sw->rt, attach_tasks, member);
-	for (unsigned int worker = 0; !running && worker < sw->workers; worker++)
-		attach_tasks(member, worker);
+	/* A container's hosts stay while it restarts, and so are not flooded to. */
+	set_change(&sw->flushed_when_down, id, !port->type->traits.keeps_hosts || keys->uplink);
+	vn_stats_add_group(&port->stats, &member->group);
+	member->joined = true;
+	for (unsigned int queue = 0; queue < port->rx_queues; queue++)
+		vn_task_add(&member->tasks[queue]->task);
 }
 
 static void
-detach_tasks(void *context, unsigned int worker)
+forget_frames(void *context, unsigned int worker)
 {
-	const struct member *member = context;
-	const struct vswitch *sw = member->tasks[0]->sw;
-	const uint32_t own = 1U << index_of(sw, member);
+	const struct switch_task *any = context;
 
-	for (struct vn_task *task = sw->rt->workers[worker].tasks; task; task = task->next) {
-		struct switch_task *self = container_of(task, struct switch_task, task);
-
-		switch_give_up(self, self->input == member ? UINT32_MAX : own);
-		self->stalled &= ~own;
-		if (!self->waiting)
-			task->wake_at = VN_NEVER;
-		if (self->input == member)
-			vn_task_detach(task);
-	}
+	output_forget(any->sw, worker, any->id);
 }
 
-/* Its counters can still be read, until member_cancel(). */
+/* Its counters can still be read, until it is released. */
 void
 member_leave(struct vswitch *sw, struct member *member)
 {
-	const uint32_t own = 1U << index_of(sw, member);
+	const unsigned int id = member->port->id;
 
-	sw->present &= ~own;
-	vn_workers_call(sw->rt, detach_tasks, member);
-	table_flush(sw, (struct table_filter){own, NO_VLAN}, true);
-	sw->uplinks &= ~own;
-	for (uint16_t vlan = 0; vlan < NO_VLAN; vlan++) {
-		sw->vlans[vlan].set[false] &= ~own;
-		sw->vlans[vlan].set[true] &= ~own;
-	}
-}
-
-/* As the key is written, such as "10,20-29". */
-static json_t *
-describe_trunk(const struct port_keys *keys)
-{
-	char text[VLAN_COUNT * 4] = ",";
-	int len = 0;
-
-	for (uint16_t first = 1, last; first < NO_VLAN; first = last + 1) {
-		last = first;
-		if (!port_keys_tagged(keys, first))
-			continue;
-		while (port_keys_tagged(keys, last + 1))
-			last++;
-		len += sprintf(text + len, last > first ? ",%u-%u" : ",%u", first, last);
-	}
-	return json_string(text + 1);
+	set_change(&sw->present, id, false);
+	change_vlans(sw, member, false);
+	for (unsigned int queue = 0; queue < member->port->rx_queues; queue++)
+		vn_task_remove(&member->tasks[queue]->task);
+	vn_workers_call(forget_frames, member->tasks[0]);
+	table_flush(sw, (struct table_filter){id, NO_VLAN}, true);
+	set_change(&sw->uplinks, id, false);
+	set_change(&sw->flushed_when_down, id, false);
 }
 
 void
 member_describe(const struct vswitch *sw, const struct member *member, json_t *object)
 {
-	static const char *const directions[] = {"none", "rx", "tx", "both"};
-	const struct vn_port *port = member->port;
+	char trunk[TRUNK_TEXT_SIZE];
 
-	json_object_set_new(object, "mirror",
-			    json_string(directions[(port->rxq[0].mirror ? VN_MIRROR_RX : 0) |
-						   (port->txq[0].mirror ? VN_MIRROR_TX : 0)]));
-	json_object_update_new(
-		object, json_pack("{s:o, s:o, s:b, s:b, s:I, s:I}", "vlan",
-				  member->untagged == NO_VLAN ? json_null()
-							      : json_integer(member->untagged),
-				  "trunk", describe_trunk(&member->keys), "uplink",
-				  member->keys.uplink, "check_source", member->keys.check_source,
-				  "macs", (json_int_t)sw->fdb.learned_on[index_of(sw, member)],
-				  "max_macs", (json_int_t)member->max_macs));
+	port_keys_format_trunk(member->keys, trunk);
+	json_object_update_new(object, json_pack("{s:s, s:o, s:s, s:b, s:b, s:I, s:I}", "mirror",
+						 mirroring_direction(member->port), "vlan",
+						 member->untagged == NO_VLAN
+							 ? json_null()
+							 : json_integer(member->untagged),
+						 "trunk", trunk, "uplink", member->keys->uplink,
+						 "check_source", member->keys->check_source, "macs",
+						 (json_int_t)sw->fdb.learned_on[member->port->id],
+						 "max_macs", (json_int_t)member->max_macs));
 }

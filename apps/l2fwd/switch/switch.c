@@ -1,87 +1,130 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-
-/* Setting the switch up, and its counters. */
 #include "switch.h"
 
-struct vswitch the_switch;
+#include <jansson.h>
 
-static const char *const counter_names[] = {"forwarded", "flooded",     "learned",
-					    "moved",     "not_learned", NULL};
+#include "member.h"
+#include "output.h"
+#include "table.h"
 
-static void
-read_counters(const struct vn_group *group, uint64_t *values)
+static struct vswitch the_switch;
+
+static int
+prepare(struct vn_port *port)
 {
-	const struct member *member = group->context;
-
-	for (unsigned int queue = 0; queue < VN_MAX_QUEUES && member->tasks[queue]; queue++)
-		for (unsigned int i = 0; i < SWITCH_COUNTERS; i++)
-			values[i] += member->tasks[queue]->counters[i];
+	return member_prepare(&the_switch, port);
 }
 
-/* With no lock on a transmit queue, there can be no more workers than any port has queues. */
-static unsigned int
-count_workers(const struct vn_runtime *rt)
+static void
+join(struct vn_port *port)
 {
-	unsigned int workers = RTE_MIN(rte_lcore_count(), (unsigned int)VN_MAX_QUEUES);
-	const char *narrowest = "a port";
+	member_join(&the_switch, the_switch.members[port->id]);
+}
 
-	VN_FOREACH_PORT (port, rt) {
-		if (port->queues < workers) {
-			workers = port->queues;
-			narrowest = port->name;
+static void
+leave(struct vn_port *port)
+{
+	member_leave(&the_switch, the_switch.members[port->id]);
+}
+
+static void
+release(struct vn_port *port)
+{
+	if (the_switch.members[port->id])
+		member_release(&the_switch, the_switch.members[port->id]);
+}
+
+static void
+describe(const struct vn_port *port, json_t *object)
+{
+	if (the_switch.members[port->id])
+		member_describe(&the_switch, the_switch.members[port->id], object);
+}
+
+/* [port PORT] [vlan ID] */
+static int
+read_filter(const struct vn_request *request, struct table_filter *filter)
+{
+	static const struct vn_option vlan_option = {.max = NO_VLAN - 1};
+
+	*filter = (struct table_filter){NO_PORT, NO_VLAN};
+	for (unsigned int i = 0; i < request->count; i += 2) {
+		const char *word = request->arguments[i], *text = request->arguments[i + 1];
+		uint64_t vlan;
+		struct vn_value value = {.option = &vlan_option, .text = text, .field = &vlan};
+		struct vn_port *port;
+
+		if (text && strcasecmp(word, "port") == 0) {
+			const int ret = vn_port_lookup(text, &port);
+
+			if (ret < 0)
+				return ret;
+			filter->port = port->id;
+		} else if (text && strcasecmp(word, "vlan") == 0) {
+			if (!vn_parse_number(&value))
+				return vn_bad_option("vlan", "vlan '%.600s': %s", text,
+						     value.problem);
+			filter->vlan = vlan;
+		} else {
+			return vn_bad_input("'%.100s': use 'port PORT', 'vlan ID' or both", word);
 		}
 	}
-	if (workers < rte_lcore_count())
-		vn_log("using %u of %u CPUs, since %s has no more queues", workers,
-		       rte_lcore_count(), narrowest);
-	return workers;
+	return 0;
+}
+
+static int
+show_table(const struct vn_request *request)
+{
+	struct table_filter filter;
+
+	return read_filter(request, &filter) ?: table_list(&the_switch, filter, request);
+}
+
+static int
+flush_table(const struct vn_request *request)
+{
+	struct table_filter filter;
+	const int ret = read_filter(request, &filter);
+
+	if (ret < 0)
+		return ret;
+	return vn_answer(request, json_pack("{s:I}", "flushed",
+					    (json_int_t)table_flush(&the_switch, filter, false)));
+}
+
+void
+switch_validate(struct vn_runtime *rt, const struct options *options)
+{
+	static const struct vn_port_user user = {prepare, join, leave, release, describe};
+	static const struct vn_command commands[] = {
+		{"fdb show", 0, 4, show_table},
+		{"fdb flush", 0, 4, flush_table},
+		{0},
+	};
+
+	rt->port_user = &user;
+	rt->commands = commands;
+	vn_port_policy.switching = true;
+	vn_port_policy.spare_devices = options->spare_devices;
+	/* A frame that leaves both tagged and untagged has two forms. */
+	vn_port_policy.bursts_held = 2 * (options->push_back ? MAX_BATCHES : 1);
 }
 
 int
-switch_plan(struct vn_runtime *rt, const struct l2fwd *l2fwd)
+switch_plan(const struct options *options)
 {
 	struct vswitch *sw = &the_switch;
 	int ret;
 
-	sw->rt = rt;
-	sw->l2fwd = l2fwd;
-	sw->workers = count_workers(rt);
-	ret = table_plan(sw);
-	for (unsigned int i = 0; i < VN_MAX_PORTS; i++)
-		if (!rt->ports[i].send_only)
-			vn_group_add(rt, (struct vn_group){.port = &rt->ports[i],
-							   .section = "switch",
-							   .names = counter_names,
-							   .read = read_counters,
-							   .context = &sw->members[i],
-							   .quiet = true});
-	for (unsigned int i = 0; ret == 0 && i < rt->port_count; i++) {
-		if (rt->ports[i].send_only)
+	sw->host = NO_PORT;
+	sw->push_back = options->push_back;
+	ret = output_plan(sw) ?: table_plan(sw, options->fdb_size, options->ageing);
+	VN_FOREACH_PORT (port) {
+		if (ret < 0 || port->send_only)
 			continue;
-		if (rt->ports[i].kind == VN_PORT_HOST)
-			sw->host = 1U << i;
-		ret = member_prepare(sw, &rt->ports[i], &l2fwd->keys[i]);
+		ret = prepare(port);
 		if (ret == 0)
-			member_join(sw, &sw->members[i], false);
+			join(port);
 	}
 	return ret;
-}
-
-int
-switch_open(struct vn_runtime *rt)
-{
-	const int ret = vn_bridges_open(rt);
-
-	FOREACH_IN_SET (i, ret == 0 ? the_switch.host : 0)
-		the_switch.members[i].tasks[0]->task.fd = vn_punt_fd(rt->ports[i].bridge->punt);
-	return ret;
-}
-
-void
-switch_describe_port(const struct vn_runtime *rt, const struct vn_port *port, struct json_t *object)
-{
-	const struct member *member = &the_switch.members[port - rt->ports];
-
-	if (member->port)
-		member_describe(&the_switch, member, object);
 }

@@ -1,15 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "table.h"
 
-/* The control thread's work on the table. */
 #include <sys/mman.h>
 #include <sys/random.h>
 
 #include <rte_malloc.h>
 
-#include "switch.h"
+#include "sched/timer.h"
 
 #define TICK (FDB_TICK_MS * VN_MS)
 #define LONGEST_SWEEP_GAP (10 * VN_SECOND)
+
+static struct {
+	struct vn_timer timer;
+	struct vswitch *sw;
+	uint64_t ageing, next_sweep, aged;
+} upkeep;
+
+uint64_t
+table_aged(void)
+{
+	return upkeep.aged;
+}
 
 uint32_t
 table_flush(struct vswitch *sw, struct table_filter filter, bool static_too)
@@ -23,44 +35,40 @@ table_flush(struct vswitch *sw, struct table_filter filter, bool static_too)
 	return removed;
 }
 
-/*
- * A container's hosts can be nowhere else, so they stay while it
- * restarts and are not flooded to.
- */
 static void
 forget_dead_ports(struct vswitch *sw)
 {
-	FOREACH_IN_SET (i, sw->present) {
-		struct member *member = &sw->members[i];
-		const bool up = member->port->link_up;
+	for (unsigned int index = 0; index < sw->words; index++) {
+		FOREACH_IN_WORD (id, index, sw->flushed_when_down.word[index]) {
+			struct member *member = sw->members[id];
+			const bool carrier = member->port->carrier;
 
-		if (member->was_up && !up &&
-		    (member->port->kind != VN_PORT_VECRING || member->keys.uplink))
-			table_flush(sw, (struct table_filter){1U << i, NO_VLAN}, false);
-		member->was_up = up;
+			if (member->had_carrier && !carrier)
+				table_flush(sw, (struct table_filter){id, NO_VLAN}, false);
+			member->had_carrier = carrier;
+		}
 	}
 }
 
 static void
-maintain(struct vn_chore *chore)
+maintain(struct vn_timer *timer __rte_unused)
 {
-	struct vswitch *sw = container_of(chore, struct vswitch, chore);
-	const uint64_t now = vn_now(), ageing = sw->l2fwd->ageing;
+	const uint64_t now = vn_now(), ageing = upkeep.ageing;
+	struct vswitch *sw = upkeep.sw;
 
 	sw->fdb.now = now / TICK;
 	forget_dead_ports(sw);
-	if (now < sw->next_sweep)
+	if (now < upkeep.next_sweep)
 		return;
-	vn_count(&sw->aged, fdb_expire(&sw->fdb, ageing ? (ageing + TICK - 1) / TICK : UINT16_MAX));
-	sw->next_sweep = now + (ageing ? RTE_MIN(RTE_MAX(ageing / 10, (uint64_t)TICK),
-						 (uint64_t)LONGEST_SWEEP_GAP)
-				       : LONGEST_SWEEP_GAP);
+	upkeep.aged += fdb_expire(&sw->fdb, ageing ? (ageing + TICK - 1) / TICK : UINT16_MAX);
+	upkeep.next_sweep = now + (ageing ? RTE_MIN(RTE_MAX(ageing / 10, (uint64_t)TICK),
+						    (uint64_t)LONGEST_SWEEP_GAP)
+					  : LONGEST_SWEEP_GAP);
 }
 
 int
-table_plan(struct vswitch *sw)
+table_plan(struct vswitch *sw, uint32_t size, uint64_t ageing)
 {
-	const uint32_t size = sw->l2fwd->fdb_size;
 	void *memory = rte_zmalloc("fdb", fdb_memory(size), RTE_CACHE_LINE_SIZE);
 	uint64_t secret;
 
@@ -75,7 +83,9 @@ table_plan(struct vswitch *sw)
 		secret = rte_rand();
 	fdb_init(&sw->fdb, size, memory, secret);
 	sw->fdb.now = vn_now() / TICK;
-	sw->chore = (struct vn_chore){.fd = -1, .run = maintain};
-	vn_control_add(&sw->rt->control, &sw->chore);
+	upkeep.timer = (struct vn_timer){.run = maintain, .period = VN_TICK, .fd = -1};
+	upkeep.sw = sw;
+	upkeep.ageing = ageing;
+	vn_timer_add(&upkeep.timer);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "pktgen.h"
+#include "measure.h"
 
 /* A receive queue that has had nothing in this run still holds an earlier one. */
 static const struct tracker *
@@ -42,9 +42,8 @@ add_lane(const struct measure *measure, unsigned int first, uint32_t id, struct 
 }
 
 struct counts
-measure_counts(const struct pktgen *pktgen, unsigned int stream)
+measure_counts(const struct measure *measure, unsigned int stream)
 {
-	const struct measure *measure = &pktgen->measure;
 	struct counts streams[MAX_STREAMS] = {0}, sum = {0};
 	uint64_t all_received = 0;
 
@@ -56,15 +55,15 @@ measure_counts(const struct pktgen *pktgen, unsigned int stream)
 		all_received += streams[id].received;
 		if (stream != id && stream != ALL_STREAMS)
 			continue;
-		sum.sent += pktgen->rx_only ? streams[id].sent : generator_sent(pktgen, id);
+		sum.sent += measure->sent ? measure->sent(measure->context, id) : streams[id].sent;
 		sum.received += streams[id].received;
 		sum.duplicated += streams[id].duplicated;
 		sum.reordered += streams[id].reordered;
 	}
 	/* Lost last frames leave no gap. Only --count tells of them, and not of which stream. */
-	if (pktgen->rx_only && pktgen->count != NO_COUNT &&
+	if (!measure->sent && measure->expected != NO_COUNT &&
 	    (stream == ALL_STREAMS || (all_received > 0 && sum.received == all_received)))
-		sum.sent = RTE_MAX(sum.sent, pktgen->count);
+		sum.sent = RTE_MAX(sum.sent, measure->expected);
 	sum.lost = sum.sent - RTE_MIN(sum.sent, sum.received);
 	return sum;
 }

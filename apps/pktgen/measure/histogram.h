@@ -4,7 +4,7 @@
 #ifndef PKTGEN_HISTOGRAM_H
 #define PKTGEN_HISTOGRAM_H
 
-#include "common/count.h"
+#include "util/count.h"
 
 #define HISTOGRAM_BITS 39 /* a value has at most so many */
 #define HISTOGRAM_STEP_BITS 7

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "report.h"
 
-/* The results of --measure, and its limits. */
 #include <jansson.h>
 #include <math.h>
 
-#include "pktgen.h"
+#include "app/json.h"
 
 bool
 measure_parse_percent(struct vn_value *value)
@@ -49,25 +49,25 @@ measure_parse_latency(struct vn_value *value)
 static void
 read_counters(const struct vn_group *group, uint64_t *values)
 {
-	const struct pktgen *pktgen = group->context;
-	const struct counts counts = measure_counts(pktgen, ALL_STREAMS);
+	const struct measure *measure = group->context;
+	const struct counts counts = measure_counts(measure, ALL_STREAMS);
 	const uint64_t found[] = {counts.sent, counts.received, counts.duplicated, counts.reordered,
-				  measure_stray(&pktgen->measure)};
+				  measure_stray(measure)};
 
 	memcpy(values, found, sizeof(found));
 }
 
 /* While frames are on their way, none can be called lost. */
 void
-measure_add_counters(struct vn_runtime *rt, const struct pktgen *pktgen)
+measure_add_counters(struct vn_stats *stats, const struct measure *measure)
 {
 	static const char *const names[] = {"sent",      "received", "duplicated",
 					    "reordered", "stray",    NULL};
+	static struct vn_group group = {
+		.section = "measure", .names = names, .read = read_counters};
 
-	vn_group_add(rt, (struct vn_group){.section = "measure",
-					   .names = names,
-					   .read = read_counters,
-					   .context = pktgen});
+	group.context = measure;
+	vn_stats_add_group(stats, &group);
 }
 
 json_t *
@@ -83,10 +83,10 @@ latency_json(const struct latency *latency)
 }
 
 static json_t *
-add_results(json_t *object, const struct pktgen *pktgen, unsigned int stream)
+add_results(json_t *object, const struct measure_report *report, unsigned int stream)
 {
-	const struct latency latency = measure_latency(&pktgen->measure, stream);
-	const struct counts counts = measure_counts(pktgen, stream);
+	const struct latency latency = measure_latency(report->measure, stream);
+	const struct counts counts = measure_counts(report->measure, stream);
 
 	json_object_update_new(
 		object,
@@ -98,57 +98,59 @@ add_results(json_t *object, const struct pktgen *pktgen, unsigned int stream)
 	return object;
 }
 
-static bool
-exists(const struct pktgen *pktgen, unsigned int stream)
+static const char *
+given_name(const struct measure_report *report, unsigned int stream)
 {
-	if (!pktgen->rx_only)
-		return stream < pktgen->stream_count;
-	return pktgen->specs[stream].name[0] != '\0' || measure_counts(pktgen, stream).received > 0;
+	return stream < report->stream_count ? report->streams[stream].name : "";
 }
 
-/* A receiver that reads the sender's file knows its names. */
-static void
-name_stream(const struct pktgen *pktgen, unsigned int stream, char *name, size_t size)
+static bool
+exists(const struct measure_report *report, unsigned int stream)
 {
-	const char *given =
-		(pktgen->rx_only ? &pktgen->specs[stream] : &pktgen->streams[stream].spec)->name;
+	if (report->measure->sent)
+		return stream < report->stream_count;
+	return given_name(report, stream)[0] != '\0' ||
+	       measure_counts(report->measure, stream).received > 0;
+}
 
-	if (given[0] != '\0')
-		snprintf(name, size, "%s", given);
+static void
+name_stream(const struct measure_report *report, unsigned int stream, char *name, size_t size)
+{
+	if (given_name(report, stream)[0] != '\0')
+		snprintf(name, size, "%s", given_name(report, stream));
 	else
 		snprintf(name, size, "%u", stream);
 }
 
 void
-measure_describe(const struct pktgen *pktgen, json_t *root)
+measure_describe(const struct measure_report *report, json_t *root)
 {
-	json_t *object = add_results(json_object(), pktgen, ALL_STREAMS), *streams = json_array();
+	json_t *object = add_results(json_object(), report, ALL_STREAMS), *streams = json_array();
 
 	for (unsigned int id = 0; id < MAX_STREAMS; id++) {
-		char name[sizeof(pktgen->defaults.name)];
+		char name[MAX_STREAM_NAME];
 
-		if (!exists(pktgen, id))
+		if (!exists(report, id))
 			continue;
-		name_stream(pktgen, id, name, sizeof(name));
+		name_stream(report, id, name, sizeof(name));
 		json_array_append_new(
 			streams,
-			add_results(
-				json_pack("{s:o, s:o*}", "name", vn_json_text(name), "port",
-					  pktgen->rx_only
-						  ? NULL
-						  : json_integer(pktgen->streams[id].port->number)),
-				pktgen, id));
+			add_results(json_pack("{s:o, s:o*}", "name", vn_json_text(name), "port",
+					      !report->measure->sent
+						      ? NULL
+						      : json_integer(report->streams[id].port)),
+				    report, id));
 	}
 	json_object_set_new(object, "stray",
-			    json_integer((json_int_t)measure_stray(&pktgen->measure)));
+			    json_integer((json_int_t)measure_stray(report->measure)));
 	json_object_set_new(object, "streams", streams);
 	json_object_set_new(root, "measure", object);
 }
 
 int
-measure_judge_latency(const struct measure *measure, const char *who, const struct latency *latency)
+limits_check_latency(const struct limits *limits, const char *who, const struct latency *latency)
 {
-	const struct latency_limit limit = measure->max_latency;
+	const struct latency_limit limit = limits->max_latency;
 
 	if (limit.nanoseconds && latency->samples == 0)
 		return vn_missed("%s: --max-latency is missed, since there are no samples", who);
@@ -161,11 +163,11 @@ measure_judge_latency(const struct measure *measure, const char *who, const stru
 }
 
 static int
-conclude(const struct pktgen *pktgen, unsigned int stream, const char *who)
+conclude(const struct measure_report *report, unsigned int stream, const char *who)
 {
-	const struct measure *measure = &pktgen->measure;
+	const struct measure *measure = report->measure;
 	const struct latency latency = measure_latency(measure, stream);
-	const struct counts counts = measure_counts(pktgen, stream);
+	const struct counts counts = measure_counts(report->measure, stream);
 	char list[512] = ", no samples";
 	int ret;
 
@@ -178,44 +180,44 @@ conclude(const struct pktgen *pktgen, unsigned int stream, const char *who)
 			       (double)latency.value[i] / VN_US);
 	vn_log("%s: latency in us: %s", who, list + 2);
 	/* A small --count can leave a stream without a frame. A receiver cannot know that. */
-	if (counts.sent == 0 && stream != ALL_STREAMS && !pktgen->rx_only)
+	if (counts.sent == 0 && stream != ALL_STREAMS && report->measure->sent)
 		return 0;
-	ret = measure_judge_latency(measure, who, &latency);
-	if (measure->max_loss >= 0 && counts.sent == 0)
+	ret = limits_check_latency(report->limits, who, &latency);
+	if (report->limits->max_loss >= 0 && counts.sent == 0)
 		return vn_missed(
 			"%s: --max-loss is missed, since nothing was measured; does the sender have --measure?",
 			who);
-	if (measure->max_loss >= 0 && loss_percent(counts) > measure->max_loss)
+	if (report->limits->max_loss >= 0 && loss_percent(counts) > report->limits->max_loss)
 		return vn_missed("%s: --max-loss is missed: %.6g%% is over %g%%", who,
-				 loss_percent(counts), measure->max_loss);
+				 loss_percent(counts), report->limits->max_loss);
 	return ret;
 }
 
 int
-measure_conclude(const struct pktgen *pktgen)
+measure_conclude(const struct measure_report *report, const char *cut_short)
 {
 	unsigned int streams = 0;
 	int ret = 0;
 
 	for (unsigned int id = 0; id < MAX_STREAMS; id++)
-		streams += exists(pktgen, id);
+		streams += exists(report, id);
 	for (unsigned int id = 0; streams > 1 && id < MAX_STREAMS; id++) {
-		char name[sizeof(pktgen->defaults.name)], who[sizeof(name) + 32];
+		char name[MAX_STREAM_NAME], who[sizeof(name) + 32];
 
-		if (!exists(pktgen, id))
+		if (!exists(report, id))
 			continue;
-		name_stream(pktgen, id, name, sizeof(name));
-		snprintf(who, sizeof(who), pktgen->bidir ? "stream %s from port %u" : "stream %s",
-			 name, pktgen->bidir ? pktgen->streams[id].port->number : 0);
-		if (conclude(pktgen, id, who) < 0)
-			ret = -ERANGE;
+		name_stream(report, id, name, sizeof(name));
+		snprintf(who, sizeof(who),
+			 report->names_ports ? "stream %s from port %u" : "stream %s", name,
+			 report->names_ports ? report->streams[id].port : 0);
+		if (conclude(report, id, who) < 0)
+			ret = -VN_MISSED;
 	}
-	if (!pktgen->rx_only && measure_last_arrival(&pktgen->measure) == 0)
+	if (report->measure->sent && measure_last_arrival(report->measure) == 0)
 		vn_log("no stamped frame came back; if another process receives them, see its report");
-	if (conclude(pktgen, ALL_STREAMS, "in all") < 0)
-		ret = -ERANGE;
-	if (pktgen->cut_short &&
-	    (pktgen->measure.max_loss >= 0 || pktgen->measure.max_latency.nanoseconds))
-		return vn_missed("the limits count as missed, since %s", pktgen->cut_short);
+	if (conclude(report, ALL_STREAMS, "in all") < 0)
+		ret = -VN_MISSED;
+	if (cut_short && (report->limits->max_loss >= 0 || report->limits->max_latency.nanoseconds))
+		return vn_missed("the limits count as missed, since %s", cut_short);
 	return ret;
 }

@@ -17,6 +17,7 @@
 #define STAMP_MAGIC 0xc7a5ULL
 #define STAMP_TIME_MASK ((1ULL << 40) - 1)
 #define MAX_STREAMS 64
+#define MAX_STREAM_NAME 64
 #define MAX_RUNS (1U << 14)
 
 struct stamp {

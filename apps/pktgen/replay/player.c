@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "player.h"
 
-/* The source of a queue that sends a capture. A replay keeps its order by using one queue. */
-#include "common/mbuf.h"
-#include "pktgen.h"
+#include "packet/mbuf.h"
 
 #define POOL_RETRY (100 * VN_US)
 
 struct player {
 	struct sender sender;
+	struct replay *replay;
+	const struct stream *stream;
+	uint64_t count;
 	bool started, paced;
 	int state;          /* as replay_next() last returned */
 	struct frame frame; /* the next one */
@@ -28,21 +30,17 @@ due(const struct player *player)
 static void
 advance(struct player *player)
 {
-	struct pktgen *pktgen = player->sender.pktgen;
-
-	player->state =
-		player->frames < pktgen->count
-			? replay_next(&pktgen->replay, player->sender.task.txq, &player->frame)
-			: 0;
+	player->state = player->frames < player->count
+				? replay_next(player->replay, player->sender.txq, &player->frame)
+				: 0;
 }
 
 /* The rate is known only now, with the link up. */
 static void
 start(struct player *player, uint64_t now)
 {
-	const struct pktgen *pktgen = player->sender.pktgen;
-	const struct rate rate = pktgen->streams[0].spec.rate;
-	const double speed = pktgen->replay.speed;
+	const struct rate rate = player->stream->spec.rate;
+	const double speed = player->replay->options.speed;
 
 	player->started = true;
 	player->sender.start = RTE_MAX(player->sender.start, now);
@@ -57,11 +55,11 @@ static bool
 build(struct player *player, uint64_t due_by)
 {
 	struct sender *sender = &player->sender;
-	const unsigned int room = sender->task.rt->settings.burst;
-	struct rte_mbuf **mbufs = sender->outbox.mbufs;
+	const unsigned int room = vn_port_policy.burst;
+	struct rte_mbuf **mbufs = sender->buffer.mbufs;
 	unsigned int count = 0;
 
-	if (rte_pktmbuf_alloc_bulk(sender->task.txq->port->pool, mbufs, room) < 0)
+	if (rte_pktmbuf_alloc_bulk(sender->txq->port->pool, mbufs, room) < 0)
 		return false;
 	while (count < room && player->state == 1 && (!player->paced || due(player) <= due_by) &&
 	       vn_mbuf_fill(mbufs[count], player->frame.data, player->frame.len)) {
@@ -71,7 +69,7 @@ build(struct player *player, uint64_t due_by)
 		advance(player);
 	}
 	rte_pktmbuf_free_bulk(mbufs + count, room - count);
-	vn_outbox_filled(&sender->outbox, count);
+	vn_tx_buffer_filled(&sender->buffer, count);
 	return count > 0;
 }
 
@@ -98,16 +96,19 @@ refill(struct sender *sender, uint64_t now)
 }
 
 int
-player_plan(struct pktgen *pktgen)
+player_plan(struct senders *senders, struct replay *replay, const struct stream *stream,
+	    uint64_t count)
 {
-	const struct field *fields = pktgen->streams[0].spec.fields;
-	struct replay *replay = &pktgen->replay;
-	struct sender *sender =
-		sender_new(pktgen, sizeof(struct player), &pktgen->rt->ports[0].txq[0], refill);
+	const struct field *fields = stream->spec.fields;
+	struct player *player =
+		(struct player *)sender_new(senders, sizeof(*player), stream->port->txq, refill);
 
-	if (!sender)
-		return -ENOMEM;
-	sender->task.fd = replay->file.input.is_pipe ? replay->file.input.fd : -1;
+	if (!player)
+		return -VN_FAILED;
+	player->replay = replay;
+	player->stream = stream;
+	player->count = count;
+	player->sender.task.fd = replay->file.input.is_pipe ? replay->file.input.fd : -1;
 	memcpy(mempcpy(replay->macs, fields[DST_MAC].first, RTE_ETHER_ADDR_LEN),
 	       fields[SRC_MAC].first, RTE_ETHER_ADDR_LEN);
 	replay->source_given = fields[SRC_MAC].given;

@@ -4,7 +4,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "util/output.h"
+
 #define UNKNOWN_LINK_TYPE UINT32_MAX
+
+VN_DROP_REASON(drop_replay_oversize, "replay_oversize");
+VN_DROP_REASON(drop_replay_truncated, "replay_truncated");
+VN_DROP_REASON(drop_replay_link_type, "replay_link_type");
+VN_DROP_REASON(drop_replay_damaged, "replay_damaged");
 
 bool
 replay_parse_speed(struct vn_value *value)
@@ -22,7 +29,8 @@ replay_parse_speed(struct vn_value *value)
 static int
 reject_link_type(const char *path, uint32_t link_type)
 {
-	return vn_bad_input(
+	return vn_bad_option(
+		"pcap",
 		"--pcap '%s': its link type is %u, and only Ethernet, Linux cooked and raw IP can be "
 		"sent: capture on one of those",
 		path, link_type);
@@ -46,12 +54,16 @@ find_first_link_type(struct capfile *file, const char *path, uint32_t *link_type
 	if (!link_type_can_be_sent(record.link_type))
 		return reject_link_type(path, record.link_type);
 	if (ret < 0)
-		return vn_bad_input("--pcap '%s': at byte %" PRIu64 ", %s; name a whole capture",
-				    path, capfile_offset(file), file->problem);
+		return vn_bad_option("pcap",
+				     "--pcap '%s': at byte %" PRIu64 ", %s; name a whole capture",
+				     path, capfile_offset(file), file->problem);
 	if (ret == 0)
-		return vn_bad_input("--pcap '%s': it holds no frames; name one that does", path);
+		return vn_bad_option("pcap", "--pcap '%s': it holds no frames; name one that does",
+				     path);
 	*link_type = record.link_type;
-	return capfile_rewind(file) < 0 ? vn_bad_input("--pcap '%s': %s", path, file->problem) : 0;
+	return capfile_rewind(file) < 0
+		       ? vn_bad_option("pcap", "--pcap '%s': %s", path, file->problem)
+		       : 0;
 }
 
 /* A pipe can be read only once. Returns the copy's descriptor, or an error after logging. */
@@ -79,14 +91,16 @@ check_macs(const struct stream_spec *options, uint32_t link_type)
 {
 	for (enum field_id id = SRC_MAC; id <= DST_MAC; id++) {
 		const struct field *mac = &options->fields[id];
-		const char *name = id == SRC_MAC ? "--src-mac" : "--dst-mac";
+		const char *name = id == SRC_MAC ? "src-mac" : "dst-mac";
 
 		if (mac->given && link_type == CAPFILE_ETHERNET)
-			return vn_bad_input(
-				"%s has no effect with --pcap, which sends Ethernet frames as they are: drop one",
+			return vn_bad_option(
+				name,
+				"--%s has no effect with --pcap, which sends Ethernet frames as they are: drop one",
 				name);
 		if (mac->random || mac->count > 1)
-			return vn_bad_input("%s cannot vary in a replay: give one address", name);
+			return vn_bad_option(name, "--%s cannot vary in a replay: give one address",
+					     name);
 	}
 	return 0;
 }
@@ -94,7 +108,7 @@ check_macs(const struct stream_spec *options, uint32_t link_type)
 int
 replay_open(struct replay *replay, const struct stream_spec *options)
 {
-	const char *path = replay->path;
+	const char *path = replay->options.path;
 	const bool is_stdin = strcmp(path, "-") == 0;
 	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -102,18 +116,19 @@ replay_open(struct replay *replay, const struct stream_spec *options)
 	int ret;
 
 	if (fd < 0)
-		return vn_bad_input("--pcap '%s': %m; check the path", path);
+		return vn_bad_option("pcap", "--pcap '%s': %m; check the path", path);
 	if (isatty(fd))
-		return vn_bad_input("--pcap '%s' is a terminal: pipe a capture in, or name a file",
-				    path);
-	replay->loops_left = RTE_MAX(replay->loops, 1UL);
-	if (replay->loops > 1 && lseek(fd, 0, SEEK_CUR) < 0)
+		return vn_bad_option("pcap",
+				     "--pcap '%s' is a terminal: pipe a capture in, or name a file",
+				     path);
+	replay->loops_left = RTE_MAX(replay->options.loops, 1UL);
+	if (replay->options.loops > 1 && lseek(fd, 0, SEEK_CUR) < 0)
 		fd = copy_to_file(fd, path);
 	if (fd < 0)
 		return fd;
 	if (capfile_open(&replay->file, fd) < 0)
-		return vn_bad_input("--pcap '%s': %s; name a capture file", path,
-				    replay->file.problem);
+		return vn_bad_option("pcap", "--pcap '%s': %s; name a capture file", path,
+				     replay->file.problem);
 	ret = find_first_link_type(&replay->file, path, &link_type);
 	if (ret == 0)
 		ret = check_macs(options, link_type);
@@ -132,21 +147,22 @@ next_loop(struct replay *replay)
 	return !replay->cannot_loop;
 }
 
-static enum vn_counter
-judge(struct replay *replay, struct capfile_record *record, const struct vn_queue *txq)
+static vn_counter_t
+validate(struct replay *replay, struct capfile_record *record, const struct vn_queue *txq)
 {
 	const bool foreign = record->link_type != CAPFILE_ETHERNET;
 
 	if (link_type_can_be_sent(record->link_type) && record->stored_len < record->len)
-		return VN_REPLAY_TRUNCATED;
+		return drop_replay_truncated;
 	if (foreign &&
 	    (!link_type_can_be_sent(record->link_type) || !link_type_convert(replay, record))) {
 		replay->foreign_type = record->link_type;
-		return VN_REPLAY_LINK_TYPE;
+		return drop_replay_link_type;
 	}
 	if (record->stored_len < RTE_ETHER_HDR_LEN)
-		return VN_REPLAY_TRUNCATED;
-	return vn_fits(txq, record->data, record->stored_len) ? VN_TX_PACKETS : VN_REPLAY_OVERSIZE;
+		return drop_replay_truncated;
+	return vn_fits(txq, record->data, record->stored_len) ? VN_TX_PACKETS
+							      : drop_replay_oversize;
 }
 
 int
@@ -160,17 +176,17 @@ replay_next(struct replay *replay, struct vn_queue *txq, struct frame *frame)
 		if (unlikely(ret == CAPFILE_STARVED))
 			return ret;
 		if (likely(ret > 0)) {
-			enum vn_counter verdict = judge(replay, &record, txq);
+			vn_counter_t verdict = validate(replay, &record, txq);
 
 			if (likely(verdict == VN_TX_PACKETS))
 				break;
-			vn_count(&txq->counters[verdict], 1);
+			vn_count_drops(txq, verdict, 1);
 			continue;
 		}
 		if (ret < 0) {
 			replay->problem = replay->file.problem;
 			replay->problem_offset = capfile_offset(&replay->file);
-			vn_count(&txq->counters[VN_REPLAY_DAMAGED], 1);
+			vn_count_drops(txq, drop_replay_damaged, 1);
 		}
 		if (!next_loop(replay))
 			return 0;
@@ -191,10 +207,10 @@ replay_next(struct replay *replay, struct vn_queue *txq, struct frame *frame)
 int
 replay_close(struct replay *replay, const struct vn_port *port)
 {
-	const char *path = replay->path;
-	uint64_t oversize = vn_port_counter(port, VN_REPLAY_OVERSIZE);
-	uint64_t truncated = vn_port_counter(port, VN_REPLAY_TRUNCATED);
-	uint64_t foreign = vn_port_counter(port, VN_REPLAY_LINK_TYPE);
+	const char *path = replay->options.path;
+	uint64_t oversize = vn_port_counter(port, drop_replay_oversize);
+	uint64_t truncated = vn_port_counter(port, drop_replay_truncated);
+	uint64_t foreign = vn_port_counter(port, drop_replay_link_type);
 
 	capfile_close(&replay->file);
 	if (replay->problem)

@@ -15,12 +15,15 @@ struct frame {
 	uint64_t time; /* as recorded, from the first frame of the first loop */
 };
 
-struct replay {
-	/* Options. 0 or NULL means not given. */
+/* 0 or NULL means not given. */
+struct replay_options {
 	char *path;
 	double speed;
 	uint64_t loops;
+};
 
+struct replay {
+	struct replay_options options;
 	struct capfile file;
 	uint64_t loops_left;
 	uint64_t frames_in_loop;
@@ -54,9 +57,5 @@ bool link_type_can_be_sent(uint32_t link_type);
  * Returns false if it holds nothing that Ethernet can carry.
  */
 bool link_type_convert(struct replay *replay, struct capfile_record *record);
-
-/* player.c: add the sender. */
-struct pktgen;
-int player_plan(struct pktgen *pktgen);
 
 #endif

@@ -6,7 +6,7 @@
 #include <rte_version.h>
 
 #include "chart.h"
-#include "pktgen.h"
+#include "report.h"
 
 #define SIZE_TITLE "frame size, bytes"
 
@@ -152,7 +152,7 @@ print_bursts(const struct rfc2544 *rfc2544, FILE *stream)
 }
 
 static void
-print_method(const struct pktgen *pktgen, FILE *stream)
+print_method(const struct rfc2544 *rfc2544, FILE *stream)
 {
 	static const char *const protocols[] = {
 		[PROTO_UDP] = "UDP", [PROTO_TCP] = "TCP", [PROTO_ICMP] = "ICMP"};
@@ -162,12 +162,12 @@ print_method(const struct pktgen *pktgen, FILE *stream)
 	strftime(date, sizeof(date), "%F %R UTC", gmtime_r(&now, &(struct tm){0}));
 	fprintf(stream, "<h2>Method</h2>\n<dl><dt>Tester<dd>vecnet-pktgen %s, %s, on %s\n",
 		VECNET_VERSION, rte_version(), date);
-	VN_FOREACH_PORT (port, pktgen->rt) {
+	VN_FOREACH_PORT (port) {
 		fprintf(stream, "<dt>Port %u<dd>", port->number);
 		print_text(port->name, stream);
 	}
-	for (const struct stream *each = pktgen->streams;
-	     each < pktgen->streams + pktgen->stream_count; each++) {
+	for (const struct stream *each = rfc2544->streams->stream;
+	     each < rfc2544->streams->stream + rfc2544->streams->count; each++) {
 		fputs("\n<dt>Stream<dd>", stream);
 		print_text(each->spec.name, stream);
 		fprintf(stream, "%s%s over IPv%d from port %u, flows: %" PRIu64,
@@ -178,15 +178,13 @@ print_method(const struct pktgen *pktgen, FILE *stream)
 		"\n<dt>Trials<dd>%g s each, where the RFC asks for 60. Up to %g%% may be lost, and searches end within %g%%.\n"
 		"<dt>Figures<dd>For each sending port. Sizes count the FCS, and bit rates the preamble and gap too. "
 		"Latency is timed in software, so it includes the tester's own queues.</dl>\n",
-		(double)pktgen->duration / VN_SECOND, pktgen->measure.max_loss,
-		pktgen->rfc2544.resolution);
+		(double)rfc2544->settings->trial_time / VN_SECOND,
+		rfc2544->settings->limits.max_loss, rfc2544->settings->resolution);
 }
 
 void
-rfc2544_print_html(const struct pktgen *pktgen, FILE *stream)
+rfc2544_print_html(const struct rfc2544 *rfc2544, FILE *stream)
 {
-	const struct rfc2544 *rfc2544 = &pktgen->rfc2544;
-
 	fputs(start, stream);
 	if (!rfc2544->complete)
 		fputs("<p class=note>The run was cut short, so some results are missing.</p>\n",
@@ -196,17 +194,17 @@ rfc2544_print_html(const struct pktgen *pktgen, FILE *stream)
 		      stream);
 	print_table(rfc2544, stream);
 	fputs("<div class=charts>\n", stream);
-	if (rfc2544->tests & TEST_THROUGHPUT) {
+	if (rfc2544->settings->tests & TEST_THROUGHPUT) {
 		print_throughput(rfc2544, false, stream);
 		print_throughput(rfc2544, true, stream);
 	}
-	if (rfc2544->tests & TEST_LATENCY)
+	if (rfc2544->settings->tests & TEST_LATENCY)
 		print_latency(rfc2544, stream);
-	if (rfc2544->tests & TEST_LOSS)
+	if (rfc2544->settings->tests & TEST_LOSS)
 		print_loss(rfc2544, stream);
-	if (rfc2544->tests & TEST_BACK_TO_BACK)
+	if (rfc2544->settings->tests & TEST_BACK_TO_BACK)
 		print_bursts(rfc2544, stream);
 	fprintf(stream, "</div>\n%s", key);
-	print_method(pktgen, stream);
+	print_method(rfc2544, stream);
 	fputs("</html>\n", stream);
 }

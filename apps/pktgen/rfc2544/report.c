@@ -1,64 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "report.h"
 
-/* The results as a table, as CSV and as JSON. */
 #include <jansson.h>
 #include <math.h>
 
-#include "pktgen.h"
-
 #define ROW "%6s %12s %9s %-10s %10s %10s %10s %13s %s"
-
-const char *const limit_names[] = {
-	[LIMIT_DEVICE] = "device",
-	[LIMIT_PUSH_BACK] = "push-back",
-	[LIMIT_GENERATOR] = "generator",
-	[LIMIT_OFFERED] = "offered",
-};
-
-struct cell
-result_cell(const struct size_result *result, enum column column)
-{
-	static const enum statistic statistics[] = {[COLUMN_MEAN] = LATENCY_MEAN,
-						    [COLUMN_P99] = LATENCY_P99,
-						    [COLUMN_MAX] = LATENCY_MAX};
-	const unsigned int test = column >= COLUMN_BURST  ? TEST_BACK_TO_BACK
-				  : column >= COLUMN_MEAN ? TEST_LATENCY
-							  : TEST_THROUGHPUT;
-	struct cell cell = {"-"};
-
-	if (column == COLUMN_SIZE)
-		sprintf(cell.text, "%u", result->size);
-	else if (!(result->done & test) || (test == TEST_LATENCY && result->latency.samples == 0))
-		return cell;
-	else if (column == COLUMN_PPS)
-		sprintf(cell.text, "%.0f", result->pps);
-	else if (column == COLUMN_GBPS)
-		sprintf(cell.text, "%.3f", wire_gbps(result->pps, result->size));
-	else if (column == COLUMN_BURST)
-		sprintf(cell.text, "%" PRIu64, result->burst);
-	else if (test == TEST_LATENCY)
-		sprintf(cell.text, "%.2f",
-			(double)result->latency.value[statistics[column]] / VN_US);
-	else
-		sprintf(cell.text, "%s",
-			limit_names[column == COLUMN_LIMIT ? result->limit : result->burst_limit]);
-	return cell;
-}
-
-const char *const column_names[COLUMNS] = {"size",   "frames/s", "Gbit/s",       "limit", "mean us",
-					   "p99 us", "max us",   "back-to-back", "limit"};
-
-bool
-rfc2544_generator_was_limit(const struct rfc2544 *rfc2544)
-{
-	for (const struct size_result *result = rfc2544->results;
-	     result < rfc2544->results + rfc2544->size_count; result++)
-		if (((result->done & TEST_THROUGHPUT) && result->limit == LIMIT_GENERATOR) ||
-		    ((result->done & TEST_LOSS) && result->loss_limit == LIMIT_GENERATOR) ||
-		    ((result->done & TEST_BACK_TO_BACK) && result->burst_limit == LIMIT_GENERATOR))
-			return true;
-	return false;
-}
 
 static void
 show_row(const char *const cells[COLUMNS])
@@ -99,10 +45,8 @@ show_table(const struct rfc2544 *rfc2544)
 
 /* One figure to a line, which suits a spreadsheet's filters. */
 static void
-print_csv(const struct pktgen *pktgen, FILE *stream)
+print_csv(const struct rfc2544 *rfc2544, FILE *stream)
 {
-	const struct rfc2544 *rfc2544 = &pktgen->rfc2544;
-
 	fputs("test,size,offered_pps,quantity,value,limit\n", stream);
 	for (const struct size_result *result = rfc2544->results;
 	     result < rfc2544->results + rfc2544->size_count; result++) {
@@ -159,23 +103,23 @@ size_json(const struct size_result *result)
 }
 
 void
-rfc2544_describe(const struct pktgen *pktgen, json_t *root)
+rfc2544_describe(const struct rfc2544 *rfc2544, json_t *root)
 {
-	const struct rfc2544 *rfc2544 = &pktgen->rfc2544;
 	json_t *sizes = json_array();
 
 	for (unsigned int i = 0; i < rfc2544->size_count; i++)
 		json_array_append_new(sizes, size_json(&rfc2544->results[i]));
-	json_object_set_new(root, "rfc2544",
-			    json_pack("{s:b, s:f, s:f, s:f, s:o}", "complete", rfc2544->complete,
-				      "trial_seconds", (double)pktgen->duration / VN_SECOND,
-				      "max_loss_percent", pktgen->measure.max_loss,
-				      "resolution_percent", rfc2544->resolution, "sizes", sizes));
+	json_object_set_new(
+		root, "rfc2544",
+		json_pack("{s:b, s:f, s:f, s:f, s:o}", "complete", rfc2544->complete,
+			  "trial_seconds", (double)rfc2544->settings->trial_time / VN_SECOND,
+			  "max_loss_percent", rfc2544->settings->limits.max_loss,
+			  "resolution_percent", rfc2544->settings->resolution, "sizes", sizes));
 }
 
 static int
-write_file(const struct pktgen *pktgen, struct vn_output *output,
-	   void (*print)(const struct pktgen *pktgen, FILE *stream))
+write_file(const struct rfc2544 *rfc2544, struct vn_output file,
+	   void (*print)(const struct rfc2544 *rfc2544, FILE *stream))
 {
 	char *text = NULL;
 	size_t len;
@@ -183,16 +127,16 @@ write_file(const struct pktgen *pktgen, struct vn_output *output,
 	int ret;
 
 	if (stream)
-		print(pktgen, stream);
-	ret = !stream || fclose(stream) != 0 ? vn_failure("out of memory") : vn_output_open(output);
-	if (ret == 0 && vn_output_write(output, text, len) < len)
-		ret = vn_failure("cannot write %s: %m", output->path);
+		print(rfc2544, stream);
+	ret = !stream || fclose(stream) != 0 ? vn_failure("out of memory") : vn_output_open(&file);
+	if (ret == 0 && vn_output_write(&file, text, len) < len)
+		ret = vn_failure("cannot write %s: %m", file.path);
 	free(text);
-	return ret < 0 ? ret : vn_output_close(output);
+	return ret < 0 ? ret : vn_output_close(&file);
 }
 
 static int
-judge(const struct pktgen *pktgen, const struct size_result *result)
+check_limits(const struct rfc2544 *rfc2544, const struct size_result *result)
 {
 	char who[32];
 
@@ -202,26 +146,27 @@ judge(const struct pktgen *pktgen, const struct size_result *result)
 			"%s: no rate was within --max-loss; does the device send frames back to one of these ports?",
 			who);
 	return result->done & TEST_LATENCY
-		       ? measure_judge_latency(&pktgen->measure, who, &result->latency)
+		       ? limits_check_latency(&rfc2544->settings->limits, who, &result->latency)
 		       : 0;
 }
 
 int
-rfc2544_conclude(struct pktgen *pktgen)
+rfc2544_conclude(const struct rfc2544 *rfc2544)
 {
-	struct rfc2544 *rfc2544 = &pktgen->rfc2544;
 	int ret = 0;
 
 	show_table(rfc2544);
 	for (unsigned int i = 0; i < rfc2544->size_count; i++)
-		if (judge(pktgen, &rfc2544->results[i]) < 0)
-			ret = -ERANGE;
+		if (check_limits(rfc2544, &rfc2544->results[i]) < 0)
+			ret = -VN_MISSED;
 	if (!rfc2544->complete)
 		ret = vn_failure(
 			"the benchmarks were cut short; the results are those that were finished");
-	if (rfc2544->csv_path && write_file(pktgen, &rfc2544->csv, print_csv) < 0)
-		ret = -EIO;
-	if (rfc2544->html_path && write_file(pktgen, &rfc2544->html, rfc2544_print_html) < 0)
-		ret = -EIO;
+	if (rfc2544->settings->csv_path &&
+	    write_file(rfc2544, rfc2544->settings->csv, print_csv) < 0)
+		ret = -VN_FAILED;
+	if (rfc2544->settings->html_path &&
+	    write_file(rfc2544, rfc2544->settings->html, rfc2544_print_html) < 0)
+		ret = -VN_FAILED;
 	return ret;
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "search.h"
 
-/* The trials, and what is concluded from them. */
 #include <math.h>
-
-#include "pktgen.h"
 
 #define LONGEST_BURST (2 * VN_SECOND)
 #define LEARNING_FRAMES 20
@@ -11,7 +9,8 @@
 #define FEWEST_FRAMES 10 /* a search for throughput goes no lower than this many in a trial */
 
 struct search {
-	struct pktgen *pktgen;
+	struct tester *tester;
+	const struct rfc2544_settings *settings;
 	struct size_result *result;
 	struct rate ceiling; /* for each port, or none */
 	unsigned int ports;  /* that send */
@@ -29,16 +28,6 @@ struct trial {
 	enum limit sending, losing; /* why it sent no faster, and who lost what was lost */
 };
 
-static unsigned int
-streams_on(const struct pktgen *pktgen, const struct vn_port *port)
-{
-	unsigned int count = 0;
-
-	for (unsigned int id = 0; id < pktgen->stream_count; id++)
-		count += pktgen->streams[id].port == port;
-	return count;
-}
-
 /* The tests still to come are taken to be as long as those so far. */
 static void
 show_progress(const struct search *search, const struct trial *trial)
@@ -55,16 +44,16 @@ show_progress(const struct search *search, const struct trial *trial)
 }
 
 static void
-judge(struct search *search, struct trial *trial, const struct outcome *outcome, bool we_missed)
+evaluate(struct search *search, struct trial *trial, const struct outcome *outcome, bool we_missed)
 {
-	const struct pktgen *pktgen = search->pktgen;
+	const struct tester *tester = search->tester;
 	const bool slow = outcome->behind > 0 || trial->pps == 0;
 	uint64_t end = outcome->ended;
 
-	trial->counts = measure_counts(pktgen, ALL_STREAMS);
+	trial->counts = measure_counts(&tester->measure, ALL_STREAMS);
 	/* What waited in the device's queues had not got through when the sending ended. */
 	if (outcome->pushed_back && trial->counts.lost == 0)
-		end = RTE_MAX(end, measure_last_arrival(&pktgen->measure));
+		end = RTE_MAX(end, measure_last_arrival(&tester->measure));
 	trial->achieved = !slow ? trial->pps
 				: (double)trial->counts.sent / search->ports * VN_SECOND /
 					  (double)(end - outcome->started + 1);
@@ -74,39 +63,34 @@ judge(struct search *search, struct trial *trial, const struct outcome *outcome,
 	trial->losing = we_missed ? LIMIT_GENERATOR : LIMIT_DEVICE;
 }
 
-static uint64_t
-missed_so_far(const struct pktgen *pktgen)
-{
-	return ports_total(pktgen->rt, VN_RX_MISSED);
-}
-
 static int
 run(struct search *search, struct trial *trial)
 {
-	struct pktgen *pktgen = search->pktgen;
-	const uint64_t missed = missed_so_far(pktgen);
+	struct tester *tester = search->tester;
+	const uint64_t missed = vn_ports_total(vn_rx_missed);
 	struct outcome outcome;
 	int ret;
 
-	for (unsigned int id = 0; id < pktgen->stream_count; id++) {
-		struct stream *stream = &pktgen->streams[id];
+	for (unsigned int id = 0; id < tester->streams.count; id++) {
+		struct stream *stream = &tester->streams.stream[id];
 
 		stream->spec.sizes = sizes_fixed(search->result->size);
-		stream->spec.rate = (struct rate){trial->pps > 0 ? RATE_FRAMES : RATE_UNLIMITED,
-						  trial->pps / streams_on(pktgen, stream->port)};
+		stream->spec.rate =
+			(struct rate){trial->pps > 0 ? RATE_FRAMES : RATE_UNLIMITED,
+				      trial->pps / streams_on(&tester->streams, stream->port)};
 	}
-	ret = trial_run(pktgen, trial->count, trial->count == NO_COUNT ? pktgen->duration : 0,
-			&outcome);
+	ret = trial_run(tester, trial->count,
+			trial->count == NO_COUNT ? search->settings->trial_time : 0, &outcome);
 	if (ret < 0)
 		return ret;
-	if (outcome.stuck && !outcome.stuck->link_up)
+	if (outcome.stuck && !outcome.stuck->carrier)
 		return vn_failure("%s: the link went down during a trial: check the device",
 				  outcome.stuck->name);
 	/* A NIC's counters are read ten times a second. */
-	if (measure_counts(pktgen, ALL_STREAMS).lost > 0 && pktgen->linger < 200 * VN_MS)
+	if (measure_counts(&tester->measure, ALL_STREAMS).lost > 0 && tester->linger < 200 * VN_MS)
 		for (const uint64_t start = vn_now(); vn_now() - start < 110 * VN_MS;)
-			conductor_pause(pktgen, 10 * VN_MS);
-	judge(search, trial, &outcome, missed_so_far(pktgen) > missed);
+			senders_pause(&tester->senders, 10 * VN_MS);
+	evaluate(search, trial, &outcome, vn_ports_total(vn_rx_missed) > missed);
 	if (trial->test) {
 		search->trials_in_stage++;
 		show_progress(search, trial);
@@ -139,14 +123,13 @@ run_at_top(struct search *search, struct trial *trial, const char *test)
 static bool
 is_within(const struct search *search, double low, double high)
 {
-	return high - low <= high * search->pktgen->rfc2544.resolution / 100;
+	return high - low <= high * search->settings->resolution / 100;
 }
 
 static int
 find_throughput(struct search *search)
 {
-	const struct pktgen *pktgen = search->pktgen;
-	const double lowest = FEWEST_FRAMES * 1e9 / (double)pktgen->duration;
+	const double lowest = FEWEST_FRAMES * 1e9 / (double)search->settings->trial_time;
 	struct size_result *result = search->result;
 	struct trial trial;
 	int ret = run_at_top(search, &trial, "throughput");
@@ -155,7 +138,7 @@ find_throughput(struct search *search)
 		const bool at_top = trial.pps == top_rate(result);
 
 		if (trial.counts.sent > 0 &&
-		    loss_percent(trial.counts) <= pktgen->measure.max_loss) {
+		    loss_percent(trial.counts) <= search->settings->limits.max_loss) {
 			/* After a stall, less than was asked for has been shown to get through. */
 			result->pps = RTE_MAX(result->pps, trial.achieved);
 			low = at_top ? high : trial.pps;
@@ -180,7 +163,7 @@ find_latency(struct search *search)
 	int ret = trial.pps > 0 ? run(search, &trial) : 0;
 
 	if (ret == 0 && trial.pps > 0)
-		search->result->latency = measure_latency(&search->pktgen->measure, ALL_STREAMS);
+		search->result->latency = measure_latency(&search->tester->measure, ALL_STREAMS);
 	return ret;
 }
 
@@ -212,7 +195,7 @@ static int
 find_burst(struct search *search)
 {
 	struct size_result *result = search->result;
-	const uint64_t time = RTE_MIN(search->pktgen->duration, (uint64_t)LONGEST_BURST);
+	const uint64_t time = RTE_MIN(search->settings->trial_time, (uint64_t)LONGEST_BURST);
 	struct trial trial;
 	int ret = result->reached_pps > 0 ? 0 : run_at_top(search, &trial, "back-to-back");
 	const uint64_t longest =
@@ -248,7 +231,7 @@ run_size(struct search *search)
 	result->max_pps = ceiling.value /
 			  (ceiling.unit == RATE_BITS ? (double)wire_bits(result->size - FCS) : 1);
 	for (size_t i = 0; ret == 0 && i < RTE_DIM(tests); i++) {
-		if (!(search->pktgen->rfc2544.tests & 1U << i))
+		if (!(search->settings->tests & 1U << i))
 			continue;
 		search->trials_in_stage = 0;
 		ret = tests[i](search);
@@ -261,26 +244,27 @@ run_size(struct search *search)
 
 /* --rate, or else the speed of the slowest link that has one. */
 static struct rate
-find_ceiling(const struct pktgen *pktgen)
+find_ceiling(const struct tester *tester)
 {
 	uint32_t mbps = UINT32_MAX;
 
-	VN_FOREACH_PORT (port, pktgen->rt)
-		if (vn_port_can_have_speed(port) && port->link_mbps > 0)
-			mbps = RTE_MIN(mbps, (uint32_t)port->link_mbps);
-	if (pktgen->streams[0].spec.rate.unit || mbps == UINT32_MAX)
-		return pktgen->streams[0].spec.rate;
+	VN_FOREACH_PORT (port)
+		if (port->limits.has_speed && port->mbps > 0)
+			mbps = RTE_MIN(mbps, (uint32_t)port->mbps);
+	if (tester->streams.stream[0].spec.rate.unit || mbps == UINT32_MAX)
+		return tester->streams.stream[0].spec.rate;
 	return (struct rate){RATE_BITS, mbps * 1e6};
 }
 
 int
-rfc2544_run(struct pktgen *pktgen)
+rfc2544_run(struct tester *tester, struct rfc2544 *rfc2544)
 {
-	struct rfc2544 *rfc2544 = &pktgen->rfc2544;
-	struct search search = {.pktgen = pktgen,
+	struct search search = {.tester = tester,
+				.settings = rfc2544->settings,
 				.result = rfc2544->results,
-				.ceiling = find_ceiling(pktgen),
-				.stages = rfc2544->size_count * __builtin_popcount(rfc2544->tests)};
+				.ceiling = find_ceiling(tester),
+				.stages = rfc2544->size_count *
+					  __builtin_popcount(rfc2544->settings->tests)};
 	/*
 	 * These let a switch learn and a router resolve its neighbours.
 	 * Their loss does not count.
@@ -288,8 +272,8 @@ rfc2544_run(struct pktgen *pktgen)
 	struct trial learning = {.pps = LEARNING_PPS, .count = LEARNING_FRAMES};
 	int ret;
 
-	VN_FOREACH_PORT (port, pktgen->rt)
-		search.ports += streams_on(pktgen, port) > 0;
+	VN_FOREACH_PORT (port)
+		search.ports += streams_on(&tester->streams, port) > 0;
 	ret = run(&search, &learning);
 	search.started = vn_now();
 	for (; ret == 0 && search.result < rfc2544->results + rfc2544->size_count; search.result++)

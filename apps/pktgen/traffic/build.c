@@ -4,8 +4,8 @@
  * Frames into mbufs. Each gets an mbuf fresh from the pool, since a NIC may hold a
  * sent one for any length of time. Its payload is the zeros that the pool began with.
  */
-#include "common/mbuf.h"
 #include "packet/bytes.h"
+#include "packet/mbuf.h"
 #include "random.h"
 #include "stream.h"
 
@@ -302,7 +302,7 @@ extend(struct rte_mbuf *head, uint32_t room)
 }
 
 static __rte_noinline bool
-finish_with_care(const struct stream *stream, struct rte_mbuf **mbufs, unsigned int count)
+finish_slow(const struct stream *stream, struct rte_mbuf **mbufs, unsigned int count)
 {
 	const uint32_t room = rte_pktmbuf_data_room_size(stream->pool) - RTE_PKTMBUF_HEADROOM;
 	const struct vn_headers *headers = &stream->headers;
@@ -317,25 +317,24 @@ finish_with_care(const struct stream *stream, struct rte_mbuf **mbufs, unsigned 
 }
 
 bool
-lane_build(struct lane *lane, struct vn_outbox *outbox, unsigned int count, uint64_t now)
+lane_build(struct lane *lane, struct vn_tx_buffer *buffer, unsigned int count, uint64_t now)
 {
 	const struct stream *stream = lane->stream;
-	struct rte_mbuf **mbufs = outbox->mbufs;
+	struct rte_mbuf **mbufs = buffer->mbufs;
 	const uint64_t flow = lane->flow;
 	const uint32_t position = lane->position, sequence = lane->stamp.sequence;
 
 	if (unlikely(rte_mempool_get_bulk(stream->pool, (void **)mbufs, count) < 0))
 		return false;
 	lane->stamp.time = now;
-	outbox->bytes = (uint64_t)count * stream->cycle.len[0];
+	buffer->bytes = (uint64_t)count * stream->cycle.len[0];
 	if (stream->method == CONSTANT || stream->method == PREFILLED)
 		cast_constant(stream, mbufs, count);
 	else if (stream->method == IN_RUNS)
 		cast_in_runs(lane, mbufs, count);
 	else
-		outbox->bytes = cast_singly(lane, mbufs, count);
-	if (unlikely(stream->offloads || stream->chains) &&
-	    !finish_with_care(stream, mbufs, count)) {
+		buffer->bytes = cast_singly(lane, mbufs, count);
+	if (unlikely(stream->offloads || stream->chains) && !finish_slow(stream, mbufs, count)) {
 		rte_pktmbuf_free_bulk(mbufs, count);
 		lane->flow = flow;
 		lane->position = position;
@@ -344,7 +343,7 @@ lane_build(struct lane *lane, struct vn_outbox *outbox, unsigned int count, uint
 	}
 	lane->next += (uint64_t)count * lane->stride;
 	lane->left -= count;
-	outbox->first = 0;
-	outbox->count = count;
+	buffer->first = 0;
+	buffer->count = count;
 	return true;
 }

@@ -4,7 +4,7 @@
 #ifndef PKTGEN_FIELD_H
 #define PKTGEN_FIELD_H
 
-#include "runtime/option.h"
+#include "config/option.h"
 
 /* Only a field's last 4 bytes vary. */
 struct field {

@@ -4,7 +4,7 @@
 #ifndef PKTGEN_RATE_H
 #define PKTGEN_RATE_H
 
-#include "runtime/option.h"
+#include "config/option.h"
 
 /* What a frame of so many bytes in memory takes on the wire, with its FCS, preamble and gap. */
 static inline uint64_t

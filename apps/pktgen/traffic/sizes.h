@@ -4,7 +4,7 @@
 #ifndef PKTGEN_SIZES_H
 #define PKTGEN_SIZES_H
 
-#include "runtime/option.h"
+#include "config/option.h"
 
 #define SIZES_MAX_ITEMS 32
 #define SIZES_MAX_CYCLE 65536

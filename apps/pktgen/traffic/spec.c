@@ -85,7 +85,7 @@ complete_ips(struct stream_spec *spec)
 			field->count = field->random ? DEFAULT_IPS : 1;
 		}
 		if ((field->size == 16) != spec->ipv6.on)
-			return spec_reject(spec,
+			return spec_reject(spec, "src-ip dst-ip ipv6",
 					   "IPv4 and IPv6 are mixed: make --src-ip, --dst-ip and "
 					   "--ipv6 agree");
 	}
@@ -170,7 +170,7 @@ complete_sizes(struct stream_spec *spec, bool stamped)
 	if (sizes->imix)
 		sizes->item[0].min = sizes->item[0].max = least;
 	if (sizes_smallest(sizes) < least)
-		return spec_reject(spec,
+		return spec_reject(spec, "size",
 				   "--size %u is too small for these headers%s: use at least %u",
 				   sizes_smallest(sizes), stamped ? " and a stamp" : "", least);
 	return 0;
@@ -184,17 +184,17 @@ spec_complete(struct stream_spec *spec, const struct stream_spec *defaults, bool
 	inherit(spec, defaults);
 	if (spec->proto == PROTO_ICMP && own_ports)
 		return spec_reject(
-			spec,
+			spec, "proto src-port dst-port",
 			"ICMP has no ports: drop --src-port and --dst-port, or use --proto udp");
 	if (spec->proto == PROTO_ICMP)
 		spec->fields[SRC_PORT] = spec->fields[DST_PORT] = (struct field){0};
 	if (complete_ips(spec) < 0)
-		return -EINVAL;
+		return -VN_INVALID;
 	complete_others(spec);
 	if (spec->flows && combinations(spec) == 1)
 		widen_for_flows(spec);
 	if (spec->flows > combinations(spec))
-		return spec_reject(spec,
+		return spec_reject(spec, "flows",
 				   "--flows %" PRIu64
 				   " is more than the ranges hold: use at most %" PRIu64
 				   ", or widen a range of addresses or ports",

@@ -12,8 +12,8 @@
 #include "field.h"
 #include "measure/stamp.h"
 #include "packet/packet.h"
+#include "port/port.h"
 #include "rate.h"
-#include "runtime/runtime.h"
 #include "sizes.h"
 
 #define STREAM_HEAD 128 /* holds any headers and a stamp; the rest of a frame is zeros */
@@ -47,8 +47,9 @@ struct choice {
 
 /* What the user asked for. Zeros mean not given. */
 struct stream_spec {
-	char name[64];
-	uint64_t port; /* its number, plus 1 */
+	char name[MAX_STREAM_NAME];
+	const struct vn_section *section; /* of the file, or NULL */
+	uint64_t port;                    /* its number, plus 1 */
 	uint64_t proto, flows;
 	struct choice ipv6;
 	struct vlans vlans;
@@ -115,10 +116,10 @@ bool spec_varies(const struct stream_spec *spec);
 /* The same traffic in the other direction, with its MACs left to choose. */
 struct stream_spec spec_reverse(const struct stream_spec *spec);
 
-/* Log bad input, under the stream's name if it has one. */
-#define spec_reject(spec, format, ...)                                                             \
-	vn_bad_input("%s%s%s" format, (spec)->name[0] ? "stream '" : "", (spec)->name,             \
-		     (spec)->name[0] ? "': " : "", ##__VA_ARGS__)
+/* Raise bad input in these keys, under the stream's name if it has one. */
+#define spec_reject(spec, keys, format, ...)                                                       \
+	vn_bad_key((spec)->section, keys, "%s%s%s" format, (spec)->name[0] ? "stream '" : "",      \
+		   (spec)->name, (spec)->name[0] ? "': " : "", ##__VA_ARGS__)
 
 /* template.c. Work out all that is the same for each frame. Returns false if memory runs out. */
 bool stream_compile(struct stream *stream, uint64_t seed);
@@ -146,6 +147,6 @@ void stream_seal(struct stream *stream);
 void stream_prefill(struct stream *stream);
 
 /* The pool's buffers must be zero past STREAM_HEAD. Returns false if it runs dry. */
-bool lane_build(struct lane *lane, struct vn_outbox *outbox, unsigned int count, uint64_t now);
+bool lane_build(struct lane *lane, struct vn_tx_buffer *buffer, unsigned int count, uint64_t now);
 
 #endif

@@ -127,7 +127,7 @@ add_up(struct stream *stream)
 static uint64_t
 offload_flags(const struct stream *stream)
 {
-	const uint64_t enabled = stream->port->conf.txmode.offloads;
+	const uint64_t enabled = stream->port->tx_offloads;
 	const struct vn_headers *headers = &stream->headers;
 	uint64_t flags = 0;
 

@@ -59,8 +59,7 @@ shut_off_in_child(void)
 {
 	struct vecring *link;
 
-	LIST_FOREACH(link, &links, entry)
-	{
+	LIST_FOREACH (link, &links, entry) {
 		shut_off(&link->rx);
 		shut_off(&link->tx);
 		link->reader.ring = NULL;
@@ -68,7 +67,7 @@ shut_off_in_child(void)
 		link->up = false;
 		link->status_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 		link->status = (struct vecring_error){
-			"the link was opened before fork(): open it in the process that uses it"};
+			.text = "the link was opened before fork(): open it in the process that uses it"};
 	}
 	unlock_links();
 }

@@ -89,7 +89,7 @@ struct vecring *
 vecring_open(const char *name, char *error, size_t error_size)
 {
 	struct vecring *link = aligned_alloc(alignof(struct vecring), sizeof(*link));
-	struct vecring_error cause = {"out of memory"};
+	struct vecring_error cause = {.text = "out of memory"};
 	int ret = -ENOMEM;
 
 	if (link) {

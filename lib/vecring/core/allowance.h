@@ -4,7 +4,7 @@
 #ifndef VECRING_ALLOWANCE_H
 #define VECRING_ALLOWANCE_H
 
-#include "common/clock.h"
+#include "util/clock.h"
 
 struct vecring_allowance {
 	uint64_t burst;

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/text.h"
 #include "wire.h"
 
 #define MAX_SPEED 1600000 /* the fastest Ethernet */
@@ -326,11 +327,10 @@ apply(struct vecring_config *config, char *argument, struct vecring_error *error
 
 	if (key[0] == '\0' && !argument)
 		return 0;
-	/* Other drivers' arguments have underscores. */
-	for (char *at = key; (at = strpbrk(at, "_ "));)
-		*at = '-';
+	vn_normalise_key(key);
+	snprintf(error->key, sizeof(error->key), "%s", key);
 	for (size_t i = 0; i < LENGTH(settings); i++) {
-		if (strcasecmp(key, settings[i].key) != 0)
+		if (strcmp(key, settings[i].key) != 0)
 			continue;
 		if (!argument && settings[i].set == set_master)
 			value = "true";
@@ -372,6 +372,7 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 		.group = -1,
 		.mode = -1,
 	};
+	error->key[0] = '\0';
 	if (set_dir(config, vecring_default_dir()))
 		return vecring_fail(error, EINVAL,
 				    "VECRING_DIR is too long: use 1023 bytes at most");
@@ -386,6 +387,7 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 		if (ret < 0)
 			return ret;
 	}
+	snprintf(error->key, sizeof(error->key), "%s", config->has_peer_mac ? "peer-mac" : "");
 	if (config->domain[0] == '\0' || config->link[0] == '\0')
 		return vecring_fail(error, EINVAL, "no %s is named: add domain=NAME,link=NAME",
 				    config->domain[0] ? "link" : "domain");

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/text.h"
+#include "util/text.h"
 
 #define SUFFIX ".mac"
 

@@ -11,8 +11,8 @@
 #ifndef VECRING_QUEUE_H
 #define VECRING_QUEUE_H
 
-#include "common/count.h"
 #include "ring.h"
+#include "util/count.h"
 
 struct vecring_queue {
 	_Atomic(struct vecring_ring *) ring;

@@ -14,8 +14,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/clock.h"
 #include "config.h"
+#include "util/clock.h"
 
 struct vecring_tuner {
 	bool stream; /* the answer */

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "common/clock.h"
 #include "handle.h"
+#include "util/clock.h"
 
 #define MOST_AT_ONCE 4096 /* so that a caller of pcap_dispatch() gets its turn on a busy link */
 #define PEER_WAIT_MS 2000

@@ -3,24 +3,12 @@
 /* The life of a net_vecring port: probe, configure, start, stop, remove. */
 #include <ethdev_vdev.h>
 
-#include "common/mbuf.h"
+#include "packet/mbuf.h"
 #include "port.h"
 #include "vecring/core/peer_mac.h"
 
 #define MAX_MTU (VECRING_MAX_FRAME - RTE_ETHER_HDR_LEN)
 #define MIN_TSO_LINES 2048 /* a large frame's segments go into the ring at once */
-
-RTE_LOG_REGISTER(vecring_logtype, pmd.net.vecring, NOTICE);
-
-static const struct {
-	eth_rx_burst_t rx;
-	eth_tx_burst_t tx;
-	vecring_mirror_fn *mirror;
-} bursts[VECRING_ISA_COUNT] = {
-	[VECRING_ISA_SSE] = {vecring_rx_sse, vecring_tx_sse, vecring_mirror_sse},
-	[VECRING_ISA_AVX2] = {vecring_rx_avx2, vecring_tx_avx2, vecring_mirror_avx2},
-	[VECRING_ISA_AVX512] = {vecring_rx_avx512, vecring_tx_avx512, vecring_mirror_avx512},
-};
 
 static int
 get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
@@ -84,21 +72,6 @@ setup_tx_queue(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors __rte_
 	txq->tuner = vecring_tuner_make(port->config.store);
 	dev->data->tx_queues[id] = txq;
 	return 0;
-}
-
-void
-vecring_warn_if_remote(struct vecring_port *port)
-{
-	int memory = port->config.node, lcore = (int)rte_socket_id();
-
-	if (memory < 0 || lcore == SOCKET_ID_ANY || lcore == memory ||
-	    atomic_exchange(&port->node_warned, true))
-		return;
-	rte_log(RTE_LOG_WARNING, vecring_logtype,
-		"vecring:%s/%s: socket= asks for NUMA node %d but lcore %u is on node %d, which is "
-		"slower: use socket=%d, or an lcore of node %d\n",
-		port->config.domain, port->config.link, memory, rte_lcore_id(), lcore, lcore,
-		memory);
 }
 
 static int
@@ -276,6 +249,24 @@ choose_mac(struct vecring_port *port, uint8_t mac[RTE_ETHER_ADDR_LEN])
 		rte_eth_random_addr(mac);
 }
 
+/* With room for every queue, so that their counters survive a reconfiguration. */
+static struct vecring_port *
+allocate_port(void)
+{
+	struct {
+		struct vecring_port port;
+		struct vecring_rxq rxq[VECRING_MAX_QUEUES];
+		struct vecring_txq txq[VECRING_MAX_QUEUES];
+	} *block = rte_zmalloc("vecring", sizeof(*block), alignof(struct vecring_rxq));
+
+	if (!block)
+		return NULL;
+	block->port.rxq = block->rxq;
+	block->port.txq = block->txq;
+	block->port.queue_count = VECRING_MAX_QUEUES;
+	return &block->port;
+}
+
 static int
 create_port(struct rte_vdev_device *vdev, const struct vecring_config *config)
 {
@@ -286,8 +277,7 @@ create_port(struct rte_vdev_device *vdev, const struct vecring_config *config)
 	if (!dev)
 		return -ENOMEM;
 	data = dev->data;
-	port = rte_zmalloc("vecring", sizeof(*port), alignof(struct vecring_port));
-	data->dev_private = port;
+	port = data->dev_private = allocate_port();
 	data->mac_addrs = rte_calloc("vecring", VECRING_MAX_MACS, sizeof(*data->mac_addrs), 0);
 	if (!port || !data->mac_addrs) {
 		rte_eth_dev_release_port(dev);
@@ -303,9 +293,9 @@ create_port(struct rte_vdev_device *vdev, const struct vecring_config *config)
 	data->numa_node = config->node;
 	data->dev_flags |= RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
 	dev->dev_ops = &vecring_ops;
-	dev->rx_pkt_burst = bursts[config->isa].rx;
-	dev->tx_pkt_burst = bursts[config->isa].tx;
-	vecring_port(dev)->mirror = bursts[config->isa].mirror;
+	dev->rx_pkt_burst = vecring_bursts[config->isa].rx;
+	dev->tx_pkt_burst = vecring_bursts[config->isa].tx;
+	vecring_port(dev)->mirror = vecring_bursts[config->isa].mirror;
 	dev->rx_queue_count = count_rx_queue;
 	rte_eth_dev_probing_finish(dev);
 	return 0;

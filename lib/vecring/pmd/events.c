@@ -4,8 +4,8 @@
 #include <rte_alarm.h>
 #include <rte_interrupts.h>
 
-#include "common/text.h"
 #include "offload.h"
+#include "util/text.h"
 #include "vecring/core/peer_mac.h"
 
 static cpu_set_t control_cpus;
@@ -59,15 +59,6 @@ notify_application(void *dev)
 	rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_INTR_LSC, NULL);
 }
 
-static void
-link_log(struct vecring_link_owner *owner, enum vecring_log_level level, const char *text)
-{
-	const struct vecring_config *config = owner->config;
-
-	rte_log(level == VECRING_LOG_WARNING ? RTE_LOG_WARNING : RTE_LOG_INFO, vecring_logtype,
-		"vecring:%s/%s: %s\n", config->domain, config->link, text);
-}
-
 /* The application has read its address by now, so one that the master gave later comes too late. */
 static void
 warn_of_late_mac(struct vecring_port *port)
@@ -83,7 +74,7 @@ warn_of_late_mac(struct vecring_port *port)
 		 "the master expects this end to use " VN_MAC_FORMAT ", and the port has "
 		 "another address: restart this program, or give it that mac=",
 		 VN_MAC_BYTES(mac));
-	link_log(&port->owner, VECRING_LOG_WARNING, line.text);
+	vecring_log(&port->owner, VECRING_LOG_WARNING, line.text);
 }
 
 static void
@@ -118,7 +109,7 @@ vecring_link_up(struct rte_eth_dev *dev)
 		return 0;
 	ret = vecring_link_open(&port->link, &port->owner, &error);
 	if (ret < 0)
-		link_log(&port->owner, VECRING_LOG_WARNING, error.text);
+		vecring_log(&port->owner, VECRING_LOG_WARNING, error.text);
 	return ret;
 }
 
@@ -179,7 +170,7 @@ vecring_events_start(struct rte_eth_dev *dev)
 	owner->cpus = link_cpus();
 	owner->sleeps = dev->data->dev_conf.intr_conf.rxq;
 	owner->changed = link_changed;
-	owner->log = link_log;
+	owner->log = vecring_log;
 	port->started = true;
 
 	for (unsigned int i = 0; ret == 0 && i < dev->data->nb_rx_queues; i++)

@@ -74,22 +74,9 @@ rte_pmd_vecring_tx_arm(uint16_t port_id, uint16_t queue_id)
 int
 rte_pmd_vecring_status(uint16_t port_id, struct rte_pmd_vecring_status *status)
 {
-	struct vecring_link_status link = {.state = "off"};
-	const struct vecring_port *port;
-
 	if (!find_owner(port_id))
 		return -ENOTSUP;
-	port = vecring_port(&rte_eth_devices[port_id]);
-	if (port->link)
-		vecring_link_describe(port->link, &link);
-	*status = (struct rte_pmd_vecring_status){.domain = port->config.domain,
-						  .link = port->config.link,
-						  .state = link.state,
-						  .master = port->config.master,
-						  .peer_pid = link.peer_pid,
-						  .peer_queues = link.peer_rings,
-						  .rx_fill = link.rx_fill,
-						  .tx_fill = link.tx_fill};
+	vecring_port_status(vecring_port(&rte_eth_devices[port_id]), status);
 	return 0;
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The state of a net_vecring port, shared by the files of the driver. */
+/* The state of a net_vecring port, shared by the files of the driver and by a switch's links. */
 #ifndef VECRING_PORT_H
 #define VECRING_PORT_H
 
@@ -75,9 +75,9 @@ typedef uint16_t vecring_mirror_fn(struct vecring_txq *txq, struct rte_mbuf *con
 				   uint16_t count, uint32_t origin);
 
 struct vecring_port {
-	/* Queues live here, not on the heap, so that their counters survive a reconfiguration. */
-	struct vecring_rxq rxq[VECRING_MAX_QUEUES];
-	struct vecring_txq txq[VECRING_MAX_QUEUES];
+	struct vecring_rxq *rxq;
+	struct vecring_txq *txq;
+	unsigned int queue_count; /* that there is room for, each way */
 
 	_Atomic bool promiscuous;
 	_Atomic bool all_multicast;
@@ -87,7 +87,7 @@ struct vecring_port {
 	_Atomic uint32_t multicast_count;
 	_Atomic bool sets_ptypes;
 
-	struct rte_eth_dev *dev;
+	struct rte_eth_dev *dev; /* NULL for a switch's link */
 	vecring_mirror_fn *mirror;
 	uint64_t accepted_features; /* that the application has asked for by name */
 	bool mac_from_master;       /* the port has no mac=, and is a client */
@@ -116,7 +116,15 @@ uint16_t vecring_tx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 vecring_mirror_fn vecring_mirror_sse, vecring_mirror_avx2, vecring_mirror_avx512;
 
-/* ethdev.c */
+/* port.c */
+extern const struct vecring_bursts {
+	eth_rx_burst_t rx;
+	eth_tx_burst_t tx;
+	vecring_mirror_fn *mirror;
+} vecring_bursts[VECRING_ISA_COUNT];
+
+void vecring_log(struct vecring_link_owner *owner, enum vecring_log_level level, const char *text);
+void vecring_port_status(const struct vecring_port *port, struct rte_pmd_vecring_status *status);
 __attribute__((cold)) void vecring_warn_if_remote(struct vecring_port *port);
 
 /* Only a queue's first frames tell which lcore it has. */
@@ -161,6 +169,16 @@ const uint32_t *vecring_ptypes_list(struct rte_eth_dev *dev);
 #endif
 
 /* stats.c */
+enum vecring_source {
+	VECRING_RX_QUEUES,
+	VECRING_TX_QUEUES,
+	VECRING_LINK,
+};
+
+/* Since the last reset. The counter is a queue's or the link's, as the source is. */
+uint64_t vecring_total(const struct vecring_port *port, enum vecring_source source,
+		       unsigned int counter);
+
 #if RTE_VERSION >= RTE_VERSION_NUM(25, 11, 0, 0)
 int vecring_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
 		      struct eth_queue_stats *queues);

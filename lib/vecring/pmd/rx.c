@@ -4,7 +4,7 @@
 #include "offload.h"
 
 #include "classify.h"
-#include "common/mbuf.h"
+#include "packet/mbuf.h"
 #include "vecring/core/reader.h"
 
 /* Make an mbuf raw again. */

@@ -1,29 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "port.h"
 
-enum source {
-	RX_QUEUES,
-	TX_QUEUES,
-	LINK,
-};
-
 static const struct {
 	const char *name;
-	enum source source;
+	enum vecring_source source;
 	unsigned int counter;
 } xstats[] = {
-	{"rx_oversize_drops", RX_QUEUES, VECRING_OVERSIZE},
-	{"rx_malformed_drops", RX_QUEUES, VECRING_MALFORMED},
-	{"rx_filtered_drops", RX_QUEUES, VECRING_FILTERED},
-	{"rx_abandoned_drops", LINK, VECRING_RX_ABANDONED},
-	{"tx_oversize_drops", TX_QUEUES, VECRING_OVERSIZE},
-	{"tx_malformed_drops", TX_QUEUES, VECRING_MALFORMED},
-	{"tx_unread_drops", LINK, VECRING_TX_UNREAD},
-	{"tx_streamed_packets", TX_QUEUES, VECRING_STREAMED},
-	{"tx_offloaded_packets", TX_QUEUES, VECRING_OFFLOADED},
-	{"link_connections", LINK, VECRING_CONNECTIONS},
-	{"link_peers_refused", LINK, VECRING_PEERS_REFUSED},
-	{"link_protocol_errors", LINK, VECRING_PROTOCOL_ERRORS},
+	{"rx_oversize_drops", VECRING_RX_QUEUES, VECRING_OVERSIZE},
+	{"rx_malformed_drops", VECRING_RX_QUEUES, VECRING_MALFORMED},
+	{"rx_filtered_drops", VECRING_RX_QUEUES, VECRING_FILTERED},
+	{"rx_abandoned_drops", VECRING_LINK, VECRING_RX_ABANDONED},
+	{"tx_oversize_drops", VECRING_TX_QUEUES, VECRING_OVERSIZE},
+	{"tx_malformed_drops", VECRING_TX_QUEUES, VECRING_MALFORMED},
+	{"tx_unread_drops", VECRING_LINK, VECRING_TX_UNREAD},
+	{"tx_streamed_packets", VECRING_TX_QUEUES, VECRING_STREAMED},
+	{"tx_offloaded_packets", VECRING_TX_QUEUES, VECRING_OFFLOADED},
+	{"link_connections", VECRING_LINK, VECRING_CONNECTIONS},
+	{"link_peers_refused", VECRING_LINK, VECRING_PEERS_REFUSED},
+	{"link_protocol_errors", VECRING_LINK, VECRING_PROTOCOL_ERRORS},
 };
 
 static uint64_t
@@ -32,16 +26,16 @@ since_reset(const struct vecring_counters *counters, unsigned int counter)
 	return counters->value[counter] - counters->base[counter];
 }
 
-static uint64_t
-total(const struct vecring_port *port, enum source source, unsigned int counter)
+uint64_t
+vecring_total(const struct vecring_port *port, enum vecring_source source, unsigned int counter)
 {
 	uint64_t sum = 0;
 
-	if (source == LINK)
+	if (source == VECRING_LINK)
 		return port->owner.counters[counter] - port->link_counter_base[counter];
-	for (unsigned int i = 0; i < VECRING_MAX_QUEUES; i++)
-		sum += since_reset(source == RX_QUEUES ? &port->rxq[i].counters
-						       : &port->txq[i].counters,
+	for (unsigned int i = 0; i < port->queue_count; i++)
+		sum += since_reset(source == VECRING_RX_QUEUES ? &port->rxq[i].counters
+							       : &port->txq[i].counters,
 				   counter);
 	return sum;
 }
@@ -59,20 +53,20 @@ vecring_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 #endif
 	const struct vecring_port *port = vecring_port(dev);
 
-	stats->ipackets = total(port, RX_QUEUES, VECRING_PACKETS);
-	stats->ibytes = total(port, RX_QUEUES, VECRING_BYTES);
-	stats->imissed = total(port, LINK, VECRING_RX_ABANDONED);
-	stats->ierrors = total(port, RX_QUEUES, VECRING_OVERSIZE) +
-			 total(port, RX_QUEUES, VECRING_MALFORMED);
-	stats->rx_nombuf = total(port, RX_QUEUES, VECRING_NO_MBUF);
-	stats->opackets = total(port, TX_QUEUES, VECRING_PACKETS);
-	stats->obytes = total(port, TX_QUEUES, VECRING_BYTES);
-	stats->oerrors = total(port, TX_QUEUES, VECRING_OVERSIZE) +
-			 total(port, TX_QUEUES, VECRING_MALFORMED) +
-			 total(port, LINK, VECRING_TX_UNREAD);
+	stats->ipackets = vecring_total(port, VECRING_RX_QUEUES, VECRING_PACKETS);
+	stats->ibytes = vecring_total(port, VECRING_RX_QUEUES, VECRING_BYTES);
+	stats->imissed = vecring_total(port, VECRING_LINK, VECRING_RX_ABANDONED);
+	stats->ierrors = vecring_total(port, VECRING_RX_QUEUES, VECRING_OVERSIZE) +
+			 vecring_total(port, VECRING_RX_QUEUES, VECRING_MALFORMED);
+	stats->rx_nombuf = vecring_total(port, VECRING_RX_QUEUES, VECRING_NO_MBUF);
+	stats->opackets = vecring_total(port, VECRING_TX_QUEUES, VECRING_PACKETS);
+	stats->obytes = vecring_total(port, VECRING_TX_QUEUES, VECRING_BYTES);
+	stats->oerrors = vecring_total(port, VECRING_TX_QUEUES, VECRING_OVERSIZE) +
+			 vecring_total(port, VECRING_TX_QUEUES, VECRING_MALFORMED) +
+			 vecring_total(port, VECRING_LINK, VECRING_TX_UNREAD);
 
 	for (unsigned int i = 0;
-	     queues && i < RTE_MIN(VECRING_MAX_QUEUES, (unsigned int)RTE_ETHDEV_QUEUE_STAT_CNTRS);
+	     queues && i < RTE_MIN(port->queue_count, (unsigned int)RTE_ETHDEV_QUEUE_STAT_CNTRS);
 	     i++) {
 		const struct vecring_counters *rx = &port->rxq[i].counters;
 		const struct vecring_counters *tx = &port->txq[i].counters;
@@ -99,7 +93,7 @@ vecring_stats_reset(struct rte_eth_dev *dev)
 {
 	struct vecring_port *port = vecring_port(dev);
 
-	for (unsigned int i = 0; i < VECRING_MAX_QUEUES; i++) {
+	for (unsigned int i = 0; i < port->queue_count; i++) {
 		reset(&port->rxq[i].counters);
 		reset(&port->txq[i].counters);
 	}
@@ -113,7 +107,8 @@ vecring_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *values, unsign
 {
 	for (unsigned int i = 0; size >= RTE_DIM(xstats) && i < RTE_DIM(xstats); i++) {
 		values[i].id = i;
-		values[i].value = total(vecring_port(dev), xstats[i].source, xstats[i].counter);
+		values[i].value =
+			vecring_total(vecring_port(dev), xstats[i].source, xstats[i].counter);
 	}
 	return RTE_DIM(xstats);
 }

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "mirroring.h"
+
+#include "ports/link/mirror.h"
+
+static struct vn_mirror mirror;
+static uint64_t default_direction;
+static struct vn_hook *hooks[VN_MAX_PORTS];
+
+int
+mirroring_plan(const struct options *options)
+{
+	mirror.filter = options->mirror_filter;
+	default_direction = options->mirror_direction ?: DIRECTIONS_BOTH;
+	return options->mirror ? vn_mirror_open(&mirror, options->mirror->parsed) : 0;
+}
+
+static unsigned int
+directions_of(const struct vn_port *port)
+{
+	return mirror.port ? (port_keys(port)->mirror ?: default_direction) & DIRECTIONS_BOTH : 0;
+}
+
+int
+mirroring_watch(struct vn_port *port)
+{
+	if (port_keys(port)->mirror && !mirror.port)
+		return vn_bad_key(
+			port->spec->section, "mirror",
+			"%s has a mirror key, and there is no mirror: start with --mirror",
+			port->name);
+	return vn_mirror_watch(&mirror, port, directions_of(port), &hooks[port->id]);
+}
+
+void
+mirroring_release(const struct vn_port *port)
+{
+	free(hooks[port->id]);
+	hooks[port->id] = NULL;
+}
+
+const char *
+mirroring_direction(const struct vn_port *port)
+{
+	static const char *const names[] = {"none", "rx", "tx", "both"};
+
+	return names[directions_of(port)];
+}

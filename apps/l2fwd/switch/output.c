@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * With --push-back, an input stays unread while one of its outputs is full. An output that has
+ * taken nothing for that long is stalled: it is still offered each burst, and loses it at once.
+ */
+#include "output.h"
+
+#include <sys/mman.h>
+
+#include "sched/stop.h"
+
+#define SHORTEST_RETRY (20 * VN_US)
+#define LONGEST_RETRY VN_MS
+
+VN_DROP_REASON(drop_no_buffer, "tx_no_buffer");
+
+/* Only the pages that are used cost anything. */
+static void *
+reserve(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	return memory;
+}
+
+int
+output_plan(struct vswitch *sw)
+{
+	const unsigned int batches = sw->push_back ? MAX_BATCHES : 1;
+
+	sw->buffer_size =
+		RTE_CACHE_LINE_ROUNDUP(offsetof(struct vn_tx_buffer, mbufs) +
+				       RTE_ALIGN_CEIL(vn_port_policy.burst, 4) * sizeof(void *));
+	sw->workers = reserve(rte_lcore_count() * sizeof(*sw->workers));
+	for (unsigned int i = 0; i < rte_lcore_count() * batches; i++) {
+		/* The last buffer is whole, so that each is a valid structure. */
+		char *buffers =
+			reserve(VN_MAX_PORTS * sw->buffer_size + sizeof(struct vn_tx_buffer));
+
+		if (!sw->workers || !buffers)
+			return vn_no_memory();
+
+		struct switch_worker *worker = &sw->workers[i / batches];
+		struct batch *batch = &worker->batches[i % batches];
+
+		batch->buffers = buffers;
+		batch->next = worker->free;
+		worker->free = batch;
+	}
+	return 0;
+}
+
+static inline void
+clear(struct vn_tx_buffer *buffer)
+{
+	buffer->first = buffer->count = 0;
+	buffer->bytes = 0;
+}
+
+static inline void
+give_back(struct switch_task *self)
+{
+	struct batch *batch = self->batch;
+
+	batch->holder = NULL;
+	batch->next = self->worker->free;
+	self->worker->free = batch;
+	self->batch = NULL;
+	self->task.wake_at = VN_NEVER;
+}
+
+/* "*oldest" is the earliest time since which an output that is worth waiting for has been full. */
+static __rte_noinline bool
+should_wait(const struct vswitch *sw, struct output *output, uint64_t *oldest)
+{
+	uint64_t now;
+
+	if (sw->push_back == 0)
+		return false;
+	now = vn_now();
+	output->full_since = output->full_since ?: now;
+	if (now - output->full_since >= sw->push_back || vn_overdue(now))
+		return false;
+	*oldest = RTE_MIN(*oldest, output->full_since);
+	return true;
+}
+
+/* Tries grow further apart as the wait goes on. */
+static __rte_noinline enum vn_task_state
+wait_for_room(struct switch_task *self, uint64_t since, bool progress)
+{
+	const uint64_t now = vn_now();
+
+	self->batch->holder = self;
+	self->task.wake_at = now + RTE_MAX((uint64_t)SHORTEST_RETRY,
+					   RTE_MIN((now - since) / 4, (uint64_t)LONGEST_RETRY));
+	return progress ? VN_BUSY : VN_WAIT_TIME;
+}
+
+enum vn_task_state
+output_send(struct switch_task *self, uint32_t longest)
+{
+	const struct vswitch *sw = self->sw;
+	struct batch *batch = self->batch;
+	uint64_t oldest = VN_NEVER;
+	bool progress = longest > 0;
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < batch->count; i++) {
+		const unsigned int id = batch->outputs[i];
+		struct vn_tx_buffer *buffer = batch_buffer(batch, sw->buffer_size, id);
+		struct output *output = &self->worker->outputs[id];
+		struct vn_queue *txq = output->txq;
+
+		if (unlikely(longest + RTE_VLAN_HLEN > txq->max_untagged))
+			vn_tx_buffer_filled(buffer, vn_drop_oversize(txq, vn_tx_oversize,
+								     buffer->mbufs, buffer->count));
+		if (likely(buffer->count > 0 && vn_tx_buffer_send(buffer, txq) > 0)) {
+			output->full_since = 0;
+			progress = true;
+		}
+		if (unlikely(buffer->count > 0)) {
+			if (should_wait(sw, output, &oldest)) {
+				batch->outputs[kept++] = id;
+				continue;
+			}
+			vn_tx_buffer_give_up(buffer, txq);
+		}
+		clear(buffer);
+	}
+	batch->count = kept;
+	if (unlikely(kept > 0))
+		return wait_for_room(self, oldest, progress);
+	give_back(self);
+	return VN_BUSY;
+}
+
+static void
+forget_in_batch(struct switch_task *holder, unsigned int leaving)
+{
+	struct batch *batch = holder->batch;
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < batch->count; i++) {
+		const unsigned int id = batch->outputs[i];
+		struct vn_tx_buffer *buffer = batch_buffer(batch, holder->sw->buffer_size, id);
+
+		if (id != leaving && holder->id != leaving) {
+			batch->outputs[kept++] = id;
+			continue;
+		}
+		vn_tx_buffer_give_up(buffer, holder->worker->outputs[id].txq);
+		clear(buffer);
+	}
+	batch->count = kept;
+	if (kept == 0)
+		give_back(holder);
+}
+
+void
+output_forget(struct vswitch *sw, unsigned int worker, unsigned int id)
+{
+	struct switch_worker *own = &sw->workers[worker];
+
+	for (unsigned int i = 0; i < MAX_BATCHES; i++)
+		if (own->batches[i].holder)
+			forget_in_batch(own->batches[i].holder, id);
+	own->outputs[id] = (struct output){0};
+}

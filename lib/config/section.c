@@ -1,0 +1,341 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "section.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/text.h"
+
+struct vn_section *
+vn_section_new(const char *name, struct vn_location location)
+{
+	struct vn_section *section = calloc(1, sizeof(*section));
+
+	if (section)
+		*section = (struct vn_section){.name = strdup(name), .location = location};
+	if (section && section->name)
+		return section;
+	free(section);
+	return NULL;
+}
+
+void
+vn_section_free(struct vn_section *section)
+{
+	if (!section)
+		return;
+	for (unsigned int i = 0; i < section->count; i++) {
+		free(section->entries[i].word);
+		free(section->entries[i].key);
+		free(section->entries[i].value);
+	}
+	free(section->entries);
+	free(section->name);
+	free(section->text);
+	free(section->source);
+	free(section);
+}
+
+bool
+vn_sections_add(struct vn_sections *list, struct vn_section *section)
+{
+	struct vn_section **longer = reallocarray(list->section, list->count + 1, sizeof(void *));
+
+	if (!longer)
+		return false;
+	list->section = longer;
+	list->section[list->count++] = section;
+	return true;
+}
+
+static char *
+copy_trimmed(const char *text, size_t len)
+{
+	for (; len > 0 && isblank((unsigned char)*text); len--)
+		text++;
+	while (len > 0 && isblank((unsigned char)text[len - 1]))
+		len--;
+	return strndup(text, len);
+}
+
+static struct vn_entry *
+add_entry(struct vn_section *section, struct vn_location location)
+{
+	if (section->count == section->capacity) {
+		const unsigned int capacity = 2 * section->capacity + 4;
+		struct vn_entry *larger = reallocarray(section->entries, capacity, sizeof(*larger));
+
+		if (!larger)
+			return NULL;
+		section->entries = larger;
+		section->capacity = capacity;
+	}
+	section->entries[section->count] = (struct vn_entry){.location = location};
+	return &section->entries[section->count++];
+}
+
+static bool
+add_word(struct vn_section *section, const char *word, size_t len, struct vn_location location)
+{
+	struct vn_entry *entry = add_entry(section, location);
+	const char *equals = memchr(word, '=', len);
+
+	if (!entry)
+		return false;
+	entry->word = strndup(word, len);
+	entry->key = copy_trimmed(word, equals ? (size_t)(equals - word) : len);
+	entry->value = equals ? copy_trimmed(equals + 1, word + len - equals - 1) : NULL;
+	if (!entry->word || !entry->key || (equals && !entry->value))
+		return false;
+	vn_normalise_key(entry->key);
+	return true;
+}
+
+bool
+vn_section_add_words(struct vn_section *section, const char *text, struct vn_location location)
+{
+	char *longer;
+
+	if (asprintf(&longer, "%s,%s", section->text, text) < 0)
+		return false;
+	free(section->text);
+	section->text = longer;
+	do {
+		const size_t len = strcspn(text, ",");
+
+		if (!add_word(section, text, len, location))
+			return false;
+		text += len;
+	} while (*text++ == ',');
+	return true;
+}
+
+struct vn_section *
+vn_section_of_port(const char *text, const char *source, struct vn_location location)
+{
+	struct vn_section *section = vn_section_new(text, location);
+	const size_t len = strcspn(text, ",");
+
+	if (!section)
+		return NULL;
+	section->name[len] = '\0';
+	section->text = strdup(section->name);
+	section->source = strdup(source);
+	if (section->text && section->source &&
+	    (text[len] == '\0' || vn_section_add_words(section, text + len + 1, location)))
+		return section;
+	vn_section_free(section);
+	return NULL;
+}
+
+static void
+override(struct vn_entry *old, const struct vn_entry *new)
+{
+	const struct vn_location at = old->location;
+
+	old->overridden = true;
+	if (!at.file ||
+	    (strcmp(old->key, new->key) == 0 && strcmp(old->value ?: "", new->value ?: "") == 0))
+		return;
+	if (new->location.file)
+		vn_log("%s:%u: ignoring %s, since line %u sets it too", at.file, at.line, old->key,
+		       new->location.line);
+	else
+		vn_log("%s:%u: ignoring %s, since the command line sets it too", at.file, at.line,
+		       old->key);
+}
+
+/* Two options may share a field, as a switch and its negation do. */
+static bool
+set_same_field(const struct vn_option *a, const struct vn_option *b)
+{
+	return a == b || (a && a->parse == b->parse && a->offset == b->offset &&
+			  (strncmp(a->name, "no-", 3) == 0 || strncmp(b->name, "no-", 3) == 0));
+}
+
+/* On failure, value->problem says why. */
+static bool
+parse_entry(struct vn_section *section, struct vn_entry *entry, void *fields,
+	    struct vn_value *value)
+{
+	value->option = entry->option;
+	value->field = (char *)fields + entry->option->offset;
+	value->location = entry->location;
+	if (!entry->option->parse(value))
+		return false;
+	for (struct vn_entry *old = entry; !value->adds && old-- > section->entries;) {
+		if (set_same_field(old->option, entry->option)) {
+			override(old, entry);
+			break;
+		}
+	}
+	return true;
+}
+
+/* What starts a message: "a.conf:3: rate" for a file, or else the option as it was typed. */
+static void
+describe_source(char *text, size_t size, struct vn_location location, const char *source)
+{
+	if (location.file)
+		snprintf(text, size, "%s:%u: %s ", location.file, location.line, source);
+	else
+		snprintf(text, size, source[0] ? "%s " : "%s", source);
+}
+
+int
+vn_section_set(struct vn_section *section, const struct vn_option *option, void *fields,
+	       const char *text, const char *source, struct vn_location location)
+{
+	struct vn_entry *entry = add_entry(section, location);
+	struct vn_value value = {.text = text, .source = source};
+	char start[PATH_MAX];
+
+	if (!entry || !(entry->key = strdup(option->name)) || !(entry->value = strdup(text)))
+		return vn_no_memory();
+	entry->option = option;
+	if (parse_entry(section, entry, fields, &value))
+		return 0;
+	describe_source(start, sizeof(start), location, source);
+	return vn_bad_option(option->name, "%s'%.600s': %s", start, text, value.problem);
+}
+
+static int
+reject_at(const struct vn_section *section, struct vn_location location, const char *key,
+	  const char *problem)
+{
+	char start[PATH_MAX];
+
+	describe_source(start, sizeof(start), location, section->source);
+	return vn_bad_key(section, key, "%s'%.600s': %s", start, section->text, problem);
+}
+
+int
+vn_section_reject(const struct vn_section *section, const char *key, const char *format, ...)
+{
+	struct vn_location location = section->location;
+	char problem[VN_MAX_PROBLEM];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(problem, sizeof(problem), format, arguments);
+	va_end(arguments);
+	for (unsigned int i = section->count; key[0] != '\0' && i-- > 0;)
+		if (strcmp(section->entries[i].key, key) == 0)
+			location = section->entries[i].location;
+	return reject_at(section, location, key, problem);
+}
+
+/* A list's commas are also those between keys, so a number or a MAC belongs to the key before. */
+static bool
+is_list_item(const char *word)
+{
+	return isdigit((unsigned char)word[0]) ||
+	       (strspn(word, "0123456789abcdefABCDEF") == 2 && strchr(":-", word[2]));
+}
+
+static bool
+make_list_item(struct vn_entry *entry, const struct vn_option *list)
+{
+	free(entry->key);
+	free(entry->value);
+	entry->key = strdup(list->name);
+	entry->value = copy_trimmed(entry->word, strlen(entry->word));
+	return entry->key && entry->value;
+}
+
+int
+vn_section_parse(struct vn_section *section, const struct vn_option *table, void *fields)
+{
+	const struct vn_option *option = NULL;
+	bool takes_more = false;
+
+	for (struct vn_entry *entry = section->entries; entry < section->entries + section->count;
+	     entry++) {
+		struct vn_value value = {0};
+		char problem[2 * VN_MAX_PROBLEM];
+
+		if (entry->option)
+			continue;
+		if (!option || !is_list_item(entry->key)) {
+			option = vn_option_find(table, entry->key);
+		} else if (!takes_more) {
+			snprintf(problem, sizeof(problem), "%s takes one value%s%s", option->name,
+				 option->help ? ": " : "", option->help ?: "");
+			return reject_at(section, entry->location, option->name, problem);
+		} else if (!make_list_item(entry, option)) {
+			return vn_no_memory();
+		}
+		if (!option)
+			continue;
+		entry->option = option;
+		value.text = entry->value ?: option->placeholder ? "" : "true";
+		if (!parse_entry(section, entry, fields, &value)) {
+			snprintf(problem, sizeof(problem), "%s '%.40s': %s", option->name,
+				 value.text, value.problem);
+			return reject_at(section, entry->location, option->name, problem);
+		}
+		takes_more = value.adds;
+	}
+	return 0;
+}
+
+bool
+vn_section_rest(const struct vn_section *section, char *text, size_t size)
+{
+	const char *separator = "";
+	size_t len = 0;
+
+	text[0] = '\0';
+	for (unsigned int i = 0; i < section->count && len < size; i++) {
+		if (section->entries[i].option)
+			continue;
+		len += snprintf(text + len, size - len, "%s%s", separator,
+				section->entries[i].word);
+		separator = ",";
+	}
+	return len < size;
+}
+
+void
+vn_section_warn_of_repeats(struct vn_section *section)
+{
+	struct vn_entry *const end = section->entries + section->count;
+
+	for (struct vn_entry *old = section->entries; old < end; old++)
+		for (const struct vn_entry *new = old + 1;
+		     new < end && !old->option && !old->overridden; new ++)
+			if (strcmp(old->key, new->key) == 0)
+				override(old, new);
+}
+
+static bool
+is_among(const char *key, const char *keys)
+{
+	for (size_t len; (len = strcspn(keys, " ")) > 0; keys += len + (keys[len] == ' '))
+		if (strlen(key) == len && memcmp(key, keys, len) == 0)
+			return true;
+	return false;
+}
+
+bool
+vn_section_locate(const struct vn_section *section, const char *keys)
+{
+	unsigned int last_line = 0;
+	bool found = false;
+
+	for (unsigned int i = 0; i < section->count; i++) {
+		const struct vn_entry *entry = &section->entries[i];
+
+		if (entry->overridden || !is_among(entry->key, keys))
+			continue;
+		found = true;
+		if (entry->location.file && entry->location.line != last_line)
+			vn_log("%s:%u: see the key '%s'", entry->location.file,
+			       entry->location.line, entry->key);
+		last_line = entry->location.line;
+	}
+	return found;
+}

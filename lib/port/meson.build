@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+port = declare_dependency(
+	dependencies: [config, sched, stats],
+	link_with: static_library('port', 'plan.c', 'pool.c', 'queue.c', 'spec.c', 'table.c',
+		dependencies: [config, sched, stats],
+	),
+)

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the types share whose ports are DPDK's ethdevs. Set-up follows the 82599's rules. */
+#ifndef VN_ETHDEV_H
+#define VN_ETHDEV_H
+
+#include "port/port.h"
+
+struct vn_ethdev_queue {
+	uint16_t port, id;
+	int fd; /* for a type that knows the driver's socket */
+};
+
+/* port->device */
+struct vn_ethdev {
+	uint16_t id;
+	bool exists, running, made_promiscuous;
+	struct rte_eth_conf conf;
+	struct vn_ethdev_queue queues[VN_MAX_QUEUES];
+
+	/* For a type to change after opening. */
+	bool can_spread;        /* frames over its queues, by RSS */
+	bool loses_counts;      /* so they cannot be set against the program's own */
+	bool needs_tx_queue;    /* even if the program never sends */
+	uint64_t missed_before; /* frames that never reached the driver */
+	bool hinted;            /* it has logged advice that it gives once */
+
+	_Atomic uint64_t counters[VN_MAX_COUNTERS];
+	uint64_t xstat_ids[VN_MAX_QUEUES]; /* those that the type reads at each poll */
+	bool has_xstat_ids;
+};
+
+static inline struct vn_ethdev *
+vn_ethdev(const struct vn_port *port)
+{
+	return port->device;
+}
+
+/*
+ * ethdev.c: opening. The port gets the device of this name, if "create" succeeds or the EAL has
+ * made it. In a dry run it gets a placeholder, unless it is a link, which touches nothing.
+ */
+int vn_ethdev_open(struct vn_port *port, const char *device,
+		   int (*create)(struct vn_port *port, const char *device, const char *arguments),
+		   const char *arguments);
+int vn_ethdev_create_vdev(struct vn_port *port, const char *device, const char *arguments);
+
+/* The first port of a device. */
+bool vn_ethdev_find(const char *device, uint16_t *id);
+
+/*
+ * Starting. vn_ethdev_start_queues() is the first two, with interrupts if it can have them. These
+ * three return 0 or a negative errno, which vn_ethdev_refuse_start() turns into an error.
+ */
+int vn_ethdev_configure(struct vn_port *port, bool interrupts);
+int vn_ethdev_run(struct vn_port *port);
+int vn_ethdev_start_queues(struct vn_port *port);
+int vn_ethdev_refuse_start(const struct vn_port *port, int error);
+int vn_ethdev_set_promiscuous_mode(struct vn_port *port);
+
+void vn_ethdev_stop(struct vn_port *port);
+void vn_ethdev_close(struct vn_port *port);
+uint16_t vn_ethdev_send(void *context, struct rte_mbuf **mbufs, uint16_t count);
+uint16_t vn_ethdev_prepare(struct vn_queue *txq, struct rte_mbuf **mbufs, uint16_t count);
+bool vn_ethdev_watch(struct vn_waker *waker, int epoll, bool on);
+
+/* status.c. Only one thread at a time may poll, since a NIC's counters clear on reading. */
+void vn_ethdev_poll_carrier(struct vn_port *port);
+void vn_ethdev_poll_counters(struct vn_port *port);
+void vn_ethdev_poll(struct vn_port *port);
+void vn_ethdev_final_counters(struct vn_port *port); /* just before stopping */
+uint64_t vn_ethdev_counter(const struct vn_port *port, vn_counter_t counter);
+
+/* Read the same extended statistics at each call. One that the driver lacks is 0. */
+void vn_ethdev_read_xstats(struct vn_port *port, const char *const *names, uint64_t *values,
+			   unsigned int count);
+
+/* settings.c */
+int vn_ethdev_set_mtu(struct vn_port *port, uint32_t mtu);
+int vn_ethdev_set_up(struct vn_port *port, bool up);
+extern const struct vn_filter_ops vn_ethdev_filters;
+
+/* For a type's table: all that it needs but its name, "open", "start", "stop" and "poll". */
+#define VN_ETHDEV_OPS                                                                              \
+	.close = vn_ethdev_close, .counter = vn_ethdev_counter, .prepare = vn_ethdev_prepare,      \
+	.set_mtu = vn_ethdev_set_mtu, .set_up = vn_ethdev_set_up, .filters = &vn_ethdev_filters
+
+/* vdev.c: for types that add to the plain virtual device. */
+bool vn_vdev_is_of(const char *name, const char *driver);
+int vn_vdev_open(struct vn_port *port);
+int vn_vdev_start(struct vn_port *port);
+
+#endif

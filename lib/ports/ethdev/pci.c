@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A NIC, by its PCI address. */
+#include <unistd.h>
+
+#include <rte_dev.h>
+#include <rte_pci.h>
+
+#include "ethdev.h"
+#include "ports/types.h"
+
+static bool
+claims(const char *name)
+{
+	return rte_pci_addr_parse(name, &(struct rte_pci_addr){0}) == 0;
+}
+
+static int
+parse(struct vn_port_spec *spec)
+{
+	struct rte_pci_addr address;
+	char path[256];
+
+	rte_pci_addr_parse(spec->name, &address);
+	rte_pci_device_name(&address, spec->name, sizeof(spec->name));
+	memcpy(spec->device, spec->name, sizeof(spec->device));
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s", spec->name);
+	if (access(path, F_OK) < 0)
+		return vn_section_reject(
+			spec->section, "",
+			"no such PCI device: 'dpdk-devbind.py --status' lists them");
+	return 0;
+}
+
+static int
+validate(const struct vn_port_spec *spec, bool late)
+{
+	if (late && !rte_eal_has_pci())
+		return vn_bad_input("%s: this program was started without PCI: restart it with a "
+				    "PCI port, or with EAL arguments",
+				    spec->name);
+	return 0;
+}
+
+static int
+create(struct vn_port *port, const char *device, const char *arguments)
+{
+	if (rte_eal_hotplug_add("pci", device, arguments) == 0 &&
+	    vn_ethdev_find(device, &vn_ethdev(port)->id))
+		return 0;
+	return vn_failure("%s: DPDK cannot use this device: bind it with "
+			  "'dpdk-devbind.py --bind=vfio-pci %s'",
+			  device, device);
+}
+
+static int
+open_port(struct vn_port *port)
+{
+	return vn_ethdev_open(port, port->name, create, port->spec->arguments);
+}
+
+static int
+start(struct vn_port *port)
+{
+	const int ret = vn_ethdev_start_queues(port);
+
+	return ret < 0 ? vn_ethdev_refuse_start(port, ret) : vn_ethdev_set_promiscuous_mode(port);
+}
+
+const struct vn_port_type vn_pci_type = {
+	.traits = {.on_a_wire = true, .needs_dma = true},
+	.claims = claims,
+	.parse = parse,
+	.validate = validate,
+	.open = open_port,
+	.start = start,
+	.stop = vn_ethdev_stop,
+	.poll = vn_ethdev_poll,
+	VN_ETHDEV_OPS,
+};

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the program must know of some ethdev types before it has a port of theirs. */
+#ifndef VN_QUIRKS_H
+#define VN_QUIRKS_H
+
+#include <stdint.h>
+
+/* af_packet.c: the mbuf size that a kernel interface of this MTU needs. */
+uint32_t vn_af_packet_room(uint32_t mtu);
+
+/* pcap.c: note the files in a device's arguments, so that no output can be the same one. */
+int vn_pcap_claim_files(const char *arguments);
+
+#endif

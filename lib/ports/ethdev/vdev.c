@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A virtual device of any DPDK driver, such as net_null0. */
+#include "ethdev.h"
+#include "ports/types.h"
+
+static bool
+starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool
+vn_vdev_is_of(const char *name, const char *driver)
+{
+	return (starts_with(name, "net_") || starts_with(name, "eth_")) &&
+	       starts_with(name + strlen("net_"), driver) && strlen(name) < RTE_ETH_NAME_MAX_LEN;
+}
+
+static bool
+claims(const char *name)
+{
+	return vn_vdev_is_of(name, "") ||
+	       (starts_with(name, "virtio_user") && strlen(name) < RTE_ETH_NAME_MAX_LEN);
+}
+
+int
+vn_vdev_open(struct vn_port *port)
+{
+	return vn_ethdev_open(port, port->name, vn_ethdev_create_vdev, port->spec->arguments);
+}
+
+int
+vn_vdev_start(struct vn_port *port)
+{
+	const int ret = vn_ethdev_start_queues(port);
+
+	if (ret < 0)
+		return vn_bad_key(port->spec->section, "",
+				  "%s: cannot start the port: %s; check its device arguments",
+				  port->name, rte_strerror(-ret));
+	return vn_ethdev_set_promiscuous_mode(port);
+}
+
+const struct vn_port_type vn_vdev_type = {
+	.claims = claims,
+	.open = vn_vdev_open,
+	.start = vn_vdev_start,
+	.stop = vn_ethdev_stop,
+	.poll = vn_ethdev_poll,
+	VN_ETHDEV_OPS,
+};

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <jansson.h>
+
+#include "link.h"
+#include "vecring/core/config.h"
+#include "vecring/core/wire.h"
+
+static bool
+has_prefix(const char *name)
+{
+	return strncasecmp(name, VECRING_PREFIX, strlen(VECRING_PREFIX)) == 0;
+}
+
+bool
+vn_link_claims(const char *name)
+{
+	return has_prefix(name) || strncmp(name, "net_vecring", strlen("net_vecring")) == 0 ||
+	       strncmp(name, "eth_vecring", strlen("eth_vecring")) == 0;
+}
+
+/* Give the arguments the driver's form, in which they name the domain and the link. */
+static int
+expand(struct vn_port_spec *spec)
+{
+	char text[VN_MAX_PORT_NAME + VN_MAX_PORT_ARGUMENTS], arguments[VN_MAX_PORT_ARGUMENTS];
+	struct vecring_error error;
+
+	memcpy(spec->device, VECRING_PREFIX, sizeof(VECRING_PREFIX) - 1);
+	snprintf(text, sizeof(text), "%s%s%s", spec->name, spec->arguments[0] ? "," : "",
+		 spec->arguments);
+	if (vecring_config_expand(arguments, sizeof(arguments), text, &error) < 0)
+		return vn_section_reject(spec->section, "", "%s", error.text);
+	return vn_port_spec_set_arguments(spec, arguments) ? 0 : vn_no_memory();
+}
+
+int
+vn_link_parse(struct vn_port_spec *spec)
+{
+	const int ret = has_prefix(spec->name) ? expand(spec) : 0;
+	struct vecring_config config;
+	struct vecring_error error;
+
+	if (ret < 0)
+		return ret;
+	if (vecring_config_parse(&config, spec->arguments, &error) < 0)
+		return vn_section_reject(spec->section, error.key, "%s", error.text);
+	vn_section_warn_of_repeats(spec->section);
+	return 0;
+}
+
+int
+vn_link_validate(const struct vn_port_spec *spec, bool late __rte_unused)
+{
+	struct vecring_config config;
+
+	vecring_config_parse(&config, spec->arguments, &(struct vecring_error){0});
+	if (config.lines * vn_port_policy.queues > VECRING_MAX_TOTAL_LINES)
+		return vn_bad_key(spec->section, "lines queues",
+				  "%s: its rings pass the limit of %u lines in all: lower "
+				  "lines= or --queues",
+				  spec->name, VECRING_MAX_TOTAL_LINES);
+	return 0;
+}
+
+void
+vn_link_describe(const struct rte_pmd_vecring_status *status, json_t *object)
+{
+	json_object_set_new(object, "vecring",
+			    json_pack("{s:s++, s:s, s:b, s:i, s:i, s:f, s:f}", "link",
+				      status->domain, "/", status->link, "state", status->state,
+				      "master", status->master, "peer_pid", status->peer_pid,
+				      "peer_queues", status->peer_queues, "rx_fill",
+				      status->rx_fill, "tx_fill", status->tx_fill));
+}

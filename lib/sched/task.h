@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A program's data path is a set of tasks. Each lcore runs a worker that polls its share of them
+ * in turn. A task does one burst at most, never waits, and says what it would wait for. When all
+ * of a worker's tasks would wait, it spins briefly, then yields, then sleeps until one can go on.
+ */
+#ifndef VN_TASK_H
+#define VN_TASK_H
+
+#include <stdbool.h>
+#include <sys/queue.h>
+
+#include <rte_epoll.h>
+
+#include "util/clock.h"
+
+enum vn_task_state {
+	VN_BUSY,
+	VN_WAIT_RX,   /* for frames, which task->input signals */
+	VN_WAIT_TX,   /* for room, which task->output signals */
+	VN_WAIT_FD,   /* for the next event on task->fd */
+	VN_WAIT_TIME, /* for task->wake_at alone */
+	VN_DONE,
+};
+
+struct vn_waker;
+
+/* For the worker's own thread. Any of these may be NULL. */
+struct vn_waker_ops {
+	/* Add to the worker's epoll set, or remove, in place of "fd". Events carry the waker. */
+	bool (*watch)(struct vn_waker *waker, int epoll, bool on);
+	void (*arm)(struct vn_waker *waker); /* ask for one wake-up */
+	void (*disarm)(struct vn_waker *waker);
+
+	/* Nothing is lost if its task is polled late, so an idle one may be parked until it fires.
+	 */
+	bool allows_parking;
+};
+
+/* What can end a task's wait. If it has neither "watch" nor "fd", the worker naps in between. */
+struct vn_waker {
+	const struct vn_waker_ops *ops; /* or NULL */
+	int fd;                         /* or -1 */
+
+	struct vn_task *task; /* one that has it; all of them are one worker's */
+	unsigned int users;
+	bool watched;
+	struct rte_epoll_event event;
+};
+
+struct vn_task {
+	enum vn_task_state (*poll)(struct vn_task *task);
+	struct vn_waker *input, *output; /* either may be NULL */
+	int fd;                          /* -1 unless the task sets it before it is polled */
+	bool seldom;      /* while it waits and others are busy, most rounds pass it over */
+	uint64_t wake_at; /* ends any wait; VN_NEVER unless the task sets it */
+	unsigned int worker;
+
+	enum vn_task_state state;
+	bool worked; /* since its worker last looked for tasks to park */
+	bool parked;
+	LIST_ENTRY(vn_task) entry;
+	struct vn_waker fd_waker;
+};
+
+/*
+ * Allocate a zeroed structure that starts with a task. Tasks with the same "slot" share a worker,
+ * and slots are dealt to the workers in turn. Returns NULL after raising an error.
+ */
+void *vn_task_alloc(size_t size, unsigned int slot,
+		    enum vn_task_state (*poll)(struct vn_task *task));
+
+/*
+ * Give it to its worker, and take it back, to free(). While the workers run, the caller holds the
+ * control lock, and these wait until the worker is between two rounds.
+ */
+void vn_task_add(struct vn_task *task);
+void vn_task_remove(struct vn_task *task);
+
+/* Allocate and add, for before the workers run. */
+void *vn_task_new(size_t size, unsigned int slot, enum vn_task_state (*poll)(struct vn_task *task));
+
+#endif

@@ -1,0 +1,369 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "worker.h"
+
+#include <semaphore.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <rte_branch_prediction.h>
+#include <rte_common.h>
+#include <rte_launch.h>
+#include <rte_lcore.h>
+
+#include "control.h"
+#include "idle.h"
+#include "stop.h"
+#include "util/count.h"
+#include "util/error.h"
+
+#define QUIET_ROUNDS 16
+#define POLLS_PER_REVIEW 16
+#define PROBE_TIMEOUT VN_SECOND
+
+struct call {
+	void (*run)(void *context, unsigned int worker);
+	void *context;
+	sem_t done;
+};
+
+struct worker {
+	alignas(RTE_CACHE_LINE_SIZE) struct vn_idle idle;
+	_Atomic(struct call *) call;
+	int bell;      /* ends its sleep */
+	bool watching; /* its tasks' wakers, as it does while it runs */
+	bool stuck;    /* as vn_workers_probe() last found */
+
+	_Atomic uint64_t began, idle_time; /* the second is up to idle.since */
+	uint64_t busy_time;                /* as last told */
+};
+
+static struct worker workers[RTE_MAX_LCORE];
+static bool awaits_tasks;
+static sem_t ended;
+
+/* This takes the place of a call while the worker does not run. Callers then do its work. */
+static struct call not_running;
+
+__thread unsigned int vn_this_worker;
+
+/* Returns false if the worker does not run. */
+static bool
+post_call(struct worker *worker, struct call *call)
+{
+	if (!atomic_compare_exchange_strong(&worker->call, &(struct call *){NULL}, call))
+		return false;
+	eventfd_write(worker->bell, 1);
+	return true;
+}
+
+static void
+await_call(struct call *call)
+{
+	while (sem_wait(&call->done) < 0)
+		;
+}
+
+static void
+call_worker(unsigned int slot, void (*run)(void *context, unsigned int worker), void *context)
+{
+	struct call call = {.run = run, .context = context};
+
+	sem_init(&call.done, 0, 0);
+	if (post_call(&workers[slot], &call))
+		await_call(&call);
+	else if (run)
+		run(context, slot);
+	sem_destroy(&call.done);
+}
+
+static __rte_noinline void
+take_call(struct worker *worker, struct call *next)
+{
+	struct call *call = atomic_exchange(&worker->call, next);
+
+	if (!call)
+		return;
+	if (call->run)
+		call->run(call->context, worker - workers);
+	sem_post(&call->done);
+}
+
+void
+vn_workers_call(void (*run)(void *context, unsigned int worker), void *context)
+{
+	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++)
+		call_worker(slot, run, context);
+}
+
+/* Returns false if the worker has not taken the call by the deadline, and now never will. */
+static bool
+await_probe(struct worker *worker, struct call *probe, const struct timespec *deadline)
+{
+	while (sem_timedwait(&probe->done, deadline) < 0) {
+		if (errno == EINTR)
+			continue;
+		if (atomic_compare_exchange_strong(&worker->call, &(struct call *){probe}, NULL))
+			return false;
+		await_call(probe);
+		break;
+	}
+	return true;
+}
+
+int
+vn_workers_probe(void)
+{
+	const struct timespec deadline = vn_timespec(vn_clock(CLOCK_REALTIME) + PROBE_TIMEOUT);
+	const unsigned int count = rte_lcore_count();
+	struct call probes[RTE_MAX_LCORE] = {0};
+	bool posted[RTE_MAX_LCORE];
+	int first = -1;
+
+	for (unsigned int slot = 0; slot < count; slot++) {
+		sem_init(&probes[slot].done, 0, 0);
+		posted[slot] = post_call(&workers[slot], &probes[slot]);
+	}
+	for (unsigned int slot = 0; slot < count; slot++) {
+		workers[slot].stuck =
+			posted[slot] && !await_probe(&workers[slot], &probes[slot], &deadline);
+		if (workers[slot].stuck && first < 0)
+			first = (int)slot;
+		sem_destroy(&probes[slot].done);
+	}
+	return first;
+}
+
+bool
+vn_worker_is_stuck(unsigned int slot)
+{
+	return workers[slot].stuck;
+}
+
+int
+vn_workers_check(void)
+{
+	const int stuck = vn_workers_probe();
+
+	if (stuck >= 0)
+		return vn_failure("worker %d has not run for a second, so nothing was changed: see "
+				  "what holds its CPU, or restart the program",
+				  stuck);
+	return 0;
+}
+
+void *
+vn_task_alloc(size_t size, unsigned int slot, enum vn_task_state (*poll)(struct vn_task *task))
+{
+	/* Not from the EAL, whose memory the pools may have used up. */
+	struct vn_task *task = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
+
+	if (!task) {
+		vn_error_raise(VN_FAILED, NULL, "", "out of memory");
+		return NULL;
+	}
+	memset(task, 0, size);
+	*task = (struct vn_task){
+		.poll = poll, .fd = -1, .wake_at = VN_NEVER, .worker = slot % rte_lcore_count()};
+	return task;
+}
+
+static void
+attach(void *context, unsigned int slot)
+{
+	struct vn_idle *idle = &workers[slot].idle;
+	struct vn_task *task = context;
+
+	LIST_INSERT_HEAD(&idle->active, task, entry);
+	idle->tasks++;
+	if (workers[slot].watching)
+		vn_idle_watch(idle, task);
+}
+
+static void
+detach(void *context, unsigned int slot)
+{
+	struct vn_idle *idle = &workers[slot].idle;
+	struct vn_task *task = context;
+
+	LIST_REMOVE(task, entry);
+	idle->tasks--;
+	task->parked = false;
+	if (workers[slot].watching)
+		vn_idle_unwatch(idle, task);
+	if (task->input && task->input->task == task)
+		task->input->task = NULL;
+	if (task->output && task->output->task == task)
+		task->output->task = NULL;
+}
+
+void
+vn_task_add(struct vn_task *task)
+{
+	call_worker(task->worker, attach, task);
+}
+
+void
+vn_task_remove(struct vn_task *task)
+{
+	call_worker(task->worker, detach, task);
+}
+
+void *
+vn_task_new(size_t size, unsigned int slot, enum vn_task_state (*poll)(struct vn_task *task))
+{
+	struct vn_task *task = vn_task_alloc(size, slot, poll);
+
+	if (task)
+		vn_task_add(task);
+	return task;
+}
+
+static bool
+shares_cpu(void)
+{
+	cpu_set_t own = rte_lcore_cpuset(rte_lcore_id()), others = vn_control_cpus;
+	unsigned int lcore;
+
+	RTE_LCORE_FOREACH (lcore) {
+		cpu_set_t cpus = rte_lcore_cpuset(lcore);
+
+		if (lcore != rte_lcore_id())
+			CPU_OR(&others, &others, &cpus);
+	}
+	CPU_AND(&others, &others, &own);
+	return CPU_COUNT(&others) > 0;
+}
+
+static void
+end_idling(struct worker *worker)
+{
+	vn_count(&worker->idle_time, vn_now() - worker->idle.since);
+	atomic_store_explicit(&worker->idle.since, 0, memory_order_release);
+}
+
+uint64_t
+vn_worker_busy_time(unsigned int slot)
+{
+	struct worker *worker = &workers[slot];
+	const uint64_t began = worker->began, since = worker->idle.since, idle = worker->idle_time;
+	const uint64_t until = since ?: vn_now();
+
+	/* An idle spell that ends between those loads is counted twice. The total must not fall. */
+	if (began && until > began + idle + worker->busy_time)
+		worker->busy_time = until - began - idle;
+	return worker->busy_time;
+}
+
+static void
+poll_tasks(struct worker *worker)
+{
+	struct vn_idle *idle = &worker->idle;
+	bool running = true, progress = false;
+	unsigned int polls = 0;
+
+	for (unsigned int round = 0; running; round++) {
+		const bool hurried = progress && round % QUIET_ROUNDS != 0;
+		struct vn_task *task;
+
+		if (unlikely(idle->tasks > VN_FEW_TASKS || !LIST_EMPTY(&idle->parked)) &&
+		    (++polls >= POLLS_PER_REVIEW || !progress)) {
+			polls = 0;
+			vn_idle_review(idle);
+		}
+		running = (awaits_tasks && !vn_stopping()) || !LIST_EMPTY(&idle->parked);
+		progress = atomic_load_explicit(&worker->call, memory_order_relaxed) != NULL;
+		if (unlikely(progress))
+			take_call(worker, NULL);
+		LIST_FOREACH (task, &idle->active, entry) {
+			const enum vn_task_state before = task->state;
+
+			if (before == VN_DONE)
+				continue;
+			running = true;
+			if (hurried && task->seldom && before != VN_BUSY)
+				continue;
+			task->state = task->poll(task);
+			polls++;
+			/* A task that now waits for something else has not been armed for it. */
+			if (task->state == VN_BUSY || task->state != before)
+				progress = task->worked = true;
+		}
+		if (progress) {
+			if (unlikely(atomic_load_explicit(&idle->since, memory_order_relaxed)))
+				end_idling(worker);
+			if (idle->armed)
+				vn_idle_disarm(idle);
+		} else if (running) {
+			vn_idle_wait(idle);
+		}
+	}
+}
+
+/* Lcore numbers can have gaps, and service cores among them. */
+unsigned int
+vn_slot_of(unsigned int lcore)
+{
+	unsigned int other, slot = 0;
+
+	RTE_LCORE_FOREACH (other)
+		slot += other < lcore;
+	return slot;
+}
+
+static int
+run_worker(void *unused __rte_unused)
+{
+	struct worker *worker = &workers[vn_slot_of(rte_lcore_id())];
+
+	vn_this_worker = worker - workers;
+	worker->idle.shares_cpu = shares_cpu();
+	worker->watching = true;
+	vn_idle_start(&worker->idle, worker->bell);
+	worker->began = vn_now();
+	poll_tasks(worker);
+	if (worker->idle.since == 0)
+		worker->idle.since = vn_now();
+	vn_idle_end(&worker->idle);
+	worker->watching = false;
+	take_call(worker, &not_running);
+	sem_post(&ended);
+	return 0;
+}
+
+int
+vn_workers_init(bool busy_poll)
+{
+	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++) {
+		workers[slot] = (struct worker){
+			.idle = {.busy_poll = busy_poll,
+				 .epoll = busy_poll ? -1 : epoll_create1(EPOLL_CLOEXEC)},
+			.call = &not_running,
+			.bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+		};
+		if (workers[slot].bell < 0)
+			return vn_failure("cannot set up the workers: %m");
+	}
+	return 0;
+}
+
+void
+vn_workers_run(bool tasks_may_come)
+{
+	awaits_tasks = tasks_may_come;
+	sem_init(&ended, 0, 0);
+	/* No command may be doing a worker's work for it as the worker starts. */
+	vn_control_lock();
+	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++)
+		workers[slot].call = NULL;
+	vn_control_unlock();
+	rte_eal_mp_remote_launch(run_worker, NULL, CALL_MAIN);
+	/* The EAL's own wait spins, and the main lcore may have finished long before the others. */
+	for (unsigned int done = 0; done < rte_lcore_count();)
+		done += sem_wait(&ended) == 0;
+	rte_eal_mp_wait_lcore();
+	sem_destroy(&ended);
+}

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+util = declare_dependency(
+	include_directories: lib_include,
+	dependencies: [threads, cc.find_library('m')],
+	link_with: static_library('util', 'error.c', 'log.c', 'log_writer.c', 'output.c', 'scan.c',
+		include_directories: lib_include,
+	),
+)
