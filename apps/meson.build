@@ -7,6 +7,7 @@ capture_file = declare_dependency(
 	include_directories: 'pktgen/replay',
 	link_with: static_library('capture-file',
 		'pktgen/replay/capfile.c',
+		'pktgen/replay/capfile_buffer.c',
 		'pktgen/replay/capfile_pcap.c',
 		'pktgen/replay/capfile_pcapng.c',
 		'pktgen/replay/input.c',

@@ -59,6 +59,10 @@ too. Relative file names start at _/var/log/vecnet/NAME_.
 	Where *vecnet-ctl*(1) finds programs, in place of _/run/vecnet_ or a
 	directory of the user's own.
 
+*VECNET_NO_HUGEPAGES*
+	If set, a program that has no EAL arguments uses ordinary pages for its
+	buffers.
+
 *RUNTIME_DIRECTORY*
 	A writable directory for DPDK's telemetry socket, and for that one.
 

@@ -10,14 +10,14 @@ usage() {
 Usage: build.sh [release|sanitize|thread] [MESON OPTION...]
 
 Install what is missing, then build into build/release (optimised, the default),
-build/sanitize (ASan and UBSan) or build/thread (the threaded unit tests, with TSan).
+build/sanitize (ASan and UBSan) or build/thread (TSan).
 
 The first build downloads DPDK's source package for four driver headers. With no
 network, set DPDK_SOURCE to a source tree of the installed release.
 EOF
 }
 
-kind=release targets=()
+kind=release
 if (($#)) && [[ $1 != -D* ]]; then
 	kind=$1
 	shift
@@ -26,9 +26,10 @@ case $kind in
 release) options=(-Dbuildtype=release -Ddebug=true) ;;
 sanitize) options=(-Dbuildtype=debugoptimized '-Db_sanitize=address,undefined' -Db_lundef=false) ;;
 thread)
-	# TSan cannot follow fences. They order wake-ups here, and no data.
-	options=(-Dbuildtype=debugoptimized -Db_sanitize=thread -Db_lundef=false -Dc_args=-Wno-tsan)
-	targets=(tests/test-{api,fdb} tests/test-ring-{sse,avx2,avx512})
+	# TSan cannot follow fences. They order wake-ups here, and no data. It follows DPDK's rings
+	# only in their C11 form.
+	options=(-Dbuildtype=debugoptimized -Db_sanitize=thread -Db_lundef=false
+		'-Dc_args=-Wno-tsan -DRTE_USE_C11_MEM_MODEL')
 	;;
 -h | --help) usage && exit ;;
 *) echo "build.sh: unknown argument '$kind'; see --help" >&2 && exit 2 ;;
@@ -48,7 +49,7 @@ if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted"* ]]; then
 	}
 	echo "$wanted" >"$directory/options"
 fi
-ninja -C "$directory" "${targets[@]}" >&2
+ninja -C "$directory" >&2
 # Meson removes a library's link if an older build had a file of that name.
 preload=$directory/lib/vecring/libvecnet-pcap.so
 [[ -L $preload ]] || ln -sf "${preload##*/}.0" "$preload"

@@ -15,7 +15,7 @@ With --quick, run only the optimised unit and end-to-end tests. With other optio
 only pytest, with those.
 
   VECNET_CAPTURES   a directory of real captures, in traffic/ and format/, to replay too
-  VECNET_BUILD      release (default) or sanitize: the programs that pytest runs
+  VECNET_BUILD      release (default), sanitize or thread: the programs that pytest runs
   CI                if set, a test whose rig is missing fails in place of skipping
 EOF
 }
@@ -63,7 +63,9 @@ for kind in release sanitize; do
 	meson test -C "build/$kind" --no-rebuild --print-errorlogs
 done
 # TSan cannot always place its shadow memory among randomised addresses.
-setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb ring-{sse,avx2,avx512}
+setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb port sched \
+	ring-{sse,avx2,avx512}
+VECNET_BUILD=thread setarch -R "${pytest[@]}" -m threads
 # Most DPDK hosts have hugepages, so one of the two passes has some.
 with_hugepages env VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"

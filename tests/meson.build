@@ -47,12 +47,17 @@ unit_tests = {
 	'message': [vecring_core],
 	'offload': [test_ports],
 	'packet': [packet],
+	'port': [ports, declare_dependency(sources: 'unit/loop_port.c')],
 	'pmd': [test_ports],
 	'pmd_events': [test_ports, threads],
 	'ptype': [test_ports],
+	'sched': [sched],
+	'settings': [config],
+	'stats': [stats],
 	'tracker': [traffic],
 	'traffic': [traffic],
 	'tuner': [vecring_core],
+	'util': [util],
 }
 foreach name, needs : unit_tests
 	test(name,

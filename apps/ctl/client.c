@@ -251,8 +251,7 @@ check_answer(const struct options *options, const char *answer)
 	if (strncmp(answer, start, strlen(start)) != 0)
 		return DONE;
 	object = json_loads(answer, 0, NULL);
-	status = fail(options, number_at(object, "status") == BAD_INPUT ? BAD_INPUT : FAILED, "%s",
-		      text_at(object, "error"));
+	status = fail_as_told(options, object);
 	json_decref(object);
 	return status;
 }

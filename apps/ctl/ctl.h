@@ -25,6 +25,9 @@ struct options {
 __attribute__((format(printf, 3, 4))) enum status fail(const struct options *options,
 						       enum status status, const char *format, ...);
 
+/* The same for the error that a program has answered with. */
+enum status fail_as_told(const struct options *options, const json_t *error);
+
 /* Releases the object. */
 void print_json(json_t *object);
 

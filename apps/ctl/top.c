@@ -8,18 +8,31 @@
 #include "util/scale.h"
 #include "util/text.h"
 
-/* The same port in the earlier answer, or NULL. */
-static const json_t *
-find_port(const json_t *program, const json_t *wanted)
+/* A program's ports by their numbers. The caller releases it. */
+static json_t *
+index_ports(const json_t *program)
 {
-	const json_t *port;
+	json_t *index = json_object(), *port;
+	char number[24];
 	size_t i;
 
-	json_array_foreach (json_object_get(program, "ports"), i, port)
-		if (number_at(port, "port") == number_at(wanted, "port") &&
-		    strcmp(text_at(port, "name"), text_at(wanted, "name")) == 0)
-			return port;
-	return NULL;
+	json_array_foreach (json_object_get(program, "ports"), i, port) {
+		snprintf(number, sizeof(number), "%lld", number_at(port, "port"));
+		json_object_set(index, number, port);
+	}
+	return index;
+}
+
+/* The same port in the earlier answer, or NULL. */
+static const json_t *
+find_port(const json_t *index, const json_t *wanted)
+{
+	const json_t *port;
+	char number[24];
+
+	snprintf(number, sizeof(number), "%lld", number_at(wanted, "port"));
+	port = json_object_get(index, number);
+	return strcmp(text_at(port, "name"), text_at(wanted, "name")) == 0 ? port : NULL;
 }
 
 /* A count that has fallen was zeroed meanwhile. */
@@ -77,15 +90,17 @@ show_program(FILE *out, const char *name, const json_t *before, const json_t *pr
 	const double seconds = real_at(program, "clock") - real_at(before, "clock");
 	struct table table;
 	const json_t *port;
+	json_t *index;
 	size_t i;
 
 	if (number_at(before, "pid") != number_at(program, "pid"))
 		before = NULL;
+	index = index_ports(before);
 	show_heading(out, name, before, program, seconds);
 	table_begin(&table, "rllrrrrl",
 		    "port\tname\tlink\trx pps\trx bit/s\ttx pps\ttx bit/s\tdropped");
 	json_array_foreach (json_object_get(program, "ports"), i, port) {
-		const json_t *earlier = find_port(before, port);
+		const json_t *earlier = find_port(index, port);
 
 		table_cell(&table, "%lld", number_at(port, "port"));
 		table_cell(&table, "%s", text_at(port, "name"));
@@ -99,6 +114,7 @@ show_program(FILE *out, const char *name, const json_t *before, const json_t *pr
 		add_drops(&table, earlier, port, seconds);
 	}
 	table_end(&table, out);
+	json_decref(index);
 }
 
 static void

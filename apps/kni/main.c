@@ -94,6 +94,13 @@ open_interfaces(struct vn_runtime *rt __rte_unused)
 	return ret;
 }
 
+static int
+finish(struct vn_runtime *rt __rte_unused)
+{
+	vn_netdevs_flush();
+	return 0;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -107,6 +114,7 @@ main(int argc, char **argv)
 		.validate = validate,
 		.plan = plan,
 		.open = open_interfaces,
+		.finish = finish,
 	};
 
 	return vn_main(&app, argc, argv);

@@ -58,6 +58,13 @@ open_interfaces(struct vn_runtime *rt __rte_unused)
 	return options.mode == MODE_SWITCH ? 0 : punt_open();
 }
 
+static int
+finish(struct vn_runtime *rt __rte_unused)
+{
+	vn_netdevs_flush();
+	return 0;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -74,6 +81,7 @@ main(int argc, char **argv)
 		.validate = validate,
 		.plan = plan,
 		.open = open_interfaces,
+		.finish = finish,
 	};
 
 	options_init(&options);

@@ -8,7 +8,6 @@
 #include "port/pool.h"
 #include "ports/discover.h"
 #include "ports/ethdev/quirks.h"
-#include "ports/netdev/netdev.h"
 #include "ports/types.h"
 
 int
@@ -92,7 +91,6 @@ close_port(const struct vn_runtime *rt, struct vn_port *port)
 	vn_port_stop(port);
 	if (rt->port_user)
 		rt->port_user->release(port);
-	vn_netdev_remove(port);
 	vn_port_close(port);
 }
 
@@ -120,8 +118,7 @@ add_port(struct vn_runtime *rt, struct vn_port_spec *spec, json_t *answers)
 			close_port(rt, port);
 		return ret;
 	}
-	if (port->type->poll)
-		port->type->poll(port);
+	vn_port_poll(port);
 	rt->port_user->join(port);
 	vn_log("%s is added as port %u", port->name, port->number);
 	json_array_append_new(answers, vn_describe_port(rt, port));

@@ -15,14 +15,19 @@
 #endif
 
 #include "placement.h"
+#include "util/log_writer.h"
 #include "util/scripts.h"
 
 /* Enough for the EAL and a usual pool. A larger pool makes do with ordinary pages if it must. */
 #define HUGE_NEEDED (24 << 20)
 #define LARGEST_HEAP (1 << 30)
+#define NO_HUGEPAGES "VECNET_NO_HUGEPAGES"
 
 /* The EAL keeps pointers into its arguments, and reorders the array that it is given. */
 static struct vn_words arguments;
+
+/* We chose hugepages, and could do without. */
+static bool hugepages_optional;
 
 __attribute__((format(printf, 1, 2))) static bool
 add(const char *format, ...)
@@ -96,6 +101,8 @@ obstacle_to_hugepages(void)
 {
 	struct rlimit limit;
 
+	if (getenv(NO_HUGEPAGES))
+		return NO_HUGEPAGES " is set: unset it";
 	/* It asks each new page's node. */
 	if (syscall(SYS_get_mempolicy, NULL, NULL, 0, NULL, 0) < 0 && errno != ENOSYS)
 		return "a seccomp profile denies get_mempolicy(): allow it, or add CAP_SYS_NICE";
@@ -152,6 +159,7 @@ choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placeme
 		return vn_failure("a PCI port needs hugepages, and none are free: run "
 				  "'%s/setup-hugepages.sh --pages 512' as root",
 				  vn_scripts());
+	hugepages_optional = huge && !pci;
 	if (!pci)
 		added &= add("--no-pci");
 	if (rt->physical_addresses && (pci || huge))
@@ -217,9 +225,28 @@ name_instance(struct vn_runtime *rt)
 	return 0;
 }
 
+/* Others can take the pages that we have just seen free, and the EAL starts only once in a process.
+ */
 static int
-start(const struct vn_settings *settings)
+restart_without_hugepages(struct vn_runtime *rt)
 {
+	if (vn_output_restore()) {
+		vn_log("the free hugepages have been taken: starting again with ordinary pages");
+		vn_log_flush();
+		vn_instance_release(&rt->instance);
+		sched_setaffinity(0, sizeof(rt->allowed_cpus), &rt->allowed_cpus);
+		setenv(NO_HUGEPAGES, "1", 1);
+		execv(realpath("/proc/self/exe", (char[PATH_MAX]){0}) ?: rt->argv[0], rt->argv);
+	}
+	return vn_failure(
+		"the free hugepages were taken as the EAL started: run it again, or set " NO_HUGEPAGES
+		"=1");
+}
+
+static int
+start(struct vn_runtime *rt)
+{
+	const struct vn_settings *settings = &rt->settings;
 	struct vn_words reordered = arguments;
 	int null = open("/dev/null", O_WRONLY | O_CLOEXEC), used, error;
 
@@ -238,6 +265,8 @@ start(const struct vn_settings *settings)
 				    reordered.word[used + 1]);
 	if (used >= 0)
 		return 0;
+	if (hugepages_optional)
+		return restart_without_hugepages(rt);
 	if (settings->has_eal && (error == EINVAL || error == ENODEV || error == ENOTSUP))
 		return vn_bad_input("the EAL refused its arguments, as it says above. Only its own "
 				    "go before the '--'; '--help --' lists them");
@@ -266,14 +295,14 @@ vn_eal_start(struct vn_runtime *rt)
 
 	add("vecnet-%s", rt->app->schema.name);
 	if (ret == 0 && rt->settings.check)
-		return choose_for_check(&placement) ?: start(&rt->settings);
+		return choose_for_check(&placement) ?: start(rt);
 	if (ret == 0)
 		ret = rt->settings.has_eal ? pass_arguments(rt, &placement)
 					   : choose_arguments(rt, &placement);
 	if (ret == 0)
 		ret = name_instance(rt);
 	if (ret == 0)
-		ret = start(&rt->settings);
+		ret = start(rt);
 	if (ret < 0)
 		return ret;
 	vn_placement_claim();

@@ -12,7 +12,7 @@
 #include "eal.h"
 #include "json.h"
 #include "placement.h"
-#include "ports/netdev/netdev.h"
+#include "sched/timer.h"
 #include "server.h"
 #include "telemetry.h"
 
@@ -147,7 +147,6 @@ run(struct vn_runtime *rt)
 	}
 	vn_telemetry_serve(NULL);
 	vn_control_stop();
-	vn_netdevs_flush();
 	vn_ports_stop();
 	if (vn_is_bad_input(ret))
 		return ret;
@@ -212,6 +211,7 @@ vn_main(const struct vn_app *app, int argc, char **argv)
 	int ret;
 
 	rt->app = app;
+	rt->argv = argv;
 	vn_stats_init(&rt->stats);
 	snprintf(program, sizeof(program), "vecnet-%s", app->schema.name);
 	vn_log_init(program);

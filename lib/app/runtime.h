@@ -62,6 +62,7 @@ struct vn_port_user {
 
 struct vn_runtime {
 	const struct vn_app *app;
+	char **argv;
 	struct vn_settings settings;
 
 	/* For "validate" to set. */

@@ -4,22 +4,7 @@
 #include "telemetry.h"
 
 #include "telemetry_compat.h"
-
-/* A callback has no context, and its thread outlives the ports. */
-static struct vn_runtime *served;
-
-struct vn_runtime *
-vn_telemetry_enter(void)
-{
-	vn_control_lock();
-	return served;
-}
-
-void
-vn_telemetry_leave(void)
-{
-	vn_control_unlock();
-}
+#include "telemetry_guard.h"
 
 static void
 add_counters(struct rte_tel_data *dict, const char *const *names, const uint64_t *values,
@@ -138,9 +123,7 @@ answer(const char *command, const char *parameter, struct rte_tel_data *dict)
 void
 vn_telemetry_serve(struct vn_runtime *rt)
 {
-	vn_control_lock();
-	served = rt;
-	vn_control_unlock();
+	vn_telemetry_admit(rt);
 	if (!rt)
 		return;
 	rte_telemetry_register_cmd("/vecnet/info", answer, "The program and its port numbers.");

@@ -5,12 +5,12 @@
  * set up or freed meanwhile, and offers no hook around them. So the program defines the function
  * with which ethdev registers them, and has each run under the control lock.
  */
+#include "telemetry_guard.h"
+
 #include <dlfcn.h>
 
 #include <rte_telemetry.h>
 #include <rte_version.h>
-
-#include "telemetry.h"
 
 #define PREFIX "/ethdev/"
 #define MAX_QUERIES 64
@@ -27,6 +27,30 @@ static struct query {
 	void *argument;
 } queries[MAX_QUERIES];
 static unsigned int count;
+
+/* A callback has no context, and its thread outlives the ports. */
+static struct vn_runtime *served;
+
+struct vn_runtime *
+vn_telemetry_enter(void)
+{
+	vn_control_lock();
+	return served;
+}
+
+void
+vn_telemetry_leave(void)
+{
+	vn_control_unlock();
+}
+
+void
+vn_telemetry_admit(struct vn_runtime *rt)
+{
+	vn_control_lock();
+	served = rt;
+	vn_control_unlock();
+}
 
 static int
 run_guarded(const char *name, const char *parameters, struct rte_tel_data *answer)

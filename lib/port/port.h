@@ -70,6 +70,9 @@ struct vn_port {
 	bool accepts_origins;
 	struct rte_ether_addr peer_mac; /* for a peer that has none of its own; zeros for none */
 
+	/* Removes what the program has attached to it, as it closes; or NULL. */
+	void (*detach)(struct vn_port *port);
+
 	struct rte_mempool *pool, *zeros;
 	bool started;
 	struct vn_stats stats;
@@ -113,7 +116,8 @@ void vn_port_stop(struct vn_port *port);
 /* By its number or its name. */
 int vn_port_lookup(const char *text, struct vn_port **result);
 
-/* Poll each started port whose type needs it, and log changes of carrier. */
+/* Poll a started port if its type needs that, or all such ports, and log changes of carrier. */
+void vn_port_poll(struct vn_port *port);
 void vn_ports_poll(void);
 
 /* What the workers and the type have counted since the port was opened. Any thread may ask. */

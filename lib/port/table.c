@@ -91,6 +91,8 @@ void
 vn_port_close(struct vn_port *port)
 {
 	vn_port_stop(port);
+	if (port->detach)
+		port->detach(port);
 	if (port->type->close)
 		port->type->close(port);
 	vn_ports[port->id] = NULL;
@@ -136,17 +138,23 @@ vn_port_stop(struct vn_port *port)
 }
 
 void
+vn_port_poll(struct vn_port *port)
+{
+	const bool before = port->carrier;
+
+	if (port->started && port->type->poll)
+		port->type->poll(port);
+	if (!port->type->traits.logs_carrier && port->carrier != before)
+		vn_log("%s: link %s", port->name, before ? "down" : "up");
+}
+
+void
 vn_ports_poll(void)
 {
 	struct vn_port *port;
 
-	LIST_FOREACH (port, &polled, polled) {
-		const bool before = port->carrier;
-
-		port->type->poll(port);
-		if (port->carrier != before && !port->type->traits.logs_carrier)
-			vn_log("%s: link %s", port->name, before ? "down" : "up");
-	}
+	LIST_FOREACH (port, &polled, polled)
+		vn_port_poll(port);
 }
 
 int

@@ -79,6 +79,7 @@ vn_timers_run(uint64_t now)
 			timer = TAILQ_NEXT(timer, entry);
 			continue;
 		}
+		timer->woken = timer->due == 0;
 		timer->due = next_due(timer, now);
 		timer->run(timer);
 		/* It may have changed the list. */

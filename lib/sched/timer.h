@@ -4,6 +4,7 @@
 #ifndef VN_TIMER_H
 #define VN_TIMER_H
 
+#include <stdbool.h>
 #include <sys/queue.h>
 
 #include "util/clock.h"
@@ -15,6 +16,7 @@ struct vn_timer {
 	uint64_t period;                     /* not 0; a change applies after the next run */
 	int fd;                              /* it also runs while this is readable; -1 for none */
 
+	bool woken; /* this run is for the descriptor */
 	uint64_t due;
 	TAILQ_ENTRY(vn_timer) entry;
 };

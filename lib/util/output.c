@@ -27,6 +27,7 @@ static struct claim claims[MAX_FILES];
 static unsigned int claim_count;
 static int real_stdout = -1;
 static const char *stdout_option;
+static bool has_used_a_pipe;
 
 void
 vn_output_init(void)
@@ -37,6 +38,12 @@ vn_output_init(void)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDWR);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+bool
+vn_output_restore(void)
+{
+	return !has_used_a_pipe && (real_stdout < 0 || dup2(real_stdout, STDOUT_FILENO) >= 0);
 }
 
 static int
@@ -62,7 +69,10 @@ vn_output_protect(const char *option, const char *path)
 {
 	struct stat file;
 
-	return stat(path, &file) == 0 ? claim(option, path, &file, "", false) : 0;
+	if (stat(path, &file) < 0)
+		return 0;
+	has_used_a_pipe |= !S_ISREG(file.st_mode) || strcmp(path, "/dev/stdin") == 0;
+	return claim(option, path, &file, "", false);
 }
 
 static bool
@@ -153,6 +163,7 @@ vn_output_check(struct vn_output *output, const char *option, const char *path)
 		return check_new_file(option, path);
 	if (output->fd < 0 || fstat(output->fd, &file) < 0)
 		return vn_bad_input("%s '%s': %m; name a file that can be written", option, path);
+	has_used_a_pipe |= S_ISFIFO(file.st_mode) && !vn_output_is_inherited(path);
 	return claim(option, path, &file, "", true);
 }
 

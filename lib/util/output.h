@@ -18,6 +18,12 @@ struct vn_output {
 /* Keep stdout for outputs, and send whatever a library prints there to stderr. */
 void vn_output_init(void);
 
+/*
+ * Put stdout back, for a program that is about to run itself again. Returns false if a second run
+ * would miss what this one has read from a pipe, or would have lost the reader of one.
+ */
+bool vn_output_restore(void);
+
 /* Note a file that the program reads, so that no output can be the same one. */
 int vn_output_protect(const char *option, const char *path);
 

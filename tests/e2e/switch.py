@@ -44,7 +44,7 @@ class Switch:
         return f"vecring:t/p{number},master" + f",{keys}" * bool(keys)
 
     def attach(self, number):
-        self.ends[number] = self.lab.end(f"vecring:t/p{number}")
+        self.ends[number] = self.lab.end(f"vecring:t/p{number},lines=4096")
         self.process.wait_for_link(number)
 
     def add(self, number, keys=""):

@@ -63,6 +63,7 @@ def test_an_expression_picks_what_tcpdump_picks(lab, mixed):
                                  "filtered": 1000 - len(wanted), "dropped": 0}
 
 
+@pytest.mark.threads
 def test_the_count_is_exact_over_queues_and_the_rest_is_counted(lab):
     capture = lab.start("capture", *LINK, "-w", "out.pcap", "-c", 1001, "--queues", 2)
     sender = lab.start("pktgen", "-i", "vecring:t/l", "--queues", 2)
@@ -107,6 +108,7 @@ def test_three_frames_and_a_signal_at_once(lab, number):
     assert len(hashes(lab.path / "out.pcapng")) == 3
 
 
+@pytest.mark.threads
 def test_a_quiet_link_is_flushed(lab):
     lab.start("capture", *LINK, "-w", "out.pcap")
     send(lab, "--count", 3)
@@ -131,6 +133,7 @@ def test_a_closed_pipe_fails(lab):
     assert "Broken pipe" in capture.log
 
 
+@pytest.mark.threads
 def test_a_stuck_pipe_holds_the_sender_back_and_loses_nothing(lab):
     capture = lab.start("capture", *LINK, "-w", "-", "--format", "pcap", "-c", 10000, "--buffer", 8,
                         "--push-back", 60, stdout=subprocess.PIPE)

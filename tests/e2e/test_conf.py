@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
+import re
 import shutil
 
 import pytest
@@ -171,3 +172,15 @@ def test_a_links_key_with_underscores_is_found_on_its_line(lab):
     program = lab.launch("l2fwd", "--conf", "a.conf")
     program.finish(2)
     assert "a.conf:3:" in program.log
+
+
+def test_each_value_that_is_overridden_is_named_by_its_line(lab):
+    (lab.path / "a.conf").write_text(
+        "mode = switch\nburst = 8\nburst = 16\nageing = 5\nport-options = 0,max-macs=9\n"
+        "[port]\ndevice = vecring:t/a,master,lines=64\nlines = 128\nvlan = 1\nvlan = 2\n"
+        "trunk = 3\ntrunk = 4\nmax_macs = 7\n")
+    switch = lab.start("l2fwd", "--conf", "a.conf", "--ageing", 6)
+    [port] = switch.ctl("port", "list")["ports"]
+    assert (port["vlan"], port["trunk"], port["max_macs"]) == (2, "3-4", 9)
+    assert sorted(re.findall(r"a.conf:(\d+): ignoring ([\w-]+)", switch.log)) == [
+        ("13", "max-macs"), ("2", "burst"), ("4", "ageing"), ("7", "lines"), ("9", "vlan")]

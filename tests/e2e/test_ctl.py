@@ -12,6 +12,7 @@ from lab import BUILD, EAL, drops, read_pcap, wait_for
 from switch import Switch, frame, text
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("before", [[], [*EAL, "--"]], ids=["one worker", "two workers"])
 def test_a_port_comes_and_goes_under_traffic(lab, before):
     switch = lab.start("l2fwd", *before, "--mode", "switch", "--push-back", 60,
@@ -38,6 +39,7 @@ def test_a_port_comes_and_goes_under_traffic(lab, before):
     assert (report["removed"]["ports"], report["removed"]["rx_packets"]) == (10, removed)
 
 
+@pytest.mark.threads
 def test_deleting_an_output_counts_what_waited_for_it(lab):
     switch = lab.start("l2fwd", "--mode", "switch", "--push-back", 3600, "-i", Switch.spec(0),
                        "-i", Switch.spec(1))
@@ -81,6 +83,7 @@ def test_a_bad_request_changes_nothing_and_says_why(lab):
     assert switch.outputs(3, frame(3, 2)) == {1}
 
 
+@pytest.mark.threads
 def test_a_port_that_fails_to_start_is_undone(lab):
     switch = Switch(lab, [""])
     holder = lab.start("l2fwd", "-i", Switch.spec(1))
@@ -90,11 +93,25 @@ def test_a_port_that_fails_to_start_is_undone(lab):
     assert switch.outputs(0, frame(1)) == {1}
 
 
-def test_a_switch_can_start_empty_and_fill_up(lab):
+def test_an_error_has_a_code_and_the_key_at_fault(lab):
+    switch = Switch(lab, [""])
+    for words, code, key in [(("port", "add", Switch.spec(0)), "exists", None),
+                             (("port", "add", "VECRING:t/p0"), "exists", None),
+                             (("port", "del", 7), "not_found", None),
+                             (("port", "add", Switch.spec(1, "vlan=5000")), "invalid", "vlan"),
+                             (("port", "add", Switch.spec(1, "Lines=3")), "invalid", "lines"),
+                             (("port", "add", Switch.spec(1, "check-source")), "invalid",
+                              "check-source"),
+                             (("fdb", "show", "port", "x"), "not_found", None),
+                             (("no", "such"), "invalid", None)]:
+        error = switch.ctl(*words, status=2)
+        assert (error["code"], error.get("key")) == (code, key), error
+
+
+def test_a_switch_can_start_empty_and_grow(lab):
     switch = lab.start("l2fwd", "--mode", "switch")
     for number in range(32):
         switch.ctl("port", "add", Switch.spec(number, "lines=64"))
-    assert "too many ports" in switch.ctl("port", "add", Switch.spec(32), status=2)["error"]
     first, last = lab.end("vecring:t/p0"), lab.end("vecring:t/p31")
     switch.wait_for_link(0).wait_for_link(31)
     last.send(frame(1))
@@ -104,6 +121,7 @@ def test_a_switch_can_start_empty_and_fill_up(lab):
     assert switch.stop()["ports"][0]["switch"]["forwarded"] == 1
 
 
+@pytest.mark.threads
 def test_devices_and_kernel_interfaces_can_be_added(lab, veth):
     switch = lab.start("l2fwd", "--mode", "switch", "-i", Switch.spec(0), prefix=veth)
     end = lab.end("vecring:t/p0")

@@ -33,6 +33,7 @@ def test_a_reader_comes_and_goes_and_sees_ports_and_directions(lab):
     assert mirror["tx_packets"] == 6 and not drops(mirror)
 
 
+@pytest.mark.threads
 def test_directions_an_expression_and_a_port_added_later(lab):
     switch = Switch(lab, ["", ""], *MIRROR, "--mirror-direction", "rx", "--mirror-filter",
                     "ether src 02:00:00:00:00:01", before=[*EAL, "--"])

@@ -76,6 +76,7 @@ class Switch:
         return read_pcap(self.lab.path / "out.pcap")
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("tags", [(), (100,), (100, 200)])
 def test_each_class_reaches_the_kernel_and_the_rest_is_forwarded(lab, namespace, tags):
     classes = control_frames(tags)
@@ -113,6 +114,7 @@ def test_rules_choose_the_classes(lab, namespace, rules, expected):
     assert len(forwarded) == len(sent) - taken
 
 
+@pytest.mark.threads
 def test_a_flood_of_one_class_starves_no_other(lab, namespace):
     classes = control_frames(())
     switch = Switch(lab, namespace, "--punt", "icmp=100,arp=100")
@@ -144,6 +146,7 @@ def test_workers_that_outrun_the_kernel_drop_and_count(lab, namespace):
     assert port["kni"]["to_kernel"] + sum(drops(port).values()) == port["rx_packets"] == 2000000
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("command", ["ip link set vEth0 down", "ip link delete vEth0"])
 def test_forwarding_outlives_the_interface(lab, namespace, command):
     if "delete" in command:
@@ -167,6 +170,7 @@ def test_deleting_the_interface_undoes_a_low_mtu(lab, namespace):
         wait_for(lambda: switch.l2fwd.ask("/ethdev/info,0")["mtu"] == mtu, "the MTU")
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("address,taken", [("", False), ("10.0.0.254/24", True)])
 def test_interfaces_on_a_bridge_on_it_get_their_frames(lab, namespace, address, taken):
     bridge, virtual = "02:00:00:00:00:55", "00:00:5e:00:01:33"
@@ -197,6 +201,7 @@ def test_with_mac_updating_only_the_kernels_own_addresses_are_taken(lab, namespa
     assert punted(switch.report) == {"icmp": 1}
 
 
+@pytest.mark.threads
 def test_ping_and_tcp_reach_the_kernel(lab, namespace):
     host, far = namespace(True), namespace(True)
     l2fwd = host.start("l2fwd", *PORTS, "--kni", "--kni-name", "uplink", "--push-back", 0)

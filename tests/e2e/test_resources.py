@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Memory and descriptors: what a program takes, and what it does when some kind is denied."""
 
+import fcntl
+import mmap
 import os
 import re
 import signal
@@ -95,3 +97,23 @@ def test_a_full_table_is_listed_in_little_memory(lab, options):
     assert client.popen.wait() == 0 and client.log.count("vecring:t/p0") == hosts
     os.truncate(client.directory / "log", 0)
     assert peak_mib(switch) < before + 16
+
+
+def test_hugepages_that_are_taken_as_the_eal_starts_are_done_without(lab, reserve):
+    reserve(32)
+    # The program opens this between counting the free pages and starting the EAL.
+    lock = lab.path / "dpdk" / "a" / "vecnet.lock"
+    lock.parent.mkdir(parents=True)
+    lock.touch()
+    with lock.open() as file:
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGWINCH)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        program = lab.launch("pktgen", "-i", "net_ring0", "--count", 5, "--instance", "a",
+                             environment={"RUNTIME_DIRECTORY": str(lab.path)})
+        wait_for(lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) == fcntl.F_UNLCK, "it to wait")
+        hugetlb_2mb = 0x40000 | 21 << 26
+        taken = mmap.mmap(-1, pool("free") << 21,
+                          mmap.MAP_PRIVATE | mmap.MAP_POPULATE | hugetlb_2mb)
+    with taken:
+        assert program.finish()["ports"][0]["rx_packets"] == 5
+    assert "starting again with ordinary pages" in program.log

@@ -23,6 +23,7 @@ def numbers(path):
     return [struct.unpack_from("!I", frame, 42)[0] for frame in read_pcap(path)]
 
 
+@pytest.mark.threads
 def test_files_keep_to_their_size_and_lose_nothing(lab, mixed):
     capture = lab.start("capture", *LINK, "-w", "out.pcapng", "-C", 0.7)
     lab.run("pktgen", "-i", "vecring:t/l", "--pcap", mixed, "--speed", "max", "--loop", 5)
@@ -81,6 +82,7 @@ def test_a_later_name_cannot_take_another_option_s_file(lab):
     assert (lab.path / "out1").read_text() == "file-seconds = 0.1\n"
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("queues", [1, 2])
 def test_the_flight_recorder_writes_the_latest_on_request(lab, queues):
     capture = lab.start("capture", *LINK, "-w", "out.pcap", "--keep", 2, "--queues", queues)
@@ -99,6 +101,7 @@ def test_the_flight_recorder_writes_the_latest_on_request(lab, queues):
     assert numbers(lab.path / "out.pcap1") == [7]
 
 
+@pytest.mark.threads
 def test_every_trigger_reaches_a_file(lab):
     capture = lab.start("capture", *LINK, "-w", "out.pcap", "--keep", 1, "--trigger", "port 53")
     end = lab.end("vecring:t/l")

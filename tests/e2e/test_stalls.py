@@ -117,6 +117,7 @@ def test_a_stuck_worker_is_reported_and_changes_are_refused(lab):
     assert switch.outputs(0, frame(1)) == {1, 2}
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("eal", [[], [*EAL, "--"]], ids=["plain", "eal"])
 def test_dpdks_telemetry_can_be_asked_while_ports_come_and_go(lab, eal):
     def ask():

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What the switch does with each frame."""
 
+import collections
 import signal
 
 import pytest
 
-from lab import EAL, drops, read_pcap, wait_for
+from lab import CPUS, EAL, drops, read_pcap, wait_for
 from make_capture import write_pcap
 from switch import BROADCAST, Switch, frame, text
 
@@ -171,10 +172,30 @@ def test_nics_share_flooded_mbufs_and_get_their_tags(lab):
         each[:12] + b"\x81\x00\x00\x05" + each[12:] for each in sent]
 
 
-def test_a_looping_file_gets_its_mbufs_and_one_queue_means_one_worker(lab):
+def test_a_looping_file_gets_its_mbufs(lab):
     write_pcap(lab.path / "in.pcap", [frame(host + 1) for host in range(40000)])
     switch = lab.start("l2fwd", *EAL, "--vdev=net_pcap0,rx_pcap=in.pcap,infinite_rx=1", "--",
                        "--mode", "switch")
     wait_for(lambda: switch.port()["switch"]["learned"] == 40000, "them all")
-    assert "using 1 of 2 CPUs, since net_pcap0" in switch.log
     switch.stop()
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("late", [False, True])
+def test_two_workers_share_a_port_that_has_one_queue(lab, late):
+    port = "net_pcap0,tx_pcap=out.pcap"
+    switch = lab.start("l2fwd", *EAL, "--", "--mode", "switch", "--push-back", 60,
+                       *(word for n in (0, 1) for word in ("-i", Switch.spec(n, "uplink"))),
+                       *["-i", port] * (not late))
+    if late:
+        switch.ctl("port", "add", port)
+    senders = [lab.launch("pktgen", "-i", f"vecring:t/p{n}", "--count", 50000, "--src-mac",
+                          text(n + 1)) for n in (0, 1)]
+    for sender in senders:
+        sender.finish()
+    [status] = switch.ctl("top")["programs"].values()
+    assert all(worker["busy_seconds"] > 0 for worker in status["workers"])
+    assert f"queue 0 on CPU {CPUS[-1]}" in switch.log and status["ports"][2]["queues"] == 1
+    assert not any(drops(port) for port in switch.stop()["ports"])
+    assert collections.Counter(data[6:12].hex(":") for data in read_pcap(lab.path / "out.pcap")) == {
+        text(1): 50000, text(2): 50000}

@@ -10,6 +10,7 @@ from lab import EAL, ROOT, drops, need, skip_on_the_module, tshark, wait_for
 from switch import BROADCAST, Switch, frame, mac
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("before", [[], [*EAL, "--"]], ids=["one worker", "two workers"])
 def test_tcp_both_ways_between_the_host_and_a_guest(lab, namespace, before):
     host, guest = namespace(), namespace()
@@ -95,6 +96,8 @@ def test_two_containers_and_the_host_s_kernel(lab, namespace):
     wait_for(lambda: "lladdr" in host.run("ip neighbour show 10.0.0.3"), "the container's answer")
     pktgen("a", "--src-ip", "10.0.0.2", "--gateway", "10.0.0.3", "--count", 50000).finish()
     receiver.finish()
+    # Or the next broadcast would wait for it.
+    switch.ctl("port", "del", 2)
 
     tcpdump = host.tcpdump(lab.path / "host.pcap", "-c", 100, "udp")
     pktgen("a", "--src-ip", "10.0.0.2", "--gateway", "10.0.0.1", "--count", 100).finish()

@@ -23,7 +23,8 @@ class Port:
 
 
 class Model:
-    def __init__(self):
+    def __init__(self, hosts):
+        self.hosts = hosts
         self.ports, self.learned, self.static = {}, {}, {}
 
     def add(self, number, rng):
@@ -32,8 +33,8 @@ class Model:
         if vlan is None and not trunk:
             port.untagged, port.tagged = 0, set(VLANS)
         keys = [f"vlan={vlan}"] * (vlan is not None) + [f"trunk={each}" for each in trunk]
-        keys += ["uplink"] * port.uplink + [f"max-macs={port.limit}"]
-        key = (rng.choice(sorted(self.member_of(port))), mac(rng.randint(1, HOSTS)))
+        keys += ["uplink"] * port.uplink + [f"max-macs={port.limit}", "lines=1024"]
+        key = (rng.choice(sorted(self.member_of(port))), mac(rng.randint(1, self.hosts)))
         if rng.random() < 0.5 and key not in self.static:
             port.checked = rng.random() < 0.3
             keys += [f"static={text(key[1])}@{key[0]}"] + ["check-source"] * port.checked
@@ -87,8 +88,9 @@ class Model:
 def send_some(switch, model, rng):
     number, sent, expected = rng.choice(list(model.ports)), [], {}
     for _ in range(rng.choice([1, 5, 100])):
-        source = rng.choice([mac(rng.randint(1, HOSTS))] * 20 + [STP])
-        destination = rng.choice([mac(rng.randint(1, HOSTS + 2))] * 9 + [BROADCAST, LLDP, STP])
+        source = rng.choice([mac(rng.randint(1, model.hosts))] * 20 + [STP])
+        destination = rng.choice([mac(rng.randint(1, model.hosts + 2))] * 9
+                                 + [BROADCAST, LLDP, STP])
         tag = rng.choice([None, None, rng.choice([0, *VLANS]) | rng.choice([0, 0xB000])])
         if model.may_be_an_echo(number, source, tag):
             continue
@@ -103,19 +105,19 @@ def send_some(switch, model, rng):
     assert switch.send(number, *sent) == expected
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_switch_does_what_the_model_does(lab, seed):
-    rng, model = random.Random(seed), Model()
-    switch = Switch(lab, [model.add(number, rng) for number in range(5)], "--fdb-size", TABLE_SIZE,
-                    before=[*EAL, "--"] * (seed % 2))
-    for _ in range(250):
+@pytest.mark.parametrize("seed, count", [(0, 5), (1, 5), (2, 5), (3, 5), (4, 300), (5, 300)])
+def test_the_switch_does_what_the_model_does(lab, seed, count):
+    rng, model = random.Random(seed), Model(hosts=HOSTS * (1 + count // 50))
+    switch = Switch(lab, [model.add(number, rng) for number in range(count)], "--fdb-size",
+                    TABLE_SIZE, before=[*EAL, "--"] * (seed % 2))
+    for _ in range(250 if count < 10 else 120):
         action, number = rng.random(), rng.choice(list(model.ports))
-        if action < 0.04 and len(model.ports) > 3:
+        if action < 0.04 and len(model.ports) > count - 2:
             switch.delete(number)
             del model.ports[number]
             model.forget(number, [model.learned, model.static])
-        elif action < 0.08 and len(model.ports) < 8:
-            number = min(set(range(8)) - set(model.ports))
+        elif action < 0.08 and len(model.ports) < count + 3:
+            number = min(set(range(count + 3)) - set(model.ports))
             switch.add(number, model.add(number, rng))
         elif action < 0.11:
             switch.ctl("fdb", "flush", "port", number)

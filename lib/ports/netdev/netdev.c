@@ -102,6 +102,7 @@ vn_netdev_add(struct vn_port *port, const struct vn_netdev_options *options, int
 	*last = netdev;
 	count++;
 	port->follows_interface = true;
+	port->detach = vn_netdev_remove;
 	port->extra_mbufs += options->punt ? vn_punt_mbufs(options->punt)
 					   : port->queues * (vn_port_policy.burst + CHAIN_MBUFS);
 	return 0;
@@ -115,6 +116,10 @@ synchronise(struct vn_timer *timer)
 	struct vn_port *port = netdev->port;
 	const bool alone = port->type->traits.local;
 
+	/* An interface that has just been set up sends at once, and the kernel drops that without
+	 * carrier. */
+	if (timer->woken)
+		vn_port_poll(port);
 	vn_kni_set_link(netdev->kni, alone || port->carrier,
 			port->limits.has_speed ? port->mbps : 0);
 	vn_kni_sync(netdev->kni);
@@ -231,6 +236,7 @@ stop_relay(struct vn_netdev *netdev)
 void
 vn_netdevs_flush(void)
 {
+	vn_control_lock();
 	VN_FOREACH_PORT (port) {
 		VN_FOREACH_NETDEV (netdev, port) {
 			stop_relay(netdev);
@@ -238,6 +244,7 @@ vn_netdevs_flush(void)
 				synchronise(&netdev->timer);
 		}
 	}
+	vn_control_unlock();
 }
 
 void

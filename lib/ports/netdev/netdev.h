@@ -78,10 +78,10 @@ int vn_netdev_add(struct vn_port *port, const struct vn_netdev_options *options,
 int vn_netdev_open(const struct vn_port *port);
 int vn_netdevs_open(void);
 
-/* Give the kernel what has been punted, and bring every interface's state up to date. */
+/* At the end, without the lock: give the kernel what has been punted, and read the last counts. */
 void vn_netdevs_flush(void);
 
-/* Delete a port's interfaces, if it has any. No worker may still use them. */
+/* Delete a port's interfaces, if it has any. No worker may use them. Closing the port does this. */
 void vn_netdev_remove(struct vn_port *port);
 
 /* sender.c: add a task that sends one queue of an open interface's frames on its port. */

@@ -11,14 +11,12 @@
 struct vecring_connection *
 vecring_connection_new(int socket, const struct vecring_hello *hello, int link_wake)
 {
-	struct vecring_connection *connection =
-		aligned_alloc(alignof(struct vecring_connection), sizeof(*connection));
+	struct vecring_connection *connection = calloc(1, sizeof(*connection));
 
 	if (!connection) {
 		vecring_fd_discard(socket);
 		return NULL;
 	}
-	memset(connection, 0, sizeof(*connection));
 	connection->own.hello = *hello;
 	connection->socket = socket;
 	connection->link_wake = link_wake;
@@ -29,6 +27,18 @@ static size_t
 ring_size(const struct vecring_side *side)
 {
 	return (size_t)side->hello.lines * VECRING_LINE;
+}
+
+static int
+allocate_rings(struct vecring_side *side, struct vecring_error *error)
+{
+	const size_t size = (side->hello.tx_rings ?: 1) * sizeof(*side->rings);
+
+	side->rings = aligned_alloc(alignof(struct vecring_ring), size);
+	if (!side->rings)
+		return vecring_fail(error, ENOMEM, "out of memory");
+	memset(side->rings, 0, size);
+	return 0;
 }
 
 static void
@@ -104,8 +114,11 @@ vecring_connection_export(struct vecring_connection *connection, int node,
 {
 	struct vecring_side *own = &connection->own;
 	struct vecring_fds fds = {0};
-	int ret = add_memory(&fds, &own->control, sizeof(struct vecring_control), 1, node, error);
+	int ret = allocate_rings(own, error) ?: allocate_rings(&connection->peer, error);
 
+	if (ret == 0)
+		ret = add_memory(&fds, &own->control, sizeof(struct vecring_control), 1, node,
+				 error);
 	if (ret == 0 && own->hello.tx_rings > 0)
 		ret = add_memory(&fds, &own->lines, ring_size(own), own->hello.tx_rings, node,
 				 error);
@@ -131,9 +144,11 @@ join_signals(struct vecring_connection *connection)
 	struct vecring_control *own = vecring_memory_block(&connection->own.control, 0);
 	const struct vecring_control *peer = vecring_memory_block(&connection->peer.control, 0);
 
-	for (unsigned int i = 0; i < VECRING_MAX_QUEUES; i++) {
+	for (unsigned int i = 0; i < connection->own.ring_count; i++) {
 		connection->own.rings[i].own_signals = &own->tx[i];
 		connection->own.rings[i].peer_signals = &peer->rx[i];
+	}
+	for (unsigned int i = 0; i < connection->peer.ring_count; i++) {
 		connection->peer.rings[i].own_signals = &own->rx[i];
 		connection->peer.rings[i].peer_signals = &peer->tx[i];
 	}
@@ -283,6 +298,8 @@ vecring_connection_free(struct vecring_connection *connection)
 		for (unsigned int ring = 0; ring < sides[i]->ring_count; ring++)
 			vecring_fd_discard(sides[i]->rings[ring].bell);
 	vecring_fd_discard(connection->socket);
+	free(connection->own.rings);
+	free(connection->peer.rings);
 	free(connection);
 }
 

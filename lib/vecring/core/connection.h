@@ -14,7 +14,7 @@ struct vecring_side {
 	struct vecring_memory control;
 	struct vecring_memory lines;
 	unsigned int ring_count; /* those set up so far */
-	struct vecring_ring rings[VECRING_MAX_QUEUES];
+	struct vecring_ring *rings;
 };
 
 struct vecring_connection {

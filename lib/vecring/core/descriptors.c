@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -24,6 +25,7 @@
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static bool *tracked; /* by descriptor */
 static int capacity, held, reserved;
+static int free_from = INT_MAX; /* from here to the limit, every number was last seen to be free */
 
 void
 vecring_fork_lock(void)
@@ -64,12 +66,42 @@ vecring_fd_unreserve(int count)
 	pthread_mutex_unlock(&lock);
 }
 
-/* This needs no /proc. It starts at the top, where the free numbers are. */
+static bool
+is_free(int fd)
+{
+	return fcntl(fd, F_GETFD) < 0;
+}
+
+/*
+ * The kernel hands out the lowest free number, so the free run at the top can only shrink from
+ * below. Each call therefore looks at a few numbers, however many links there are.
+ */
+static bool
+has_free_at_top(int limit, int wanted)
+{
+	static int known_limit;
+	bool enough;
+
+	pthread_mutex_lock(&lock);
+	if (limit != known_limit)
+		free_from = known_limit = limit;
+	while (free_from < limit && !is_free(free_from))
+		free_from++;
+	while (free_from > 0 && limit - free_from < wanted && is_free(free_from - 1))
+		free_from--;
+	enough = limit - free_from >= wanted;
+	pthread_mutex_unlock(&lock);
+	return enough;
+}
+
+/* This needs no /proc. Only near the limit does it have to count the gaps too. */
 static bool
 has_free(int limit, int wanted)
 {
+	if (has_free_at_top(limit, wanted))
+		return true;
 	for (int fd = limit - 1; wanted > 0 && fd + 1 >= wanted; fd--)
-		wanted -= fcntl(fd, F_GETFD) < 0;
+		wanted -= is_free(fd);
 	return wanted <= 0;
 }
 
@@ -135,6 +167,7 @@ vecring_fd_track(int fd)
 	if (fd >= 0 && (fd < capacity || make_room(fd))) {
 		tracked[fd] = true;
 		held++;
+		free_from = fd >= free_from ? fd + 1 : free_from;
 	}
 	pthread_mutex_unlock(&lock);
 	errno = error;

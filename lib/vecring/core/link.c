@@ -19,6 +19,8 @@
 #define STACK_SIZE (256 << 10)
 #define JOIN_TIMEOUT (200 * VN_MS)
 
+_Atomic unsigned int vecring_links_open;
+
 void
 vecring_link_count(struct vecring_link *link, enum vecring_link_counter counter)
 {
@@ -144,6 +146,7 @@ release(struct vecring_link *link)
 {
 	if (--link->users > 0)
 		return;
+	vecring_links_open--;
 	vecring_fd_close(link->wake_fd);
 	vecring_fd_unreserve(vecring_session_reservation(&link->hello));
 	free(link);
@@ -271,6 +274,7 @@ vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner
 				    needed);
 	}
 
+	vecring_links_open++;
 	vecring_loans_init(&link->loans);
 	link->wake_fd = vecring_fd_track(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
 	if (link->wake_fd < 0)

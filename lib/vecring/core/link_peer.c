@@ -13,6 +13,17 @@
 #define CHECK_INTERVAL VN_SECOND
 #define CHECK_INTERVAL_WITH_PEER (5 * VN_SECOND)
 
+/* Each check wakes a thread, so all the links of a process make no more than one in this time. */
+#define CHECK_GAP (20 * VN_MS)
+
+static uint64_t
+check_interval(uint64_t least)
+{
+	const uint64_t shared = vecring_links_open * CHECK_GAP;
+
+	return shared > least ? shared : least;
+}
+
 int
 vecring_link_connect(struct vecring_link *link)
 {
@@ -94,7 +105,8 @@ static int
 await_client(struct vecring_link *link)
 {
 	vecring_link_set_state(link, check_listener(link) ? VECRING_WAITING : VECRING_UNREACHABLE);
-	if (vecring_link_wait(link, -1, link->listener.fd, vn_now() + CHECK_INTERVAL) <= 0)
+	if (vecring_link_wait(link, -1, link->listener.fd,
+			      vn_now() + check_interval(CHECK_INTERVAL)) <= 0)
 		return -1;
 	return accept_client(link);
 }
@@ -123,9 +135,11 @@ vecring_link_find_peer(struct vecring_link *link)
 uint64_t
 vecring_link_tend_listener(struct vecring_link *link)
 {
-	if (link->config.master && vn_now() - link->listener_checked >= CHECK_INTERVAL_WITH_PEER)
+	const uint64_t interval = check_interval(CHECK_INTERVAL_WITH_PEER);
+
+	if (link->config.master && vn_now() - link->listener_checked >= interval)
 		check_listener(link);
-	return link->config.master ? link->listener_checked + CHECK_INTERVAL_WITH_PEER : VN_NEVER;
+	return link->config.master ? link->listener_checked + interval : VN_NEVER;
 }
 
 void

@@ -69,6 +69,8 @@ vecring_link_unlock(struct vecring_link *link)
 
 /* link.c */
 
+extern _Atomic unsigned int vecring_links_open;
+
 void vecring_link_count(struct vecring_link *link, enum vecring_link_counter counter);
 void vecring_link_set_state(struct vecring_link *link, enum vecring_link_state state);
 
