@@ -21,6 +21,7 @@ LINES = 4096
 RINGS_KIB = 2 * LINES * 64 // 1024
 LINKS_IN_PROCESS = 50
 RESTARTS = 5
+SETTLE = 2  # seconds
 
 
 def link(directory: Path, number: int) -> str:
@@ -62,15 +63,18 @@ class Switch:
         return time.monotonic() - began
 
     def kib(self) -> int:
-        """Its share of all that it has mapped, its page tables, and a kernel stack for each thread.
+        """What it has mapped and not from a file, its page tables, and its threads' kernel stacks.
 
-        The peer maps each ring too, so shared memory counts twice to make it whole.
+        The peer maps a link's memory too, so the switch's half of that is counted twice.
         """
-        text = "".join(Path(f"/proc/{self.process.pid}/{name}").read_text()
-                       for name in ("smaps_rollup", "status"))
-        size = {key: int(value) for key, value in re.findall(r"(\w+):\s+(\d+)", text)}
-        return (size["Pss_Anon"] + 2 * size["Pss_Shmem"] + size["HugetlbPages"] + size["VmPTE"]
-                + 16 * size["Threads"])
+        def read(name: str) -> str:
+            return Path(f"/proc/{self.process.pid}/{name}").read_text()
+
+        size = {key: int(value) for key, value in re.findall(
+            r"(\w+):\s+(\d+)", read("smaps_rollup") + read("status"))}
+        halves = re.findall(r"(?s)memfd:vecring.*?\nPss:\s+(\d+)", read("smaps"))
+        return (size["Pss_Anon"] + size["Pss_Shmem"] + sum(map(int, halves))
+                + size["HugetlbPages"] + size["VmPTE"] + 16 * size["Threads"])
 
     def descriptors(self) -> int:
         return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
@@ -111,12 +115,13 @@ def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
         with contextlib.ExitStack() as few:
             crowd = Crowd(few, links, 9)
             rig.wait_for(lambda: crowd.up() == 9, "a few links")
+            time.sleep(SETTLE)
             small_kib, tenth = small.kib(), time_adding(small, links, 9)
         small.process.stop()
 
         switch, crowd = Switch(stack, at, links, count), Crowd(stack, links, count)
         rig.wait_for(lambda: crowd.up() == count, "every link")
-        time.sleep(2)
+        time.sleep(SETTLE)
         kib, before = switch.kib(), switch.process.cpu_seconds()
         time.sleep(seconds)
         results = {

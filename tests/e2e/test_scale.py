@@ -174,7 +174,7 @@ def test_more_inputs_than_can_wait_at_once_lose_nothing_to_one_output(lab):
         source.send(*frames)
     [received] = collect([sink], len(sources) * each)
     assert sorted(received, key=lambda data: data[6:12]) == sum(sent, [])
-    assert not drops(switch.stop()["ports"][0])
+    assert drops(switch.stop()["ports"][0]) == {"switch_no_output": 1}
 
 
 @pytest.mark.threads

@@ -16,6 +16,7 @@
 
 #include "descriptors.h"
 
+#define PAGE 4096
 #define HUGE_PAGE (2UL << 20)
 
 /* Without the write seal, a holder could punch a hole that faults when pages run out. */
@@ -55,19 +56,21 @@ static int
 map_blocks(struct vecring_memory *memory, int fd, size_t block_size, unsigned int blocks,
 	   int protection)
 {
-	size_t size = 2 * block_size * blocks;
+	const size_t size = 2 * block_size * blocks;
+	/* Smaller blocks are never hugepages, and packed together they share page tables. */
+	const size_t slack = block_size < HUGE_PAGE ? 0 : HUGE_PAGE - PAGE;
 	uint8_t *reservation;
 	int ret;
 
 	if (!can_map(fd, block_size * blocks, protection))
 		return -errno;
-	reservation = mmap(NULL, size + HUGE_PAGE, PROT_NONE,
+	reservation = mmap(NULL, size + slack, PROT_NONE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (reservation == MAP_FAILED)
 		return -errno;
 	memory->reservation = reservation;
-	memory->reserved = size + HUGE_PAGE;
-	memory->base = reservation + (-(uintptr_t)reservation & (HUGE_PAGE - 1));
+	memory->reserved = size + slack;
+	memory->base = reservation + (-(uintptr_t)reservation & slack);
 	memory->block_size = block_size;
 
 	for (size_t i = 0; i < 2UL * blocks; i++) {
