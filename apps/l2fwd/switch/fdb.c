@@ -50,7 +50,7 @@ fdb_mac(uint64_t key, uint8_t mac[6])
 uint64_t
 fdb_key_of(const struct fdb *fdb, struct fdb_slot slot)
 {
-	const uint32_t hash = fdb_hash(&fdb->index, slot.entry);
+	const uint32_t hash = fdb_hash(&fdb->index, slot.entry & ~FDB_PORT_BITS) >> 2;
 	const uint32_t bucket = slot.bucket - fdb->index.buckets;
 	/* The home is the one bucket within reach that ends as the hash does. */
 	const uint32_t home = bucket - (bucket - hash) % REACH;

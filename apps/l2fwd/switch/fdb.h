@@ -97,16 +97,19 @@ void fdb_mac(uint64_t key, uint8_t mac[6]);
 /* The key of an entry that has been found. */
 uint64_t fdb_key_of(const struct fdb *fdb, struct fdb_slot slot);
 
-static inline uint32_t
+/* Four times the number of its home, before the mask. A key's four lowest bits are zeros. */
+static inline uint64_t
 fdb_hash(const struct fdb_index *index, uint64_t key)
 {
-	return _mm_crc32_u64(0, (key & ~FDB_PORT_BITS) * index->secret);
+	return _mm_crc32_u64(0, (key & ~FDB_PORT_BITS) * index->secret) ^ key;
 }
 
 static inline struct fdb_bucket *
 fdb_home(const struct fdb_index *index, uint64_t key)
 {
-	return &index->buckets[(fdb_hash(index, key) ^ (key & FDB_PORT_BITS) >> 2) & index->mask];
+	const size_t quarters = fdb_hash(index, key) & (uint64_t)index->mask << 2;
+
+	return (void *)((char *)index->buckets + quarters * (sizeof(struct fdb_bucket) / 4));
 }
 
 /* In this bucket alone, which is within reach of the key's home. */
@@ -118,8 +121,12 @@ fdb_search(struct fdb_bucket *bucket, uint64_t key)
 		const uint64_t entry =
 			atomic_load_explicit(&bucket->entry[way], memory_order_relaxed);
 
-		if (__builtin_expect((entry ^ key) < FDB_PORTS, 1))
-			return (struct fdb_slot){entry, bucket, way};
+		if (__builtin_expect((entry ^ key) >= FDB_PORTS, 0))
+			continue;
+		/* Every key has VLAN bits. Knowing that saves each caller a test. */
+		if (entry == 0)
+			__builtin_unreachable();
+		return (struct fdb_slot){entry, bucket, way};
 	}
 	return (struct fdb_slot){0};
 }

@@ -79,12 +79,16 @@ static inline void
 put_all(struct switch_task *self, struct rte_mbuf *mbuf, const struct outputs *outputs,
 	const uint64_t *words, unsigned int count)
 {
+	struct batch *batch = self->batch;
+
 	if (mbuf && count > 1)
 		rte_pktmbuf_refcnt_update(mbuf, (int16_t)(count - 1));
 	for (unsigned int i = 0; i < outputs->words; i++) {
 		FOREACH_IN_WORD (id, outputs->first + i, words[i]) {
 			if (likely(mbuf))
-				batch_put(self->batch, self->sw->buffer_size, id, mbuf);
+				batch_put(batch, id,
+					  buffer_at(batch->buffers, self->sw->buffer_size, id),
+					  mbuf);
 			else
 				vn_count_drops(self->worker->outputs[id].txq, drop_no_buffer, 1);
 		}
@@ -286,10 +290,11 @@ static inline void
 sort(struct switch_task *self, const struct frame *frames, unsigned int count)
 {
 	const size_t buffer_size = self->sw->buffer_size;
-	const struct port_set *barred = self->barred;
+	const struct port_set *barred = self->input->keys->uplink ? self->barred : NULL;
 	const uint16_t now = self->sw->fdb.now;
-	const unsigned int input = self->id;
+	const size_t input = self->id;
 	struct batch *batch = self->batch;
+	char *const buffers = batch->buffers;
 	uint32_t forwarded = 0;
 
 	for (const struct frame *frame = frames; frame < frames + count; frame++) {
@@ -302,14 +307,14 @@ sort(struct switch_task *self, const struct frame *frames, unsigned int count)
 
 		const uint64_t entry =
 			fdb_search(frame->destination_home, frame->destination).entry;
-		const unsigned int output = fdb_port(entry);
+		const size_t output = fdb_port(entry);
 
 		if (unlikely(!entry || output == input || !set_has(frame->exits, output) ||
-			     set_has(barred, output))) {
+			     (barred && set_has(barred, output)))) {
 			forward_slow(self, frame, entry);
 			continue;
 		}
-		batch_put(batch, buffer_size, output, frame->mbuf);
+		batch_put(batch, output, buffer_at(buffers, buffer_size, output), frame->mbuf);
 		forwarded++;
 	}
 	vn_count(&self->counters[SWITCH_FORWARDED], forwarded);

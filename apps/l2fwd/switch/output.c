@@ -113,7 +113,7 @@ output_send(struct switch_task *self, uint32_t longest)
 
 	for (unsigned int i = 0; i < batch->count; i++) {
 		const unsigned int id = batch->outputs[i];
-		struct vn_tx_buffer *buffer = batch_buffer(batch, sw->buffer_size, id);
+		struct vn_tx_buffer *buffer = buffer_at(batch->buffers, sw->buffer_size, id);
 		struct output *output = &self->worker->outputs[id];
 		struct vn_queue *txq = output->txq;
 
@@ -148,7 +148,8 @@ forget_in_batch(struct switch_task *holder, unsigned int leaving)
 
 	for (unsigned int i = 0; i < batch->count; i++) {
 		const unsigned int id = batch->outputs[i];
-		struct vn_tx_buffer *buffer = batch_buffer(batch, holder->sw->buffer_size, id);
+		struct vn_tx_buffer *buffer =
+			buffer_at(batch->buffers, holder->sw->buffer_size, id);
 
 		if (id != leaving && holder->id != leaving) {
 			batch->outputs[kept++] = id;

@@ -9,16 +9,14 @@
 extern vn_counter_t drop_no_buffer;
 
 static inline struct vn_tx_buffer *
-batch_buffer(const struct batch *batch, size_t buffer_size, size_t output)
+buffer_at(char *buffers, size_t buffer_size, size_t output)
 {
-	return (struct vn_tx_buffer *)(batch->buffers + output * buffer_size);
+	return (struct vn_tx_buffer *)(buffers + output * buffer_size);
 }
 
 static inline void
-batch_put(struct batch *batch, size_t buffer_size, size_t output, struct rte_mbuf *mbuf)
+batch_put(struct batch *batch, size_t output, struct vn_tx_buffer *buffer, struct rte_mbuf *mbuf)
 {
-	struct vn_tx_buffer *buffer = batch_buffer(batch, buffer_size, output);
-
 	if (unlikely(buffer->count == 0))
 		batch->outputs[batch->count++] = output;
 	buffer->mbufs[buffer->count++] = mbuf;

@@ -20,7 +20,7 @@ struct port_set {
 	     rest_ && (id = (index)*64 + __builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
 
 static inline bool
-set_has(const struct port_set *set, unsigned int id)
+set_has(const struct port_set *set, size_t id)
 {
 	return atomic_load_explicit(&set->word[id / 64], memory_order_acquire) >> id % 64 & 1;
 }
