@@ -2,8 +2,8 @@
 
 /*
  * A burst takes two passes. The first finds each frame's VLAN and keys, and prefetches their
- * buckets. The second looks them up. A frame from a known host to a known one that keeps its tag as
- * it is stays in those two loops, and all else is out of line.
+ * buckets. The second looks them up. A frame from a known host to a known one
+ * stays in those two loops, and all else is out of line.
  */
 #include "forward.h"
 
@@ -27,88 +27,95 @@ struct frame {
 	bool tagged;
 };
 
-/* A frame's outputs, by whether it leaves them as it is. Only "words" of each are set. */
-struct outputs {
-	unsigned int first, words;
-	unsigned int same_count, other_count;
-	uint64_t same[SET_WORDS], other[SET_WORDS];
-};
-
 static __rte_noinline void
 drop(struct switch_task *self, struct rte_mbuf *mbuf, vn_counter_t reason)
 {
 	vn_drop(vn_task_rxq(&self->task), reason, &mbuf, 1);
 }
 
-/* Add those of the ports in one word of a set that the frame may go to. */
-static inline void
-add_outputs(struct outputs *outputs, const struct switch_task *self, const struct frame *frame,
-	    unsigned int index, uint64_t wanted)
-{
-	const struct port_set *vlan = self->sw->vlans[fdb_vlan(frame->source)];
-	uint64_t same, other;
-
-	/* A joining port is barred before it is present, so these are read in the other order. */
-	wanted &= self->sw->present.word[index];
-	wanted &=
-		~self->barred->word[index] & ~(index == self->id / 64 ? 1ULL << self->id % 64 : 0);
-	same = wanted & vlan[frame->tagged].word[index];
-	other = wanted & vlan[!frame->tagged].word[index] & ~same;
-	outputs->same[outputs->words] = same;
-	outputs->other[outputs->words++] = other;
-	outputs->same_count += __builtin_popcountll(same);
-	outputs->other_count += __builtin_popcountll(other);
-}
-
-/* "only" is the one port that it is for, or NO_PORT to flood it. */
-static inline void
-find_outputs(struct outputs *outputs, const struct switch_task *self, const struct frame *frame,
-	     unsigned int only)
-{
-	outputs->first = only == NO_PORT ? 0 : only / 64;
-	outputs->words = outputs->same_count = outputs->other_count = 0;
-	if (only != NO_PORT)
-		add_outputs(outputs, self, frame, only / 64, 1ULL << only % 64);
-	else
-		for (unsigned int index = 0, end = self->sw->words; index < end; index++)
-			add_outputs(outputs, self, frame, index, UINT64_MAX);
-}
-
 /* A NULL frame is one whose other form could not be made. */
 static inline void
-put_all(struct switch_task *self, struct rte_mbuf *mbuf, const struct outputs *outputs,
-	const uint64_t *words, unsigned int count)
+put(const struct switch_task *self, size_t output, struct rte_mbuf *mbuf)
 {
 	struct batch *batch = self->batch;
 
-	if (mbuf && count > 1)
-		rte_pktmbuf_refcnt_update(mbuf, (int16_t)(count - 1));
-	for (unsigned int i = 0; i < outputs->words; i++) {
-		FOREACH_IN_WORD (id, outputs->first + i, words[i]) {
-			if (likely(mbuf))
-				batch_put(batch, id,
-					  buffer_at(batch->buffers, self->sw->buffer_size, id),
-					  mbuf);
-			else
-				vn_count_drops(self->worker->outputs[id].txq, drop_no_buffer, 1);
+	if (likely(mbuf))
+		batch_put(batch, output, buffer_at(batch->buffers, self->sw->buffer_size, output),
+			  mbuf);
+	else
+		vn_count_drops(self->worker->outputs[output].txq, drop_no_buffer, 1);
+}
+
+/* Returns false if the frame may not go there. */
+static inline bool
+send_to(const struct switch_task *self, const struct frame *frame, size_t output)
+{
+	const uint16_t vlan = fdb_vlan(frame->source);
+	const bool as_it_is = set_has(frame->exits, output);
+
+	/* A joining port is barred before it is in a VLAN, so these are read in the other order. */
+	if (!(as_it_is || set_has(&self->sw->vlans[vlan][!frame->tagged], output)) ||
+	    output == self->id || set_has(self->barred, output))
+		return false;
+	put(self, output, as_it_is ? frame->mbuf : tag_toggle(frame->mbuf, frame->tagged, vlan));
+	return true;
+}
+
+/* Put the ports of a set that the task may send to in "words", and return how many they are. */
+static inline unsigned int
+find_outputs(const struct switch_task *self, const struct port_set *set, uint64_t *words,
+	     unsigned int count)
+{
+	unsigned int found = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		words[i] = set->word[i];
+		if (!words[i])
+			continue;
+		words[i] &=
+			~self->barred->word[i] & ~((uint64_t)(i == self->id / 64) << self->id % 64);
+		found += __builtin_popcountll(words[i]);
+	}
+	return found;
+}
+
+static inline void
+put_all(const struct switch_task *self, struct rte_mbuf *mbuf, const uint64_t *words,
+	unsigned int outputs)
+{
+	if (mbuf && outputs > 1)
+		rte_pktmbuf_refcnt_update(mbuf, (int16_t)(outputs - 1));
+	for (unsigned int i = 0; outputs > 0; i++) {
+		FOREACH_IN_WORD (output, i, words[i]) {
+			put(self, output, mbuf);
+			outputs--;
 		}
 	}
 }
 
-/* The outputs share an mbuf. Only if some want a tag and others none is there a second. */
-static inline void
-deliver(struct switch_task *self, const struct frame *frame, const struct outputs *outputs)
+/*
+ * The outputs share an mbuf. Only if some want a tag and others none is there a second. Returns
+ * false if there are none.
+ */
+static inline bool
+flood(const struct switch_task *self, const struct frame *frame)
 {
+	const unsigned int words = self->sw->words;
+	const uint16_t vlan = fdb_vlan(frame->source);
+	uint64_t same[SET_WORDS], other[SET_WORDS];
+	const unsigned int same_count = find_outputs(self, frame->exits, same, words);
+	/* In the network with no number, a frame keeps what it has. */
+	const unsigned int other_count =
+		vlan ? find_outputs(self, &self->sw->vlans[vlan][!frame->tagged], other, words) : 0;
 	struct rte_mbuf *mbuf = frame->mbuf;
 
-	if (outputs->same_count && outputs->other_count)
+	if (same_count && other_count)
 		mbuf = rte_pktmbuf_copy(mbuf, mbuf->pool, 0, UINT32_MAX);
-	if (outputs->same_count)
-		put_all(self, frame->mbuf, outputs, outputs->same, outputs->same_count);
-	if (outputs->other_count)
-		put_all(self,
-			mbuf ? tag_toggle(mbuf, frame->tagged, fdb_vlan(frame->source)) : NULL,
-			outputs, outputs->other, outputs->other_count);
+	put_all(self, frame->mbuf, same, same_count);
+	if (other_count)
+		put_all(self, mbuf ? tag_toggle(mbuf, frame->tagged, vlan) : NULL, other,
+			other_count);
+	return same_count + other_count > 0;
 }
 
 /* LACP, LLDP and the like are for the neighbour alone. STP passes, so that others can see a loop.
@@ -123,8 +130,7 @@ static __rte_noinline void
 forward_slow(struct switch_task *self, const struct frame *frame, uint64_t entry)
 {
 	const struct vswitch *sw = self->sw;
-	unsigned int only = NO_PORT;
-	struct outputs outputs;
+	bool sent;
 
 	if (!entry && !(frame->destination & FDB_GROUP_BIT))
 		entry = fdb_find(&sw->fdb, frame->destination).entry;
@@ -132,18 +138,17 @@ forward_slow(struct switch_task *self, const struct frame *frame, uint64_t entry
 	if (entry && fdb_port(entry) != self->id && !set_has(&sw->present, fdb_port(entry)))
 		entry = 0;
 	if (entry)
-		only = fdb_port(entry);
-	else if (self->id != sw->host &&
-		 is_link_local(rte_pktmbuf_mtod(frame->mbuf, const uint8_t *)))
-		only = sw->host == NO_PORT ? self->id : sw->host;
+		sent = send_to(self, frame, fdb_port(entry));
+	else if (is_link_local(rte_pktmbuf_mtod(frame->mbuf, const uint8_t *)) &&
+		 self->id != sw->host)
+		sent = sw->host != NO_PORT && send_to(self, frame, sw->host);
+	else
+		sent = flood(self, frame);
 
-	find_outputs(&outputs, self, frame, only);
-	if (outputs.same_count + outputs.other_count == 0) {
+	if (sent)
+		vn_count(&self->counters[entry ? SWITCH_FORWARDED : SWITCH_FLOODED], 1);
+	else
 		drop(self, frame->mbuf, drop_no_output);
-		return;
-	}
-	vn_count(&self->counters[entry ? SWITCH_FORWARDED : SWITCH_FLOODED], 1);
-	deliver(self, frame, &outputs);
 }
 
 static bool
@@ -311,7 +316,10 @@ sort(struct switch_task *self, const struct frame *frames, unsigned int count)
 
 		if (unlikely(!entry || output == input || !set_has(frame->exits, output) ||
 			     (barred && set_has(barred, output)))) {
-			forward_slow(self, frame, entry);
+			if (entry && send_to(self, frame, output))
+				forwarded++;
+			else
+				forward_slow(self, frame, entry);
 			continue;
 		}
 		batch_put(batch, output, buffer_at(buffers, buffer_size, output), frame->mbuf);
