@@ -33,6 +33,11 @@ add_project_arguments(
 	language: 'c',
 )
 
+tsan = get_option('b_sanitize') == 'thread'
+if tsan
+	add_project_arguments('-include', meson.project_source_root() / 'tests/tsan/rings.h', language: 'c')
+endif
+
 threads = dependency('threads')
 pcap = dependency('libpcap')
 libsystemd = dependency('libsystemd', required: get_option('systemd'))

@@ -2,6 +2,9 @@
 
 programs = []
 installed = {'install': true, 'install_rpath': program_rpath}
+if tsan
+	installed += {'link_whole': static_library('tsan', '../tests/tsan/mempool.c', dependencies: dpdk)}
+endif
 
 capture_file = declare_dependency(
 	include_directories: 'pktgen/replay',

@@ -26,10 +26,8 @@ case $kind in
 release) options=(-Dbuildtype=release -Ddebug=true) ;;
 sanitize) options=(-Dbuildtype=debugoptimized '-Db_sanitize=address,undefined' -Db_lundef=false) ;;
 thread)
-	# TSan cannot follow fences. They order wake-ups here, and no data. It follows DPDK's rings
-	# only in their C11 form.
-	options=(-Dbuildtype=debugoptimized -Db_sanitize=thread -Db_lundef=false
-		'-Dc_args=-Wno-tsan -DRTE_USE_C11_MEM_MODEL')
+	# TSan cannot follow fences. They order wake-ups here, and no data.
+	options=(-Dbuildtype=debugoptimized -Db_sanitize=thread -Db_lundef=false -Dc_args=-Wno-tsan)
 	;;
 -h | --help) usage && exit ;;
 *) echo "build.sh: unknown argument '$kind'; see --help" >&2 && exit 2 ;;

@@ -9,6 +9,9 @@ shared_library('rte_net_strict', 'nic/strict_ethdev.c', 'nic/strict_offload.c', 
 	dependencies: [dpdk_driver, packet, pcap, threads],
 )
 
+# Only the TSan build links this, and the linters need a command for it.
+static_library('tsan-mempool', 'tsan/mempool.c', dependencies: dpdk)
+
 # A test builds this again by pkg-config alone.
 executable('kni-program', 'compat/kni_program.c',
 	include_directories: '../lib/kni-bridge/compat',

@@ -31,6 +31,7 @@ chunks_create(struct chunks *chunks, size_t buffered, size_t kept)
 	if (!chunks->all || !chunks->empty || !chunks->full || memory == MAP_FAILED)
 		return vn_failure("out of memory for %zu MiB of buffers: lower --buffer%s",
 				  (buffered + kept) >> 20, kept ? " or --keep" : "");
+	chunks->memory = memory;
 	madvise(memory, chunks->count * chunks->size, MADV_HUGEPAGE);
 	for (unsigned int i = 0; i < chunks->count; i++) {
 		chunks->all[i].memory = memory + i * chunks->size;
@@ -43,7 +44,7 @@ chunks_create(struct chunks *chunks, size_t buffered, size_t kept)
 void
 chunks_free(struct chunks *chunks)
 {
-	munmap(chunks->all[0].memory, chunks->count * chunks->size);
+	munmap(chunks->memory, chunks->count * chunks->size);
 	free(chunks->all);
 }
 
@@ -52,7 +53,8 @@ chunks_populate(struct chunks *chunks)
 {
 	if (chunks->populated == chunks->count)
 		return false;
-	madvise(chunks->all[chunks->populated++].memory, chunks->size, MADV_POPULATE_WRITE);
+	madvise(chunks->memory + chunks->populated++ * chunks->size, chunks->size,
+		MADV_POPULATE_WRITE);
 	return true;
 }
 

@@ -34,6 +34,7 @@ struct chunks {
 	unsigned int count;
 	unsigned int keepable; /* how many the flight recorder may hold */
 	struct chunk *all;
+	uint8_t *memory; /* of them all */
 	struct rte_ring *empty, *full;
 	sem_t queued;
 	unsigned int populated;

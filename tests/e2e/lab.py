@@ -195,7 +195,8 @@ class Lab:
                                + f":{ROOT}/build/kni" * (BACKEND == "kni"),
             "ASAN_OPTIONS": "exitcode=99",
             "LSAN_OPTIONS": f"suppressions={ROOT}/tests/lsan.supp:print_suppressions=0",
-            "TSAN_OPTIONS": "halt_on_error=1:exitcode=99",
+            "TSAN_OPTIONS": "halt_on_error=1:exitcode=99"
+                            f":suppressions={ROOT}/tests/tsan/suppressions",
             "UBSAN_OPTIONS": "halt_on_error=1:exitcode=99:print_stacktrace=1",
         }
 
