@@ -37,8 +37,8 @@ class Switch:
         self.socket = directory / "switch.sock"
         self.began = time.monotonic()
         self.process = rig.Process(
-            ["env", f"VECNET_CONTROL_DIR={directory}", rig.APPS / "vecnet-l2fwd", "--mode", "switch",
-             "--conf", conf, "--instance", "switch", "--cpus", at.tx_cpu], directory)
+            ["env", f"VECNET_CONTROL_DIR={directory}", rig.APPS / "vecnet-l2fwd", "--conf", conf,
+             "--mode", "switch", "--instance", "switch", "--cpus", at.tx_cpu], directory)
         stack.callback(self.process.close)
         rig.wait_for(lambda: "ready\n" in self.process.log.read_text(), "the switch")
         self.start_seconds = time.monotonic() - self.began

@@ -35,7 +35,7 @@ port_options_validate(const struct vn_sections *list)
 			all_known &= section->entries[n].option != NULL;
 		if (!all_known)
 			return vn_section_reject(
-				section, "",
+				section, NULL,
 				"use a port's number or name, and then keys from vlan, trunk, uplink, "
 				"static, check-source, max-macs and mirror, such as 0,vlan=10");
 	}

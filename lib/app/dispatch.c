@@ -84,7 +84,7 @@ describe_error(int error, const char *key, char *log, size_t len)
 		log[len - 1] = '\0'; /* the last line's end */
 	object = json_pack("{s:o, s:i, s:s}", "error", vn_json_text(log), "status",
 			   vn_is_bad_input(error) ? 2 : 1, "code", vn_error_name(error));
-	if (key[0] != '\0')
+	if (key[0] != '\0' && !strchr(key, ' ') && strcmp(key, VN_DRIVERS_KEYS) != 0)
 		json_object_set_new(object, "key", vn_json_text(key));
 	text = json_dumps(object, 0);
 	json_decref(object);
@@ -101,7 +101,7 @@ vn_dispatch(struct vn_runtime *rt, const char *text, struct vn_reply *reply)
 				     .answer = open_memstream(&reply->text, &reply->len),
 				     .sequel = &reply->sequel};
 	FILE *logged = open_memstream(&log, &log_len);
-	char key[sizeof(vn_last_error()->keys)] = "";
+	const char *key = "";
 	int ret = -VN_FAILED;
 
 	if (text[0] == '\0' && logged) {
@@ -114,7 +114,7 @@ vn_dispatch(struct vn_runtime *rt, const char *text, struct vn_reply *reply)
 		ret = dispatch(&request, root);
 		vn_control_unlock();
 		vn_log_copy_to(NULL);
-		sscanf(vn_last_error()->keys, "%63s", key);
+		key = vn_last_error()->keys;
 	}
 	if (request.answer)
 		fclose(request.answer);

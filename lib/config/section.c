@@ -202,30 +202,20 @@ vn_section_set(struct vn_section *section, const struct vn_option *option, void 
 	return vn_bad_option(option->name, "%s'%.600s': %s", start, text, value.problem);
 }
 
-static int
-reject_at(const struct vn_section *section, struct vn_location location, const char *key,
-	  const char *problem)
-{
-	char start[PATH_MAX];
-
-	describe_source(start, sizeof(start), location, section->source);
-	return vn_bad_key(section, key, "%s'%.600s': %s", start, section->text, problem);
-}
-
 int
-vn_section_reject(const struct vn_section *section, const char *key, const char *format, ...)
+vn_section_reject(const struct vn_section *section, const struct vn_entry *entry,
+		  const char *format, ...)
 {
-	struct vn_location location = section->location;
-	char problem[VN_MAX_PROBLEM];
+	char start[PATH_MAX], problem[2 * VN_MAX_PROBLEM];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(problem, sizeof(problem), format, arguments);
 	va_end(arguments);
-	for (unsigned int i = section->count; key[0] != '\0' && i-- > 0;)
-		if (strcmp(section->entries[i].key, key) == 0)
-			location = section->entries[i].location;
-	return reject_at(section, location, key, problem);
+	describe_source(start, sizeof(start), entry ? entry->location : section->location,
+			section->source);
+	return vn_bad_key(section, entry ? entry->key : "", "%s'%.600s': %s", start, section->text,
+			  problem);
 }
 
 /* A list's commas are also those between keys, so a number or a MAC belongs to the key before. */
@@ -255,28 +245,24 @@ vn_section_parse(struct vn_section *section, const struct vn_option *table, void
 	for (struct vn_entry *entry = section->entries; entry < section->entries + section->count;
 	     entry++) {
 		struct vn_value value = {0};
-		char problem[2 * VN_MAX_PROBLEM];
 
 		if (entry->option)
 			continue;
-		if (!option || !is_list_item(entry->key)) {
+		if (!option || !is_list_item(entry->key))
 			option = vn_option_find(table, entry->key);
-		} else if (!takes_more) {
-			snprintf(problem, sizeof(problem), "%s takes one value%s%s", option->name,
-				 option->help ? ": " : "", option->help ?: "");
-			return reject_at(section, entry->location, option->name, problem);
-		} else if (!make_list_item(entry, option)) {
+		else if (!make_list_item(entry, option))
 			return vn_no_memory();
-		}
+		else if (!takes_more)
+			return vn_section_reject(section, entry, "%s takes one value%s%s",
+						 option->name, option->help ? ": " : "",
+						 option->help ?: "");
 		if (!option)
 			continue;
 		entry->option = option;
 		value.text = entry->value ?: option->placeholder ? "" : "true";
-		if (!parse_entry(section, entry, fields, &value)) {
-			snprintf(problem, sizeof(problem), "%s '%.40s': %s", option->name,
-				 value.text, value.problem);
-			return reject_at(section, entry->location, option->name, problem);
-		}
+		if (!parse_entry(section, entry, fields, &value))
+			return vn_section_reject(section, entry, "%s '%.40s': %s", option->name,
+						 value.text, value.problem);
 		takes_more = value.adds;
 	}
 	return 0;
@@ -299,15 +285,24 @@ vn_section_rest(const struct vn_section *section, char *text, size_t size)
 	return len < size;
 }
 
+const struct vn_entry *
+vn_section_rest_entry(const struct vn_section *section, int index)
+{
+	for (unsigned int i = 0; i < section->count; i++)
+		if (!section->entries[i].option && index-- == 0)
+			return &section->entries[i];
+	return NULL;
+}
+
 void
-vn_section_warn_of_repeats(struct vn_section *section)
+vn_section_warn_of_repeats(struct vn_section *section, bool (*match)(const char *a, const char *b))
 {
 	struct vn_entry *const end = section->entries + section->count;
 
 	for (struct vn_entry *old = section->entries; old < end; old++)
 		for (const struct vn_entry *new = old + 1;
 		     new < end && !old->option && !old->overridden; new ++)
-			if (strcmp(old->key, new->key) == 0)
+			if (match(old->key, new->key))
 				override(old, new);
 }
 
@@ -323,15 +318,17 @@ is_among(const char *key, const char *keys)
 bool
 vn_section_locate(const struct vn_section *section, const char *keys)
 {
-	unsigned int last_line = 0;
+	const bool drivers = section->text && strcmp(keys, VN_DRIVERS_KEYS) == 0;
+	unsigned int last_line = drivers ? section->location.line : 0;
 	bool found = false;
 
 	for (unsigned int i = 0; i < section->count; i++) {
 		const struct vn_entry *entry = &section->entries[i];
 
-		if (entry->overridden || !is_among(entry->key, keys))
+		if (entry->overridden ||
+		    (drivers ? entry->option != NULL : !is_among(entry->key, keys)))
 			continue;
-		found = true;
+		found = !drivers;
 		if (entry->location.file && entry->location.line != last_line)
 			vn_log("%s:%u: see the key '%s'", entry->location.file,
 			       entry->location.line, entry->key);

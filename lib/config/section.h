@@ -63,14 +63,22 @@ int vn_section_parse(struct vn_section *section, const struct vn_option *table, 
 /* The words that no table has parsed, with commas between. Returns false if they do not fit. */
 bool vn_section_rest(const struct vn_section *section, char *text, size_t size);
 
+/* One of those words, from 0, or NULL. */
+const struct vn_entry *vn_section_rest_entry(const struct vn_section *section, int index);
+
 /* For a driver that keeps the last of each key among those words: warn of the earlier ones. */
-void vn_section_warn_of_repeats(struct vn_section *section);
+void vn_section_warn_of_repeats(struct vn_section *section,
+				bool (*match)(const char *a, const char *b));
 
-/* Raise the error of a port's key, or with "" of its device, after its file and line. */
-__attribute__((format(printf, 3, 4))) int
-vn_section_reject(const struct vn_section *section, const char *key, const char *format, ...);
+/* Raise the error of a port's entry, or with NULL of its device, after its file and line. */
+__attribute__((format(printf, 3, 4))) int vn_section_reject(const struct vn_section *section,
+							    const struct vn_entry *entry,
+							    const char *format, ...);
 
-/* Log the file's lines that hold any of these keys. Returns whether any value has one of them. */
+/* As an error's keys: a driver has refused a port, and any of the words that it got may be why. */
+#define VN_DRIVERS_KEYS "*"
+
+/* Log the file's lines that hold any of these keys. Returns whether it has one that is named. */
 bool vn_section_locate(const struct vn_section *section, const char *keys);
 
 #endif

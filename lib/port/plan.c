@@ -106,6 +106,19 @@ count_queues(struct vn_port *port)
 	return 0;
 }
 
+static void
+init_queue(struct vn_queue *queue, struct vn_port *port, uint16_t id)
+{
+	*queue = (struct vn_queue){
+		.id = id,
+		.step = port->limits.step ?: 1,
+		.stopping = &vn_stop_state.stopping,
+		.port = port,
+		.drain = port->type->drain ?: vn_queue_drain,
+		.waker.fd = -1,
+	};
+}
+
 static int
 make_queues(struct vn_port *port)
 {
@@ -117,15 +130,11 @@ make_queues(struct vn_port *port)
 		return vn_no_memory();
 	}
 	port->txq = port->rxq + port->rx_queues;
-	for (unsigned int i = 0; i < count; i++)
-		port->rxq[i] = (struct vn_queue){
-			.id = i < port->rx_queues ? i : (i - port->rx_queues) % port->tx_queues,
-			.step = port->limits.step ?: 1,
-			.stopping = &vn_stop_state.stopping,
-			.port = port,
-			.drain = port->type->drain ?: vn_queue_drain,
-			.waker.fd = -1,
-		};
+	for (unsigned int i = 0; i < port->rx_queues; i++)
+		init_queue(&port->rxq[i], port, i);
+	for (unsigned int i = 0; i < port->senders; i++)
+		init_queue(&port->txq[i], port,
+			   i < port->tx_queues ? i : port->txq[i - port->tx_queues].id);
 	return 0;
 }
 

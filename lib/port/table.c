@@ -65,10 +65,15 @@ vn_port_open(struct vn_port **result, struct vn_port_spec *spec, int number)
 
 	*result = port;
 	if (!port) {
+		const int ret =
+			id < VN_MAX_PORTS
+				? vn_no_memory()
+				: vn_fail(VN_FULL, NULL, "",
+					  "%s: too many ports: use at most %d, counting any kernel interface and mirror",
+					  spec->name, VN_MAX_PORTS);
+
 		vn_port_spec_free(spec);
-		return id < VN_MAX_PORTS ? vn_no_memory()
-					 : vn_fail(VN_FULL, NULL, "",
-						   "too many ports: use at most %d", VN_MAX_PORTS);
+		return ret;
 	}
 	*port = (struct vn_port){
 		.id = id,

@@ -29,7 +29,8 @@ vn_port_parse(struct vn_port_spec *spec, const struct vn_schema *schema)
 	if (strlen(section->name) >= sizeof(spec->name) ||
 	    !vn_section_rest(section, arguments, sizeof(arguments)))
 		return vn_section_reject(
-			section, "", "too long: use at most %zu bytes of name and %zu of arguments",
+			section, NULL,
+			"too long: use at most %zu bytes of name and %zu of arguments",
 			sizeof(spec->name) - 1, sizeof(arguments) - 1);
 	if (!vn_port_spec_set_arguments(spec, arguments))
 		return vn_no_memory();
@@ -38,7 +39,7 @@ vn_port_parse(struct vn_port_spec *spec, const struct vn_schema *schema)
 			spec->type = types[i];
 	if (!spec->type)
 		return vn_section_reject(
-			section, "",
+			section, NULL,
 			"no such interface: use one that 'ip link' lists, "
 			"vecring:DOMAIN/LINK, a PCI address, or a device such as net_null0");
 	return spec->type->parse ? spec->type->parse(spec) : 0;
@@ -53,7 +54,7 @@ vn_port_validate(const struct vn_port_spec *spec, struct vn_sections earlier)
 		if (strcmp(other->device, spec->device) == 0 &&
 		    (!spec->type->traits.has_two_ends ||
 		     strcmp(other->arguments, spec->arguments) == 0))
-			return vn_section_reject(spec->section, "",
+			return vn_section_reject(spec->section, NULL,
 						 "named twice: give each port once");
 	}
 	return spec->type->validate ? spec->type->validate(spec, false) : 0;

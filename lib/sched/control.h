@@ -28,7 +28,7 @@ void vn_control_unlock(void);
 void vn_stop_at(uint64_t time);
 
 /* Start a thread on the control CPUs. */
-int vn_thread_start(pthread_t *thread, const char *name, void *(*run)(void *context),
+int vn_thread_start(pthread_t *thread, const char *name, void *(*body)(void *context),
 		    void *context);
 
 #endif

@@ -127,6 +127,11 @@ STATIC = "static = 02:00:00:00:00:01\n"
     ("l2fwd", LINK + "master = yes\nvlan = 7", ":4: see the key 'vlan'"),
     ("l2fwd", "mode = switch\n" + LINK + "vlan = 9999\nmaster = yes", ":4: port"),
     ("l2fwd", LINK + "master = yes\nisa = neon", ":4: port"),
+    ("l2fwd", LINK + "lines = 4096\nlines = 3", ":4: port"),
+    ("l2fwd", LINK + "lines = 3\nlines = 4096", ":3: port"),
+    ("l2fwd", LINK + "lines = 64\npeer-mac = 02:00:00:00:00:01", ":4: port"),
+    ("l2fwd", "mode = switch\n" + LINK + STATIC + "[port]\ndevice = net_null0\n" + STATIC,
+     ":4: see the key 'static'"),
     ("l2fwd", "[port]\nmaster = yes\ndevice = vecring:t", ":3: port"),
     ("l2fwd", "portmap = (0,5)\n" + LINK, ":1: see the key 'portmap'"),
     ("l2fwd", "mode = switch\nport-options = nosuch, vlan=10", ":2: see the key 'port-options'"),
@@ -137,7 +142,7 @@ STATIC = "static = 02:00:00:00:00:01\n"
     ("pktgen", "gateway = 10.0.0.1\ngateway = 10.0.0.2\n" + LINK, ":2: see the key 'gateway'"),
     ("pktgen", "size = 9000\n" + LINK, ":1: see the key 'size'"),
     ("capture", "write = absent/out\n" + LINK, ":1: see the key 'write'"),
-], ids=range(12))
+], ids=range(16))
 def test_check_finds_settings_that_do_not_fit_together(lab, app, text, where):
     (lab.path / "a.conf").write_text(text)
     process = lab.launch(app, "--check", "--conf", "a.conf")
@@ -177,10 +182,18 @@ def test_a_links_key_with_underscores_is_found_on_its_line(lab):
 def test_each_value_that_is_overridden_is_named_by_its_line(lab):
     (lab.path / "a.conf").write_text(
         "mode = switch\nburst = 8\nburst = 16\nageing = 5\nport-options = 0,max-macs=9\n"
-        "[port]\ndevice = vecring:t/a,master,lines=64\nlines = 128\nvlan = 1\nvlan = 2\n"
-        "trunk = 3\ntrunk = 4\nmax_macs = 7\n")
+        "[port]\ndevice = vecring:t/a,master,lines=64\nqueue = 128\nvlan = 1\nvlan = 2\n"
+        "trunk = 3\ntrunk = 4\nmax_macs = 7\nlink = b\n")
     switch = lab.start("l2fwd", "--conf", "a.conf", "--ageing", 6)
     [port] = switch.ctl("port", "list")["ports"]
     assert (port["vlan"], port["trunk"], port["max_macs"]) == (2, "3-4", 9)
     assert sorted(re.findall(r"a.conf:(\d+): ignoring ([\w-]+)", switch.log)) == [
         ("13", "max-macs"), ("2", "burst"), ("4", "ageing"), ("7", "lines"), ("9", "vlan")]
+    assert "a.conf:7: vecring:t/a is really vecring:t/b" in switch.log
+
+
+def test_a_driver_that_refuses_a_port_gets_each_of_its_lines_named(lab):
+    (lab.path / "a.conf").write_text("[port]\nzz = 1\ndevice = net_null0\n")
+    process = lab.launch("l2fwd", "--conf", "a.conf")
+    process.finish(2)
+    assert re.findall(r"a.conf:(\d): see", process.log) == ["2", "3"]

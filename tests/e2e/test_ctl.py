@@ -102,6 +102,8 @@ def test_an_error_has_a_code_and_the_key_at_fault(lab):
                              (("port", "add", Switch.spec(1, "Lines=3")), "invalid", "lines"),
                              (("port", "add", Switch.spec(1, "check-source")), "invalid",
                               "check-source"),
+                             (("port", "add", "net_pcap0,tx_pcap=."), "invalid", "tx-pcap"),
+                             (("port", "add", "net_null0,zz=1"), "invalid", None),
                              (("fdb", "show", "port", "x"), "not_found", None),
                              (("no", "such"), "invalid", None)]:
         error = switch.ctl(*words, status=2)

@@ -8,7 +8,7 @@ import pytest
 
 from lab import CPUS, EAL, drops, read_pcap, wait_for
 from make_capture import write_pcap
-from switch import BROADCAST, Switch, frame, text
+from switch import BROADCAST, Switch, frame, mac, text
 
 
 def test_unknown_known_and_moved_hosts(lab):
@@ -197,5 +197,5 @@ def test_two_workers_share_a_port_that_has_one_queue(lab, late):
     assert all(worker["busy_seconds"] > 0 for worker in status["workers"])
     assert f"queue 0 on CPU {CPUS[-1]}" in switch.log and status["ports"][2]["queues"] == 1
     assert not any(drops(port) for port in switch.stop()["ports"])
-    assert collections.Counter(data[6:12].hex(":") for data in read_pcap(lab.path / "out.pcap")) == {
-        text(1): 50000, text(2): 50000}
+    sources = collections.Counter(data[6:12] for data in read_pcap(lab.path / "out.pcap"))
+    assert sources == {mac(1): 50000, mac(2): 50000}

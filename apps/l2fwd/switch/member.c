@@ -29,12 +29,16 @@ validate(const struct vswitch *sw, const struct member *member)
 	for (unsigned int i = 0; i < member->keys->macs.count; i++) {
 		const struct fdb_slot found = fdb_find(&sw->fdb, static_key(member, i));
 
-		if (found.entry && fdb_is_static(found))
-			return vn_bad_key(port->spec->section, "static",
-					  "%s and %s have the same static address in VLAN %u: "
-					  "give it to one",
-					  vn_ports[fdb_port(found.entry)]->name, port->name,
-					  fdb_vlan(found.entry));
+		if (!found.entry || !fdb_is_static(found))
+			continue;
+
+		const struct vn_port *owner = vn_ports[fdb_port(found.entry)];
+
+		vn_error_raise(VN_INVALID, port->spec->section, "static",
+			       "%s and %s have the same static address in VLAN %u: give it to one",
+			       owner->name, port->name, fdb_vlan(found.entry));
+		vn_section_locate(owner->spec->section, "static");
+		return -VN_INVALID;
 	}
 	return port_keys_validate(port->spec);
 }

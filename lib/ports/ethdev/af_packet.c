@@ -39,7 +39,7 @@ parse(struct vn_port_spec *spec)
 {
 	if (spec->arguments[0] == '\0')
 		return 0;
-	return vn_section_reject(spec->section, "",
+	return vn_section_reject(spec->section, NULL,
 				 "a kernel interface takes no arguments: drop them, or use "
 				 "net_af_packet0,iface=%s,%s",
 				 spec->name, spec->arguments);

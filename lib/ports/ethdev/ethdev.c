@@ -36,7 +36,7 @@ vn_ethdev_create_vdev(struct vn_port *port, const char *device, const char *argu
 
 	if (rte_vdev_init(device, arguments) == 0 && vn_ethdev_find(device, &vn_ethdev(port)->id))
 		return 0;
-	return vn_bad_key(spec->section, "",
+	return vn_bad_key(spec->section, VN_DRIVERS_KEYS,
 			  "-i '%s%s%s': DPDK refused it: check the driver's name and its "
 			  "arguments, and that no other port has this name",
 			  spec->name, spec->arguments[0] ? "," : "", spec->arguments);

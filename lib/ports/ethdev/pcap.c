@@ -113,12 +113,14 @@ claims(const char *name)
 static int
 validate(const struct vn_port_spec *spec, bool late)
 {
-	const int ret = late ? for_each_path(spec->arguments, OUTPUT_KEY, refuse_if_used, NULL)
-					?: for_each_path(spec->arguments, INPUT_KEY,
-							 refuse_if_endless, NULL)
-			     : vn_pcap_claim_files(spec->arguments);
+	const int ret =
+		for_each_path(spec->arguments, INPUT_KEY, late ? refuse_if_endless : protect, NULL);
 
-	return vn_error_blame(ret, spec->section, "rx-pcap tx-pcap");
+	if (ret < 0)
+		return vn_error_blame(ret, spec->section, "rx-pcap");
+	return vn_error_blame(
+		for_each_path(spec->arguments, OUTPUT_KEY, late ? refuse_if_used : reserve, NULL),
+		spec->section, "tx-pcap");
 }
 
 /* Until the input is known to be good, it writes to /dev/null. */

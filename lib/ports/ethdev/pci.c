@@ -27,7 +27,7 @@ parse(struct vn_port_spec *spec)
 	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s", spec->name);
 	if (access(path, F_OK) < 0)
 		return vn_section_reject(
-			spec->section, "",
+			spec->section, NULL,
 			"no such PCI device: 'dpdk-devbind.py --status' lists them");
 	return 0;
 }

@@ -36,7 +36,7 @@ vn_vdev_start(struct vn_port *port)
 	const int ret = vn_ethdev_start_queues(port);
 
 	if (ret < 0)
-		return vn_bad_key(port->spec->section, "",
+		return vn_bad_key(port->spec->section, VN_DRIVERS_KEYS,
 				  "%s: cannot start the port: %s; check its device arguments",
 				  port->name, rte_strerror(-ret));
 	return vn_ethdev_set_promiscuous_mode(port);

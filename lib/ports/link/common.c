@@ -29,22 +29,40 @@ expand(struct vn_port_spec *spec)
 	snprintf(text, sizeof(text), "%s%s%s", spec->name, spec->arguments[0] ? "," : "",
 		 spec->arguments);
 	if (vecring_config_expand(arguments, sizeof(arguments), text, &error) < 0)
-		return vn_section_reject(spec->section, "", "%s", error.text);
+		return vn_section_reject(spec->section, NULL, "%s", error.text);
 	return vn_port_spec_set_arguments(spec, arguments) ? 0 : vn_no_memory();
+}
+
+/* The name gives the domain and the link, which keys could then change unseen. */
+static void
+warn_of_renaming(const struct vn_port_spec *spec, const struct vecring_config *config)
+{
+	const struct vn_location at = spec->section->location;
+	char name[VN_MAX_PORT_NAME];
+
+	snprintf(name, sizeof(name), VECRING_PREFIX "%s/%s", config->domain, config->link);
+	if (at.file && strcmp(name, spec->device) != 0)
+		vn_log("%s:%u: %s is really %s, as its keys have it", at.file, at.line, spec->name,
+		       name);
 }
 
 int
 vn_link_parse(struct vn_port_spec *spec)
 {
-	const int ret = has_prefix(spec->name) ? expand(spec) : 0;
+	const int named = has_prefix(spec->name) ? 2 : 0; /* arguments that come from the name */
+	const int ret = named ? expand(spec) : 0;
 	struct vecring_config config;
 	struct vecring_error error;
 
 	if (ret < 0)
 		return ret;
 	if (vecring_config_parse(&config, spec->arguments, &error) < 0)
-		return vn_section_reject(spec->section, error.key, "%s", error.text);
-	vn_section_warn_of_repeats(spec->section);
+		return vn_section_reject(
+			spec->section, vn_section_rest_entry(spec->section, error.argument - named),
+			"%s", error.text);
+	vn_section_warn_of_repeats(spec->section, vecring_config_keys_match);
+	if (named)
+		warn_of_renaming(spec, &config);
 	return 0;
 }
 

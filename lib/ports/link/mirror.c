@@ -122,7 +122,7 @@ send_and_copy(const struct vn_hook *hook, struct vn_queue *txq, struct rte_mbuf 
 	for (uint16_t i = 0; i < count; i++)
 		rte_pktmbuf_refcnt_update(held[i] = mbufs[i], 1);
 	sent = vn_hook_send(hook->next, txq, mbufs, count);
-	copy(mirror, RTE_PMD_VECRING_ORIGIN_TX | txq->port->number, held, sent);
+	copy(mirror, RTE_PMD_VECRING_ORIGIN_TX | txq->port->number, held, RTE_MIN(sent, count));
 	rte_pktmbuf_free_bulk(held, count);
 	return sent;
 }

@@ -67,7 +67,7 @@ vn_view_open(struct vn_view *view, const struct vn_port *port, struct vecring_po
 	view->dev->data->mac_addrs = mac;
 	view->dev->data->promiscuous = 1;
 	view->dev->data->numa_node = port->node;
-	view->dev->data->dev_flags |= RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
+	view->dev->data->dev_flags |= RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
 	views[view->dev->data->port_id] = view;
 	rte_eth_dev_probing_finish(view->dev);
 }
@@ -84,6 +84,7 @@ vn_view_start(const struct vn_view *view)
 	memset(data->rx_queue_state, RTE_ETH_QUEUE_STATE_STARTED, data->nb_rx_queues);
 	memset(data->tx_queue_state, RTE_ETH_QUEUE_STATE_STARTED, data->nb_tx_queues);
 	data->mtu = view->port->mtu;
+	data->min_rx_buf_size = rte_pktmbuf_data_room_size(view->port->pool);
 	data->dev_configured = data->dev_started = 1;
 }
 

@@ -97,7 +97,7 @@ vecring_open(const char *name, char *error, size_t error_size)
 			.rx.queue = {.poll_fd = -1, .kick_fd = -1},
 			.tx.queue = {.poll_fd = -1, .kick_fd = -1},
 			.status_lock = PTHREAD_MUTEX_INITIALIZER,
-			.status = {"waiting for a peer"},
+			.status = {.text = "waiting for a peer"},
 		};
 		ret = configure(link, name, &cause);
 		if (ret == 0)

@@ -328,7 +328,6 @@ apply(struct vecring_config *config, char *argument, struct vecring_error *error
 	if (key[0] == '\0' && !argument)
 		return 0;
 	vn_normalise_key(key);
-	snprintf(error->key, sizeof(error->key), "%s", key);
 	for (size_t i = 0; i < LENGTH(settings); i++) {
 		if (strcmp(key, settings[i].key) != 0)
 			continue;
@@ -349,6 +348,17 @@ apply(struct vecring_config *config, char *argument, struct vecring_error *error
 			    key);
 }
 
+bool
+vecring_config_keys_match(const char *a, const char *b)
+{
+	for (size_t i = 0; i < LENGTH(settings); i++)
+		for (size_t j = 0; j < LENGTH(settings); j++)
+			if (settings[i].set == settings[j].set && strcmp(a, settings[i].key) == 0 &&
+			    strcmp(b, settings[j].key) == 0)
+				return true;
+	return false;
+}
+
 const char *
 vecring_default_dir(void)
 {
@@ -362,6 +372,7 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 		     struct vecring_error *error)
 {
 	char copy[VECRING_ARGUMENTS_MAX], *rest = copy;
+	int peer_mac_at = -1;
 
 	*config = (struct vecring_config){
 		.lines = VECRING_DEFAULT_LINES,
@@ -372,7 +383,7 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 		.group = -1,
 		.mode = -1,
 	};
-	error->key[0] = '\0';
+	error->argument = -1;
 	if (set_dir(config, vecring_default_dir()))
 		return vecring_fail(error, EINVAL,
 				    "VECRING_DIR is too long: use 1023 bytes at most");
@@ -381,16 +392,18 @@ vecring_config_parse(struct vecring_config *config, const char *arguments,
 				    "the arguments are too long: use %d bytes at most",
 				    VECRING_ARGUMENTS_MAX - 1);
 
-	while (rest) {
-		int ret = apply(config, strsep(&rest, ","), error);
-
-		if (ret < 0)
-			return ret;
+	for (int index = 0; rest; index++) {
+		if (apply(config, strsep(&rest, ","), error) < 0) {
+			error->argument = index;
+			return -EINVAL;
+		}
+		if (config->has_peer_mac && peer_mac_at < 0)
+			peer_mac_at = index;
 	}
-	snprintf(error->key, sizeof(error->key), "%s", config->has_peer_mac ? "peer-mac" : "");
 	if (config->domain[0] == '\0' || config->link[0] == '\0')
 		return vecring_fail(error, EINVAL, "no %s is named: add domain=NAME,link=NAME",
 				    config->domain[0] ? "link" : "domain");
+	error->argument = peer_mac_at;
 	if (config->has_peer_mac && config->has_mac &&
 	    memcmp(config->mac, config->peer_mac, sizeof(config->mac)) == 0)
 		return vecring_fail(error, EINVAL,

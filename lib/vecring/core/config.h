@@ -52,6 +52,9 @@ const char *vecring_default_dir(void);
 int vecring_config_parse(struct vecring_config *config, const char *arguments,
 			 struct vecring_error *error);
 
+/* Whether two keys, in lower case and with dashes, set the same thing. */
+bool vecring_config_keys_match(const char *a, const char *b);
+
 /* Turn "vecring:DOMAIN/LINK[,key[=value]]..." into the form above. Returns 0 or -EINVAL. */
 int vecring_config_expand(char *arguments, size_t size, const char *name,
 			  struct vecring_error *error);

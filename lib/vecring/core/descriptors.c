@@ -105,8 +105,8 @@ has_free(int limit, int wanted)
 	return wanted <= 0;
 }
 
-static int
-descriptor_limit(void)
+int
+vecring_fd_limit(void)
 {
 	struct rlimit limit;
 
@@ -124,7 +124,7 @@ reserve(int count, int kept_free)
 	reserved += count;
 	unused = reserved - held;
 	pthread_mutex_unlock(&lock);
-	if (has_free(descriptor_limit(), unused + kept_free))
+	if (has_free(vecring_fd_limit(), unused + kept_free))
 		return true;
 	vecring_fd_unreserve(count);
 	return false;
@@ -139,7 +139,7 @@ vecring_fd_reserve(int count)
 bool
 vecring_fd_reserve_spare(int count)
 {
-	const int share = descriptor_limit() / KEPT_FREE_DIVISOR;
+	const int share = vecring_fd_limit() / KEPT_FREE_DIVISOR;
 
 	return reserve(count, share < KEPT_FREE_MOST ? share : KEPT_FREE_MOST);
 }

@@ -20,6 +20,8 @@ bool vecring_fd_reserve(int count);
 bool vecring_fd_reserve_spare(int count);
 void vecring_fd_unreserve(int count);
 
+int vecring_fd_limit(void);
+
 /* Record a new descriptor, and return it. -1 passes through, and errno is kept. */
 int vecring_fd_track(int fd);
 

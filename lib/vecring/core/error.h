@@ -7,7 +7,7 @@
 /* A sentence for the user, to go with a negative errno. */
 struct vecring_error {
 	char text[512];
-	char key[32]; /* only vecring_config_parse() sets it: the argument at fault, or "" */
+	int argument; /* only vecring_config_parse() sets it: the one at fault, from 0, or -1 */
 };
 
 /* Fill in the sentence and yield -code. The code must not be errno itself, which printf may set. */

@@ -269,9 +269,9 @@ vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner
 	if (!vecring_fd_reserve(needed)) {
 		free(link);
 		return vecring_fail(error, EMFILE,
-				    "the link needs %d file descriptors, and too few are left: "
+				    "too few of the %d file descriptors are left for the link: "
 				    "raise ulimit -n, or the service's LimitNOFILE=",
-				    needed);
+				    vecring_fd_limit());
 	}
 
 	vecring_links_open++;
