@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import rig
 from regression import reports, verdict
@@ -68,6 +69,13 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def ratios_in(tables: dict[str, dict[str, Any]]) -> dict[str, float]:
+    """A benchmark may also report tables of plain figures, such as its drops."""
+    return {f"{title}, {where}: {label}": value for title, table in tables.items()
+            for where, column in table.items() if isinstance(column, dict)
+            for label, value in column["ratios"].items()}
+
+
 def run_once(benchmark: str, seconds: float, cpus: str | None) -> dict[str, float]:
     program, test = benchmark.split(":")
     with tempfile.NamedTemporaryFile() as file, subprocess.Popen(
@@ -83,9 +91,7 @@ def run_once(benchmark: str, seconds: float, cpus: str | None) -> dict[str, floa
                 process.communicate()
         if process.returncode:
             raise (BadInput if process.returncode == 2 else rig.BenchError)(f"{benchmark}:\n{log}")
-        tables = json.load(file)["tests"][test]
-    return {f"{title}, {where}: {label}": value for title, table in tables.items()
-            for where, column in table.items() for label, value in column["ratios"].items()}
+        return ratios_in(json.load(file)["tests"][test])
 
 
 def measure(benchmarks: list[str], seconds: float, options: argparse.Namespace) -> Results:

@@ -12,6 +12,7 @@ import pytest
 from lab import ROOT
 
 sys.path.insert(0, str(ROOT / "bench"))
+from gate import ratios_in  # noqa: E402
 from regression.verdict import judge_one  # noqa: E402
 
 STEADY, NOISY = [2.0, 2.01, 1.99, 2.0, 2.02], [2.0, 2.2, 1.8, 2.1, 1.9]
@@ -73,6 +74,11 @@ def test_the_three_reports_agree_and_text_stays_text(gate, tmp_path):
     assert suite.find("testcase[failure]").get("name") == odd
     page = (tmp_path / "out" / "report.html").read_text()
     assert "<script" not in page and page.count("<svg") == 3 and page.count("<circle") == 17
+
+
+def test_a_table_that_has_no_ratios_is_passed_over():
+    assert ratios_in({"TCP": {"near": {"ratios": {"to TAP": 11.0}}},
+                      "transmit_drops": {"vecnet-kni": 0}}) == {"TCP, near: to TAP": 11.0}
 
 
 def test_a_placement_that_never_came_is_not_a_pass(gate):
