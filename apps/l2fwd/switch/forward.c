@@ -243,6 +243,21 @@ admit_slow(struct switch_task *self, struct frame *frame)
 	return NO_VLAN;
 }
 
+static inline void
+find_keys(struct frame *frame, const struct fdb_index *index, const uint8_t *data,
+	  uint64_t vlan_bits)
+{
+	const uint64_t destination = vlan_bits | fdb_mac_bits(data);
+	const uint64_t source = vlan_bits | fdb_mac_bits(data + RTE_ETHER_ADDR_LEN);
+
+	frame->destination = destination;
+	frame->source = source;
+	frame->destination_home = fdb_home(index, destination);
+	frame->source_home = fdb_home(index, source);
+	rte_prefetch0(frame->destination_home);
+	rte_prefetch0(frame->source_home);
+}
+
 /* First pass: find each frame's VLAN and keys. Returns how many frames are left. */
 static inline unsigned int
 parse(struct switch_task *self, struct rte_mbuf *const *mbufs, unsigned int count,
@@ -252,40 +267,36 @@ parse(struct switch_task *self, struct rte_mbuf *const *mbufs, unsigned int coun
 	const struct fdb_index index = sw->fdb.index;
 	const struct port_keys *keys = self->input->keys;
 	const uint16_t untagged = self->input->untagged;
+	const struct port_set *untagged_exits = &sw->vlans[untagged][false];
+	const uint64_t untagged_bits = fdb_vlan_bits(untagged);
+	/* No length is enough for an untagged frame on a port that takes none. */
+	const uint32_t least = untagged == NO_VLAN ? UINT32_MAX : RTE_ETHER_HDR_LEN;
 	struct frame *frame = frames;
 
 	for (unsigned int i = 0; i < count; i++) {
 		const uint8_t *data = rte_pktmbuf_mtod(mbufs[i], const uint8_t *);
+		const uint32_t len = mbufs[i]->data_len;
 		const bool tagged = vn_get16(data + TAG_OFFSET) == RTE_ETHER_TYPE_VLAN;
-		uint16_t vlan = untagged;
-		bool plain = mbufs[i]->data_len >= RTE_ETHER_HDR_LEN && vlan != NO_VLAN;
 
-		if (tagged) {
-			vlan = vn_get16(data + TAG_OFFSET + 2) & TAG_VLAN_BITS;
-			plain = mbufs[i]->data_len >= RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN &&
-				vlan != 0 && port_keys_tagged(keys, vlan);
-		}
 		frame->mbuf = mbufs[i];
 		frame->tagged = tagged;
-		if (unlikely(!plain)) {
+		if (!tagged && likely(len >= least)) {
+			frame->exits = untagged_exits;
+			find_keys(frame++, &index, data, untagged_bits);
+			continue;
+		}
+
+		uint16_t vlan = vn_get16(data + TAG_OFFSET + 2) & TAG_VLAN_BITS;
+
+		if (unlikely(!tagged || len < RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN || vlan == 0 ||
+			     !port_keys_tagged(keys, vlan))) {
 			vlan = admit_slow(self, frame);
 			if (vlan == NO_VLAN)
 				continue;
 			data = rte_pktmbuf_mtod(frame->mbuf, const uint8_t *);
 		}
-
-		const uint64_t destination = fdb_vlan_bits(vlan) | fdb_mac_bits(data);
-		const uint64_t source =
-			fdb_vlan_bits(vlan) | fdb_mac_bits(data + RTE_ETHER_ADDR_LEN);
-
-		frame->exits = &sw->vlans[vlan][tagged];
-		frame->destination = destination;
-		frame->source = source;
-		frame->destination_home = fdb_home(&index, destination);
-		frame->source_home = fdb_home(&index, source);
-		rte_prefetch0(frame->destination_home);
-		rte_prefetch0(frame->source_home);
-		frame++;
+		frame->exits = &sw->vlans[vlan][true];
+		find_keys(frame++, &index, data, fdb_vlan_bits(vlan));
 	}
 	return frame - frames;
 }
