@@ -83,8 +83,7 @@ repay(int watch)
 {
 	struct vecring_loans *loans;
 
-	LIST_FOREACH(loans, &lenders, entry)
-	{
+	LIST_FOREACH (loans, &lenders, entry) {
 		for (unsigned int i = 0; i < loans->count; i++) {
 			if (loans->watches[i] == watch) {
 				loans->watches[i] = loans->watches[--loans->count];
