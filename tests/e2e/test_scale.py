@@ -2,10 +2,11 @@
 """A switch with as many ports as a container host has, and what it says at each limit."""
 
 import resource
+import shutil
 
 import pytest
 
-from lab import CPUS, EAL, LIBVECRING, drops, need, wait_for
+from lab import BUILD, CPUS, EAL, LIBVECRING, drops, need, wait_for
 from link import Link
 from switch import BROADCAST, Switch, frame, text
 
@@ -159,6 +160,28 @@ def test_a_link_that_descriptors_would_not_serve_is_refused(lab):
     process = lab.launch("l2fwd", "--conf", "a.conf", prefix=["prlimit", "--nofile=400"])
     process.finish(2)
     assert "ulimit -n" in process.log and not list(lab.links.rglob("*.sock"))
+
+
+@pytest.mark.release_only
+def test_a_link_that_gets_no_thread_is_refused(lab, root):
+    user = 54321  # has no other process to count against the limit, from which root is exempt
+    for file in ("apps/vecnet-l2fwd", "lib/vecring/librte_net_vecring.so",
+                 "lib/kni-bridge/libvecnet-kni.so.0"):
+        shutil.copy(BUILD / file, lab.path)
+    shutil.chown(lab.path, user)
+    switch = lab.spawn(
+        "prlimit", "--nproc=20", "setpriv", f"--reuid={user}", "--regid=nogroup", "--clear-groups",
+        lab.path / "vecnet-l2fwd", "--mode", "switch",
+        environment={"LD_LIBRARY_PATH": str(lab.path), "RUNTIME_DIRECTORY": str(lab.path)}).ready()
+    answers = [switch.ctl("port", "add", Switch.spec(number, SMALL), status=None)
+               for number in range(20)]
+    count = sum("error" not in answer for answer in answers)
+    assert 1 < count < 20 and len(list(lab.links.rglob("*.sock"))) == count
+    assert all(answer["code"] == "full" and "ulimit -u" in answer["error"]
+               for answer in answers[count:])
+    ends = connect(lab, switch, count)
+    ends[0].send(frame(1))
+    assert collect(ends, count - 1) == [[]] + [[frame(1)]] * (count - 1)
 
 
 @pytest.mark.threads

@@ -172,6 +172,23 @@ def test_nics_share_flooded_mbufs_and_get_their_tags(lab):
         each[:12] + b"\x81\x00\x00\x05" + each[12:] for each in sent]
 
 
+@pytest.mark.threads
+def test_an_uplink_that_joins_under_load_gets_nothing_from_another(lab):
+    # The new port joins every VLAN in turn, so the first gives a leak the most time.
+    write_pcap(lab.path / "in.pcap", [frame(1, BROADCAST, 1)] * 256)
+    # One worker leaves a CPU to the control thread, so that the two run at once.
+    switch = lab.start("l2fwd", "--mode", "switch", "-i",
+                       "net_pcap0,rx_pcap=in.pcap,infinite_rx=1,uplink,trunk=1")
+    wait_for(lambda: switch.port()["rx_packets"], "the flood")
+    for _ in range(20):
+        switch.ctl("port", "add", "net_null0,no-rx=1,uplink")
+        last = switch.ctl("port", "del", 1)
+        assert last["tx_packets"] == 0 and not drops(last)
+    switch.ctl("port", "add", "net_null0,no-rx=1")
+    wait_for(lambda: switch.port(1)["tx_packets"], "the flood at a port that is no uplink")
+    switch.stop()
+
+
 def test_a_looping_file_gets_its_mbufs(lab):
     write_pcap(lab.path / "in.pcap", [frame(host + 1) for host in range(40000)])
     switch = lab.start("l2fwd", *EAL, "--vdev=net_pcap0,rx_pcap=in.pcap,infinite_rx=1", "--",
