@@ -212,8 +212,8 @@ def test_rfc2544_says_when_the_generator_is_the_limit(lab):
 
 
 def test_rfc2544_tells_a_device_that_pushes_back(lab):
-    lab.start("l2fwd", "-i", "vecring:t/in,master", "-i", "vecring:t/out,master,lines=64",
-              "--burst", 1)
+    # Python is slower than the sender on any machine, which l2fwd is not.
+    relay(lab)
     report = lab.run("pktgen", *THROUGH, "--rfc2544", "--tests", "throughput", "--size", 1518,
                      "--duration", 0.3)
     assert report["rfc2544"]["sizes"][0]["throughput"]["limit"] == "push-back"
