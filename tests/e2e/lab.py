@@ -3,6 +3,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import struct
@@ -100,6 +101,13 @@ def read_pcap(path):
 
 def read_times(path):
     return [when for when, _ in read_records(path)]
+
+
+def copy_programs(directory, *apps):
+    """With their libraries, for a user who may not be able to read the build."""
+    for file in (*(f"apps/vecnet-{app}" for app in apps), "lib/vecring/librte_net_vecring.so",
+                 "lib/kni-bridge/libvecnet-kni.so.0"):
+        shutil.copy(BUILD / file, directory)
 
 
 class Process:

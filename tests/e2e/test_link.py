@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import BUILD, CPUS, EAL, drops, need, read_pcap, tshark, wait_for
+from lab import BUILD, CPUS, EAL, copy_programs, drops, need, read_pcap, tshark, wait_for
 from make_capture import udp_frames, write_pcap
 from mock_peer import MEMORY, Peer, message
 
@@ -136,9 +136,7 @@ def test_a_master_without_privilege_admits_whom_it_names(lab, root, access, admi
                          environment={"LD_LIBRARY_PATH": str(lab.path)})
 
     lab.path.chmod(0o1777)
-    for file in ("apps/vecnet-pktgen", "apps/vecnet-l2fwd", "lib/vecring/librte_net_vecring.so",
-                 "lib/kni-bridge/libvecnet-kni.so.0"):
-        shutil.copy(BUILD / file, lab.path)
+    copy_programs(lab.path, "pktgen", "l2fwd")
     for _ in range(2):
         master = launch((5000, 5000), "l2fwd", "-i", f"vecring:t/l,master,{access}").ready()
         launch(refused, "pktgen", "-i", "vecring:t/l").wait_for_log("Permission denied").kill()

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import BUILD, CPUS, PATIENCE, drops, read_pcap, wait_for
+from lab import BUILD, CPUS, PATIENCE, copy_programs, drops, read_pcap, wait_for
 from make_capture import udp_frames, write_pcap
 
 APPS = {"pktgen": ["--rx-only"], "l2fwd": [], "capture": ["-w", "/dev/null"]}
@@ -124,9 +124,7 @@ def test_busy_poll_never_sleeps_and_cpus_pin(lab):
 
 @pytest.mark.release_only
 def test_an_ordinary_user_runs_a_switch_on_one_cpu(lab, root):
-    for file in ("apps/vecnet-l2fwd", "lib/vecring/librte_net_vecring.so",
-                 "lib/kni-bridge/libvecnet-kni.so.0"):
-        shutil.copy(BUILD / file, lab.path)
+    copy_programs(lab.path, "l2fwd")
     shutil.chown(lab.path, "nobody")
     switch = lab.spawn(
         "setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "taskset", "-c", CPUS[-1],

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from lab import BUILD, CPUS, EAL, LIBVECRING, drops, need, wait_for
+from lab import CPUS, EAL, LIBVECRING, copy_programs, drops, need, wait_for
 from link import Link
 from switch import BROADCAST, Switch, frame, text
 
@@ -165,9 +165,7 @@ def test_a_link_that_descriptors_would_not_serve_is_refused(lab):
 @pytest.mark.release_only
 def test_a_link_that_gets_no_thread_is_refused(lab, root):
     user = 54321  # has no other process to count against the limit, from which root is exempt
-    for file in ("apps/vecnet-l2fwd", "lib/vecring/librte_net_vecring.so",
-                 "lib/kni-bridge/libvecnet-kni.so.0"):
-        shutil.copy(BUILD / file, lab.path)
+    copy_programs(lab.path, "l2fwd")
     shutil.chown(lab.path, user)
     switch = lab.spawn(
         "prlimit", "--nproc=20", "setpriv", f"--reuid={user}", "--regid=nogroup", "--clear-groups",
