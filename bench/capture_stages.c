@@ -10,8 +10,7 @@
 #include <rte_ethdev.h>
 
 #include "chunk.h"
-#include "filter/mbuf.h"
-#include "packet/mbuf.h"
+#include "filter/filter.h"
 #include "stamp.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 
@@ -56,12 +55,12 @@ start_port(void)
 }
 
 static unsigned int
-count_matches(const struct vn_filter *filter, struct rte_mbuf *const *mbufs, unsigned int count)
+count_matches(const struct vn_filter *filter, const struct vn_frame *frames, unsigned int count)
 {
 	unsigned int matches = 0;
 
 	for (unsigned int i = 0; i < count; i++)
-		matches += vn_filter_match_mbuf(filter, mbufs[i]);
+		matches += vn_filter_match(filter, frames[i].data, frames[i].len, frames[i].len);
 	return matches;
 }
 
@@ -74,19 +73,26 @@ main(int argc, char **argv)
 	uint64_t frames = 0, matches = 0, bursts = 0;
 	struct stamper stamper = {0};
 	struct chunks chunks = {0};
+	struct vn_frame burst[BURST];
+	union vn_packet packets[BURST];
+	const struct vn_frame_ops *ops;
 	struct chunk *chunk;
+	void *queue;
 
 	if (!filter || rte_eal_init(argc, argv) < 0 || chunks_create(&chunks, 64 << 20, 0) < 0)
 		return 1;
 	interpreted = *filter;
 	interpreted.run = bpf_filter;
 	start_port();
+	ops = rte_pmd_vecring_frame_ops(0);
+	queue = rte_eth_fp_ops[0].rxq.data[0];
+	for (unsigned int i = 0; i < BURST; i++)
+		packets[i].frame = &burst[i];
 	while (chunks_populate(&chunks))
 		;
 	chunk = chunk_take(&chunks);
 	for (lap_start = rte_rdtsc(); frames < FRAMES;) {
-		struct rte_mbuf *mbufs[BURST];
-		const unsigned int count = rte_eth_rx_burst(0, 0, mbufs, BURST);
+		const unsigned int count = ops->read(queue, burst, BURST, &(struct vn_tally){0});
 		struct record record = {0};
 
 		/* Waiting for the sender is no part of the cost. */
@@ -98,17 +104,17 @@ main(int argc, char **argv)
 		lap(CLOCK);
 		record.time = stamp_now(&stamper);
 		lap(STAMP);
-		matches += count_matches(filter, mbufs, count);
+		matches += count_matches(filter, burst, count);
 		lap(FILTER);
-		matches += count_matches(&interpreted, mbufs, count);
+		matches += count_matches(&interpreted, burst, count);
 		lap(INTERPRET);
 		for (unsigned int done = 0;
 		     (done += chunk_store(chunk, FORMAT_PCAPNG, record, MAX_SNAP_LENGTH,
-					  mbufs + done, count - done)) < count;) {
+					  packets + done, count - done, true)) < count;) {
 			chunk_release(&chunks, chunk);
 			chunk = chunk_take(&chunks);
 		}
-		vn_mbufs_free(mbufs, count);
+		ops->release(queue);
 		lap(COPY);
 		frames += count;
 		bursts++;

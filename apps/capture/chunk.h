@@ -16,6 +16,7 @@
 #include <rte_ring.h>
 
 #include "format.h"
+#include "packet/either.h"
 
 #define PAGE 4096
 
@@ -68,12 +69,21 @@ chunk_len(const struct chunk *chunk)
 	return chunk->end - chunk->start;
 }
 
-/* A frame is copied in steps of this, where its mbuf allows. */
+/* A frame is copied in steps of this, where its buffer allows. */
 #define COPY_STEP 64
 
 static __rte_always_inline void
-chunk_copy_frame(uint8_t *to, const struct rte_mbuf *mbuf, uint32_t len)
+chunk_copy_frame(uint8_t *to, union vn_packet packet, uint32_t len, bool in_place)
 {
+	if (in_place) {
+		if (likely(len <= COPY_STEP))
+			memcpy(to, packet.frame->data, COPY_STEP);
+		else
+			memcpy(to, packet.frame->data, len);
+		return;
+	}
+
+	const struct rte_mbuf *mbuf = packet.mbuf;
 	const void *data = rte_pktmbuf_mtod(mbuf, const void *);
 
 	if (likely(len <= COPY_STEP && len <= mbuf->data_len &&
@@ -88,21 +98,22 @@ chunk_copy_frame(uint8_t *to, const struct rte_mbuf *mbuf, uint32_t len)
 /* Store frames that differ only in their bytes, as far as there is room. Returns how many. */
 static __rte_always_inline unsigned int
 chunk_store(struct chunk *chunk, enum format format, struct record record, uint32_t snap_length,
-	    struct rte_mbuf *const *mbufs, unsigned int count)
+	    const union vn_packet *packets, unsigned int count, bool in_place)
 {
 	const uint8_t *limit = chunk->limit - FORMAT_RECORD_OVERHEAD - COPY_STEP;
 	uint8_t *to = chunk->end, *last = chunk->last_record;
 	unsigned int stored = 0;
 
 	for (; stored < count; stored++) {
-		const struct rte_mbuf *mbuf = mbufs[stored];
+		const union vn_packet packet = packets[stored];
 
-		record.len = mbuf->pkt_len;
+		record.len = vn_packet_len(packet, in_place);
 		record.stored_len = RTE_MIN(record.len, snap_length);
 		if (unlikely(limit - to < (ptrdiff_t)record.stored_len))
 			break;
 		last = to;
-		chunk_copy_frame(to + format_frame_offset(format), mbuf, record.stored_len);
+		chunk_copy_frame(to + format_frame_offset(format), packet, record.stored_len,
+				 in_place);
 		to = format_record(to, format, &record);
 	}
 	chunk->end = to;

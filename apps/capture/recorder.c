@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * From a receive queue into chunks. While the buffers are full:
+ * From a receive queue into chunks; from a link, straight out of its ring. While the buffers are
+ * full:
  *
  *   a vecring port   stays unread, so that its sender waits; for --push-back at most, if the writer
  *                    gets nothing out in that time
@@ -11,6 +12,7 @@
 #include "capture.h"
 #include "filter/mbuf.h"
 #include "packet/mbuf.h"
+#include "port/in_place.h"
 #include "vecring/pmd/rte_pmd_vecring.h"
 
 #define FLUSH_DELAY (20 * VN_MS)
@@ -31,24 +33,37 @@ struct record_task {
 	/* Frames that passed the filter, of which those from "next" on wait for a chunk. */
 	bool mirrored, triggered;
 	uint16_t next, count;
-	struct rte_mbuf *mbufs[VN_MAX_BURST];
+	uint16_t first_mbuf; /* those before it were stored from their ring */
+	union vn_packet packets[VN_MAX_BURST];
+	bool in_place; /* they are in "frames", and must be released before the task returns */
+	struct vn_frame frames[VN_MAX_BURST];
 };
 
-/* Moves the frames that match to the front, frees the others, and returns how many matched. */
-static uint16_t
-apply_filter(const struct vn_filter *filter, struct rte_mbuf **mbufs, uint16_t count)
+/* A sender that rewrites a frame in place can mislead the filter, but only about its own frames. */
+static __rte_always_inline bool
+matches(const struct vn_filter *filter, union vn_packet packet, bool in_place)
 {
-	struct rte_mbuf *others[VN_MAX_BURST];
+	return in_place ? vn_filter_match(filter, packet.frame->data, packet.frame->len,
+					  packet.frame->len)
+			: vn_filter_match_mbuf(filter, packet.mbuf);
+}
+
+/* Moves the frames that match to the front, frees the others, and returns how many matched. */
+static __rte_always_inline uint16_t
+apply_filter(const struct vn_filter *filter, union vn_packet *packets, uint16_t count,
+	     bool in_place)
+{
+	union vn_packet others[VN_MAX_BURST];
 	uint16_t passed = 0;
 
 	for (uint16_t i = 0; i < count; i++) {
-		struct rte_mbuf *mbuf = mbufs[i];
+		const union vn_packet packet = packets[i];
 
-		others[i - passed] = mbufs[passed] = mbuf;
-		passed += vn_filter_match_mbuf(filter, mbuf);
+		others[i - passed] = packets[passed] = packet;
+		passed += matches(filter, packet, in_place);
 	}
-	if (passed < count)
-		vn_mbufs_free(others, count - passed);
+	if (!in_place && passed < count)
+		vn_mbufs_free(&others->mbuf, count - passed);
 	return passed;
 }
 
@@ -62,39 +77,65 @@ claim(struct record_task *self, uint16_t wanted)
 	do
 		granted = RTE_MIN((uint64_t)wanted, capture->count - before);
 	while (!atomic_compare_exchange_weak(&capture->claimed, &before, before + granted));
-	vn_drop(self->rxq, drop_past_count, self->mbufs + granted, wanted - granted);
+	vn_drop_packets(self->rxq, drop_past_count, self->packets + granted, wanted - granted,
+			self->in_place);
 	return granted;
 }
 
-/* Returns whether any frame came. */
+/* Choose those of the received frames that are to be stored. */
+static __rte_always_inline void
+choose(struct record_task *self, uint16_t received, bool in_place)
+{
+	const struct capture *capture = self->capture;
+	uint16_t passed = received;
+
+	self->in_place = in_place;
+	stamp_now(&self->recorder->stamper);
+	for (uint16_t i = 0; capture->trigger && !self->triggered && i < received; i++)
+		self->triggered = matches(capture->trigger, self->packets[i], in_place);
+	if (capture->filter)
+		passed = apply_filter(capture->filter, self->packets, received, in_place);
+	self->next = self->first_mbuf = 0;
+	self->count = capture->count ? claim(self, passed) : passed;
+	vn_count(&self->recorder->filtered, received - passed);
+	vn_count(&self->recorder->seen, received - passed + self->count);
+}
+
+/* These two return whether any frame came. */
 static bool
 receive(struct record_task *self, uint16_t wanted)
 {
-	const struct capture *capture = self->capture;
-	struct rte_mbuf **mbufs = self->mbufs;
-	uint16_t received = vn_receive_uncounted(self->rxq, mbufs, wanted), passed;
+	struct rte_mbuf **mbufs = &self->packets->mbuf;
+	const uint16_t received = vn_receive_uncounted(self->rxq, mbufs, wanted);
 	struct vn_tally tally = {0};
 	uint64_t flags = 0;
 
 	if (received == 0)
 		return false;
-	stamp_now(&self->recorder->stamper);
 	for (unsigned int i = 0; i < received; i++) {
-		vn_tally_add(&tally, mbufs[i]);
+		vn_tally_add(&tally, mbufs[i]->pkt_len);
 		flags |= mbufs[i]->ol_flags;
 	}
 	self->mirrored =
 		(flags & RTE_MBUF_F_RX_FDIR_ID) && self->rxq->port->type->traits.tells_origins;
-	passed = received = vn_count_received(self->rxq, mbufs, received, &tally);
+	choose(self, vn_count_received(self->rxq, mbufs, received, &tally), false);
+	return true;
+}
 
-	for (uint16_t i = 0; capture->trigger && !self->triggered && i < received; i++)
-		self->triggered = vn_filter_match_mbuf(capture->trigger, mbufs[i]);
-	if (capture->filter)
-		passed = apply_filter(capture->filter, mbufs, received);
-	self->next = 0;
-	self->count = capture->count ? claim(self, passed) : passed;
-	vn_count(&self->recorder->filtered, received - passed);
-	vn_count(&self->recorder->seen, received - passed + self->count);
+static bool
+read_in_place(struct record_task *self, uint16_t wanted)
+{
+	const uint16_t received = vn_read(self->rxq, self->frames, wanted, &(struct vn_tally){0});
+	uint32_t origins = 0;
+
+	if (received == 0)
+		return false;
+	for (unsigned int i = 0; i < received; i++) {
+		self->packets[i].frame = &self->frames[i];
+		origins |= self->frames[i].origin;
+	}
+	self->mirrored = origins != 0;
+	choose(self, received, true);
 	return true;
 }
 
@@ -133,40 +174,45 @@ next_chunk(struct record_task *self)
 }
 
 static uint32_t
-origin_of(const struct rte_mbuf *mbuf)
+origin_of(union vn_packet packet, bool in_place)
 {
-	return mbuf->ol_flags & RTE_MBUF_F_RX_FDIR_ID ? mbuf->hash.fdir.hi : 0;
+	if (in_place)
+		return packet.frame->origin;
+	return packet.mbuf->ol_flags & RTE_MBUF_F_RX_FDIR_ID ? packet.mbuf->hash.fdir.hi : 0;
 }
 
 /*
  * Stores the next frames that are of one interface and direction.
  * Returns false for lack of room.
  */
-static bool
-store_run(struct record_task *self)
+static __rte_always_inline bool
+store_run(struct record_task *self, bool in_place)
 {
 	struct capture *capture = self->capture;
 	struct chunk *chunk = self->recorder->chunk;
-	struct rte_mbuf *const *mbufs = self->mbufs + self->next;
+	const union vn_packet *packets = self->packets + self->next;
 	/* The stamp is that of these frames, unless another task has received while they waited. */
 	struct record record = {.interface = self->interface, .time = self->recorder->stamper.last};
-	const uint32_t origin = self->mirrored ? origin_of(mbufs[0]) : 0;
+	const uint32_t origin = self->mirrored ? origin_of(packets[0], in_place) : 0;
 	const uint32_t snap_length = capture->snap_length;
 	unsigned int count = self->count - self->next, stored;
 	const uint8_t *before = chunk->end;
 
 	for (unsigned int i = 1; self->mirrored && i < count; i++)
-		if (origin_of(mbufs[i]) != origin)
+		if (origin_of(packets[i], in_place) != origin)
 			count = i;
 	if (capture->format == FORMAT_PCAP) {
-		stored = chunk_store(chunk, FORMAT_PCAP, record, snap_length, mbufs, count);
+		stored = chunk_store(chunk, FORMAT_PCAP, record, snap_length, packets, count,
+				     in_place);
 	} else if (!origin) {
-		stored = chunk_store(chunk, FORMAT_PCAPNG, record, snap_length, mbufs, count);
+		stored = chunk_store(chunk, FORMAT_PCAPNG, record, snap_length, packets, count,
+				     in_place);
 	} else {
 		record.interface = interfaces_find(&capture->interfaces, self->interface,
 						   RTE_PMD_VECRING_ORIGIN_PORT(origin));
 		record.direction = origin & RTE_PMD_VECRING_ORIGIN_RX ? INBOUND : OUTBOUND;
-		stored = chunk_store(chunk, FORMAT_PCAPNG, record, snap_length, mbufs, count);
+		stored = chunk_store(chunk, FORMAT_PCAPNG, record, snap_length, packets, count,
+				     in_place);
 	}
 	atomic_fetch_add_explicit(&capture->chunks.backlog, chunk->end - before,
 				  memory_order_relaxed);
@@ -197,19 +243,45 @@ end_burst(struct record_task *self)
 
 	if (unlikely(dropped)) {
 		vn_count(&self->recorder->dropped, dropped);
-		vn_drop(self->rxq, drop_capture_full, self->mbufs + self->next, dropped);
+		vn_drop_packets(self->rxq, drop_capture_full, self->packets + self->next, dropped,
+				self->in_place);
 	}
 	if (capture->count) {
+		const uint16_t stored = self->next;
+
 		capture->claimed -= dropped;
-		if (atomic_fetch_add(&capture->stored, self->next) + self->next == capture->count)
+		if (atomic_fetch_add(&capture->stored, stored) + stored == capture->count)
 			vn_stop();
 	}
-	if (self->count > dropped)
-		vn_mbufs_free(self->mbufs, self->next);
+	if (self->in_place)
+		vn_release(self->rxq);
+	else if (self->next > self->first_mbuf)
+		vn_mbufs_free(&self->packets[self->first_mbuf].mbuf, self->next - self->first_mbuf);
 	self->count = 0;
 	if (unlikely(self->triggered))
 		writer_trigger(capture);
 	self->triggered = false;
+}
+
+/* Frames cannot wait in their ring, so those that are left go into mbufs. Returns false if the pool
+ * is dry. */
+static __rte_noinline bool
+spill(struct record_task *self)
+{
+	const uint16_t left = self->count - self->next;
+	union vn_packet *packets = self->packets + self->next;
+	struct rte_mbuf *mbufs[VN_MAX_BURST];
+	const uint16_t copied = vn_copy_to_mbufs(self->rxq, &packets->frame, mbufs, left);
+
+	if (copied < left) {
+		rte_pktmbuf_free_bulk(mbufs, copied);
+		return false;
+	}
+	memcpy(packets, mbufs, left * sizeof(*packets));
+	vn_release(self->rxq);
+	self->in_place = false;
+	self->first_mbuf = self->next;
+	return true;
 }
 
 static enum vn_task_state
@@ -218,11 +290,14 @@ store_burst(struct record_task *self)
 	const uint16_t first = self->next;
 
 	while (self->next < self->count &&
-	       ((self->recorder->chunk && store_run(self)) || next_chunk(self)))
+	       ((self->recorder->chunk &&
+		 (self->in_place ? store_run(self, true) : store_run(self, false))) ||
+		next_chunk(self)))
 		;
 	if (self->next > first)
 		self->full_since = 0;
-	if (unlikely(self->next < self->count) && should_wait(self))
+	if (unlikely(self->next < self->count) && should_wait(self) &&
+	    (!self->in_place || spill(self)))
 		return VN_WAIT_TIME;
 	end_burst(self);
 	return VN_BUSY;
@@ -270,7 +345,7 @@ next_burst(struct record_task *self)
 			return VN_WAIT_TIME;
 		}
 	}
-	if (!receive(self, wanted)) {
+	if (!(vn_can_read(self->rxq) ? read_in_place(self, wanted) : receive(self, wanted))) {
 		flush_if_due(self);
 		return vn_nothing_received(self->rxq);
 	}

@@ -11,6 +11,8 @@
  */
 #include "pair.h"
 
+#include "spill.h"
+
 struct pair_task {
 	struct vn_task task;
 	struct vn_punt *punt;     /* of the input's kernel interface, or NULL */
@@ -21,6 +23,7 @@ struct pair_task {
 	bool update_macs;
 	struct rte_ether_addr macs[2]; /* destination and source */
 	struct vn_tx_buffer buffer;
+	struct vn_frame frames[VN_MAX_BURST], *in_order[VN_MAX_BURST];
 };
 
 /* One pass over the burst. Returns whether any frame may be the kernel's. */
@@ -34,13 +37,13 @@ inspect(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 	if (!prefilter) {
 #pragma GCC unroll 4
 		for (unsigned int i = 0; i < count; i++)
-			vn_tally_add(tally, mbufs[i]);
+			vn_tally_add(tally, mbufs[i]->pkt_len);
 		return false;
 	}
 
 #pragma GCC unroll 4
 	for (unsigned int i = 0; i < count; i++) {
-		vn_tally_add(tally, mbufs[i]);
+		vn_tally_add(tally, mbufs[i]->pkt_len);
 		suspect |= vn_punt_sift(prefilter, mbufs[i]);
 	}
 	return suspect & 1;
@@ -57,16 +60,29 @@ rewrite(const struct pair_task *pair, uint16_t count, struct vn_tally *tally)
 	for (size_t i = 0; i < count; i++) {
 		const struct rte_mbuf *mbuf = mbufs[i];
 
-		vn_tally_add(tally, mbuf);
+		vn_tally_add(tally, mbuf->pkt_len);
 		memcpy(rte_pktmbuf_mtod(mbuf, void *), macs, sizeof(macs));
 	}
+}
+
+/* Leave in the transmit buffer those of its "count" frames that go on. Returns how many. */
+static inline uint16_t
+choose(struct pair_task *pair, uint16_t count, bool suspect, uint32_t longest)
+{
+	struct vn_queue *txq = vn_task_txq(&pair->task);
+
+	if (unlikely(suspect))
+		count = vn_punt_divert(pair->punt, pair->buffer.mbufs, count);
+	if (unlikely(longest > txq->max_untagged))
+		count = vn_drop_oversize(txq, vn_tx_oversize, pair->buffer.mbufs, count);
+	return count;
 }
 
 /* Returns whether any frame came. The transmit buffer has those to forward. */
 static bool
 receive(struct pair_task *pair)
 {
-	struct vn_queue *rxq = vn_task_rxq(&pair->task), *txq = vn_task_txq(&pair->task);
+	struct vn_queue *rxq = vn_task_rxq(&pair->task);
 	struct rte_mbuf **mbufs = pair->buffer.mbufs;
 	const uint16_t received = vn_receive_uncounted(rxq, mbufs, pair->burst);
 	struct vn_tally tally = {0};
@@ -83,17 +99,68 @@ receive(struct pair_task *pair)
 	else
 		suspect = inspect(pair, received, &tally);
 
-	uint16_t count = vn_count_received(rxq, mbufs, received, &tally);
+	const uint16_t counted = vn_count_received(rxq, mbufs, received, &tally);
+	const uint16_t count = choose(pair, counted, suspect, tally.longest);
 
-	if (unlikely(suspect))
-		count = vn_punt_divert(pair->punt, mbufs, count);
-	if (unlikely(tally.longest > txq->max_untagged))
-		count = vn_drop_oversize(txq, vn_tx_oversize, mbufs, count);
 	if (pair->update_macs && !rewritten)
 		rewrite(pair, count, &(struct vn_tally){0});
 	pair->buffer.first = 0;
 	pair->buffer.count = count;
 	pair->buffer.bytes = count == received ? tally.bytes : vn_bytes(mbufs, count);
+	return true;
+}
+
+static inline bool
+may_be_punted(const struct pair_task *pair, uint16_t count)
+{
+	uint8_t suspect = 0;
+
+#pragma GCC unroll 4
+	for (unsigned int i = 0; i < count; i++)
+		suspect |= vn_punt_sift_address(pair->prefilter, pair->frames[i].head);
+	return suspect & 1;
+}
+
+static inline void
+note_progress(struct pair_task *pair)
+{
+	pair->stalled = false;
+	pair->task.wake_at = VN_NEVER;
+}
+
+/* From ring to ring. Returns whether any frame came. The transmit buffer has those that are left.
+ */
+static bool
+pass_in_place(struct pair_task *pair)
+{
+	struct vn_queue *rxq = vn_task_rxq(&pair->task), *txq = vn_task_txq(&pair->task);
+	struct vn_tally tally;
+	const uint16_t count = vn_read(rxq, pair->frames, pair->burst, &tally);
+	uint16_t sent = 0;
+
+	if (count == 0)
+		return false;
+
+	/* Punting reads past the head, and so needs a copy. */
+	const bool suspect = pair->prefilter && may_be_punted(pair, count);
+
+	if (likely(!suspect && tally.longest <= txq->max_untagged &&
+		   vn_has_turn(&pair->buffer, txq))) {
+		for (unsigned int i = 0; pair->update_macs && i < count; i++)
+			memcpy(pair->frames[i].head, pair->macs, sizeof(pair->macs));
+		sent = vn_write(txq, pair->in_order, count);
+	}
+	if (likely(sent > 0))
+		note_progress(pair);
+	if (unlikely(sent < count))
+		spill(&pair->buffer, rxq, txq, pair->in_order + sent, count - sent);
+	vn_release(rxq);
+	if (unlikely(sent < count)) {
+		vn_tx_buffer_filled(&pair->buffer,
+				    choose(pair, pair->buffer.count, suspect, tally.longest));
+		if (pair->update_macs)
+			rewrite(pair, pair->buffer.count, &tally);
+	}
 	return true;
 }
 
@@ -121,15 +188,16 @@ static enum vn_task_state
 forward(struct vn_task *task)
 {
 	struct pair_task *pair = container_of(task, struct pair_task, task);
+	struct vn_queue *rxq = vn_task_rxq(task), *txq = vn_task_txq(task);
 
-	if (likely(pair->buffer.count == 0) && !receive(pair))
-		return vn_nothing_received(vn_task_rxq(task));
-	if (unlikely(pair->buffer.count == 0))
+	if (likely(pair->buffer.count == 0) &&
+	    !(vn_can_read(rxq) && vn_works_in_place(txq) ? pass_in_place(pair) : receive(pair)))
+		return vn_nothing_received(rxq);
+	if (pair->buffer.count == 0)
 		return VN_BUSY;
-	if (unlikely(vn_send_in_turn(&pair->buffer, vn_task_txq(task)) == 0))
+	if (unlikely(vn_send_in_turn(&pair->buffer, txq) == 0))
 		return handle_full_output(pair);
-	pair->stalled = false;
-	task->wake_at = VN_NEVER;
+	note_progress(pair);
 	return VN_BUSY;
 }
 
@@ -175,6 +243,8 @@ pair_plan(const struct options *options)
 			return -VN_FAILED;
 		/* Each output has one input, so no two of these share a transmit queue. */
 		vn_task_bind(&pair->task, &input->rxq[i % queues], &output->txq[i % queues]);
+		for (unsigned int frame = 0; frame < VN_MAX_BURST; frame++)
+			pair->in_order[frame] = &pair->frames[frame];
 		pair->burst = vn_port_policy.burst;
 		pair->push_back = push_back_for(input, options);
 		pair->update_macs = options->mac_updating == MAC_UPDATING_ON;

@@ -141,7 +141,7 @@ copy_to_mbuf(struct rte_mempool *pool, const uint8_t *frame, uint32_t len)
 {
 	struct rte_mbuf *head = rte_pktmbuf_alloc(pool);
 
-	if (head && !vn_mbuf_fill(head, frame, len)) {
+	if (head && !vn_mbuf_append(head, frame, len)) {
 		rte_pktmbuf_free(head);
 		return NULL;
 	}

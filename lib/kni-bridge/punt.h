@@ -97,11 +97,15 @@ void vn_punt_give(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int co
 const uint8_t *vn_punt_sieve(const struct vn_punt *punt);
 
 static inline uint8_t
+vn_punt_sift_address(const uint8_t *sieve, const uint8_t *destination)
+{
+	return destination[0] | sieve[destination[RTE_ETHER_ADDR_LEN - 1]];
+}
+
+static inline uint8_t
 vn_punt_sift(const uint8_t *sieve, const struct rte_mbuf *mbuf)
 {
-	const uint8_t *destination = rte_pktmbuf_mtod(mbuf, const uint8_t *);
-
-	return destination[0] | sieve[destination[RTE_ETHER_ADDR_LEN - 1]];
+	return vn_punt_sift_address(sieve, rte_pktmbuf_mtod(mbuf, const uint8_t *));
 }
 
 /* For one worker: these stand for vn_kni_receive() and the calls that go with it. */

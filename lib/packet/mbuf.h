@@ -71,17 +71,21 @@ vn_mbufs_free(struct rte_mbuf **mbufs, unsigned int count)
 		rte_pktmbuf_free_bulk(mbufs, count);
 }
 
-/* Copy a frame into a fresh mbuf. Returns false if it needs a chain and the pool is empty. */
+/* Copy bytes to the end of a single mbuf. Returns false if it needs a chain and the pool is empty.
+ */
 static inline bool
-vn_mbuf_fill(struct rte_mbuf *head, const uint8_t *frame, uint32_t len)
+vn_mbuf_append(struct rte_mbuf *head, const uint8_t *bytes, uint32_t len)
 {
 	struct rte_mbuf *segment = head;
 
-	head->pkt_len = len;
+	head->pkt_len += len;
 	for (uint32_t done = 0;;) {
-		segment->data_len = RTE_MIN(len - done, rte_pktmbuf_tailroom(segment));
-		memcpy(rte_pktmbuf_mtod(segment, void *), frame + done, segment->data_len);
-		done += segment->data_len;
+		const uint32_t part = RTE_MIN(len - done, rte_pktmbuf_tailroom(segment));
+
+		memcpy(rte_pktmbuf_mtod_offset(segment, void *, segment->data_len), bytes + done,
+		       part);
+		segment->data_len += part;
+		done += part;
 		if (likely(done == len))
 			return true;
 		segment = segment->next = rte_pktmbuf_alloc(head->pool);
@@ -89,6 +93,15 @@ vn_mbuf_fill(struct rte_mbuf *head, const uint8_t *frame, uint32_t len)
 			return false;
 		head->nb_segs++;
 	}
+}
+
+/* Free all but the first mbuf of a chain, which may then go back to its pool as it is. */
+static inline void
+vn_mbuf_unchain(struct rte_mbuf *head)
+{
+	rte_pktmbuf_free(head->next);
+	head->next = NULL;
+	head->nb_segs = 1;
 }
 
 #endif

@@ -141,12 +141,17 @@ unsigned int vn_queues_wanted(void);
 /* The mbuf size of a port that sends. */
 uint32_t vn_room_for(uint32_t mtu);
 
-/* Drop what a queue has not taken, counted by whether its port has carrier. */
+/* The reason to drop what a queue has not taken. */
+static inline vn_counter_t
+vn_refusal(const struct vn_queue *txq)
+{
+	return txq->port->carrier ? vn_tx_full : vn_tx_link_down;
+}
+
 static inline void
 vn_tx_buffer_give_up(struct vn_tx_buffer *buffer, struct vn_queue *txq)
 {
-	vn_drop(txq, txq->port->carrier ? vn_tx_full : vn_tx_link_down,
-		buffer->mbufs + buffer->first, buffer->count);
+	vn_drop(txq, vn_refusal(txq), buffer->mbufs + buffer->first, buffer->count);
 	buffer->count = 0;
 }
 

@@ -84,11 +84,9 @@ vn_queue_drain_exactly(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t w
 }
 
 /* To give up would drop frames that the port has room for. The holder may need this very CPU. */
-static uint16_t
-send_shared(void *context, struct rte_mbuf **mbufs, uint16_t count)
+void
+vn_queue_lock(struct vn_shared_queue *shared)
 {
-	struct vn_shared_queue *shared = context;
-
 	for (unsigned int spins = 1;
 	     atomic_exchange_explicit(&shared->taken, true, memory_order_acquire);)
 		while (atomic_load_explicit(&shared->taken, memory_order_relaxed))
@@ -96,8 +94,16 @@ send_shared(void *context, struct rte_mbuf **mbufs, uint16_t count)
 				sched_yield();
 			else
 				rte_pause();
+}
+
+static uint16_t
+send_shared(void *context, struct rte_mbuf **mbufs, uint16_t count)
+{
+	struct vn_shared_queue *shared = context;
+
+	vn_queue_lock(shared);
 	count = shared->burst(shared->context, mbufs, count);
-	atomic_store_explicit(&shared->taken, false, memory_order_release);
+	vn_queue_unlock(shared);
 	return count;
 }
 
@@ -112,7 +118,9 @@ vn_queues_share(struct vn_queue *txq, unsigned int own, unsigned int count)
 			first->shared.context = first->context;
 		}
 		txq[i].burst = first->burst = send_shared;
-		txq[i].context = first->context = &first->shared;
+		txq[i].context = first->context = txq[i].lock = first->lock = &first->shared;
+		txq[i].frame_ops = first->frame_ops;
+		txq[i].frame_context = first->frame_context;
 	}
 }
 

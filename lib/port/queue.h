@@ -10,6 +10,7 @@
 #include <rte_mbuf.h>
 
 #include "config/settings.h"
+#include "packet/frame.h"
 #include "sched/task.h"
 #include "stats/counters.h"
 
@@ -32,6 +33,13 @@ struct vn_hook {
 	uint16_t (*send)(const struct vn_hook *hook, struct vn_queue *txq, struct rte_mbuf **mbufs,
 			 uint16_t count);
 
+	/*
+	 * A hook sees only mbufs. One that has these two can let a burst pass in place, unseen, and
+	 * is then told how many frames it had.
+	 */
+	bool (*needs_frames)(const struct vn_hook *hook);
+	void (*skipped)(const struct vn_hook *hook, uint16_t count);
+
 	void *context;
 	_Atomic(struct vn_hook *) next;
 };
@@ -39,7 +47,11 @@ struct vn_hook {
 struct vn_queue {
 	alignas(RTE_CACHE_LINE_SIZE) vn_burst_fn *burst;
 	void *context;
+	const struct vn_frame_ops
+		*frame_ops; /* NULL unless it can do without mbufs; see in_place.h */
+	void *frame_context;
 	_Atomic(struct vn_hook *) hooks;
+	struct vn_shared_queue *lock;  /* NULL unless other workers send on the device's queue */
 	uint16_t id;                   /* the device's, which transmit queues may share */
 	uint16_t step;                 /* a receive burst is a multiple of this */
 	_Atomic uint32_t max_frame;    /* follows the MTU of a kernel interface */
@@ -73,6 +85,14 @@ struct vn_queue {
 
 /* The first "own" of these transmit queues are a device's. Have all "count" of them use those. */
 void vn_queues_share(struct vn_queue *txq, unsigned int own, unsigned int count);
+
+void vn_queue_lock(struct vn_shared_queue *shared);
+
+static inline void
+vn_queue_unlock(struct vn_shared_queue *shared)
+{
+	atomic_store_explicit(&shared->taken, false, memory_order_release);
+}
 
 /*
  * A hook stays the caller's, and the last one added runs last. Both are safe while the queue is in
@@ -142,20 +162,6 @@ vn_receive_uncounted(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wan
 	return rxq->burst(rxq->context, mbufs, wanted);
 }
 
-struct vn_tally {
-	uint64_t bytes;
-	uint64_t longest; /* with 32 bits, gcc moves each length to a vector register and back */
-};
-
-static inline void
-vn_tally_add(struct vn_tally *tally, const struct rte_mbuf *mbuf)
-{
-	const uint64_t len = mbuf->pkt_len;
-
-	tally->bytes += len;
-	tally->longest = RTE_MAX(tally->longest, len);
-}
-
 /* Returns how many frames are left. If that is fewer, tally->bytes is too high. */
 static inline uint16_t
 vn_count_received(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t count,
@@ -184,7 +190,7 @@ vn_receive(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
 	if (count == 0)
 		return 0;
 	for (unsigned int i = 0; i < count; i++)
-		vn_tally_add(&tally, mbufs[i]);
+		vn_tally_add(&tally, mbufs[i]->pkt_len);
 	return vn_count_received(rxq, mbufs, count, &tally);
 }
 
@@ -223,7 +229,10 @@ vn_waker_queue(const struct vn_waker *waker)
 struct vn_tx_buffer {
 	uint16_t first, count;
 	uint64_t bytes;
-	struct rte_mbuf *mbufs[VN_MAX_BURST];
+	union {
+		struct rte_mbuf *mbufs[VN_MAX_BURST];
+		struct vn_frame *frames[VN_MAX_BURST]; /* until their burst is released */
+	};
 };
 
 /* The buffer was empty, and the caller has put "count" frames in it. */
@@ -258,14 +267,21 @@ vn_tx_buffer_send(struct vn_tx_buffer *buffer, struct vn_queue *txq)
 
 /*
  * For tasks of one worker that share a transmit queue. Whichever finds it full has the next turn,
- * so that a busy one cannot starve the others. Returns how many frames were taken.
+ * so that a busy one cannot starve the others.
  */
+static inline bool
+vn_has_turn(const struct vn_tx_buffer *buffer, const struct vn_queue *txq)
+{
+	return likely(!txq->next_turn) || txq->next_turn == buffer || txq->next_turn->count == 0;
+}
+
+/* Returns how many frames were taken. */
 static inline uint16_t
 vn_send_in_turn(struct vn_tx_buffer *buffer, struct vn_queue *txq)
 {
 	uint16_t sent;
 
-	if (unlikely(txq->next_turn) && txq->next_turn != buffer && txq->next_turn->count > 0)
+	if (!vn_has_turn(buffer, txq))
 		return 0;
 	sent = vn_tx_buffer_send(buffer, txq);
 	txq->next_turn = sent ? NULL : buffer;

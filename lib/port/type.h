@@ -67,8 +67,8 @@ struct vn_port_type {
 	int (*commit)(struct vn_port *port);
 
 	/*
-	 * Start it as planned, and set the "burst", "context" and "waker" of its first
-	 * port->rx_queues and port->tx_queues queues. If it fails, "stop" follows.
+	 * Start it as planned, and set the "burst", "context", "waker" and any "frame_ops" of its
+	 * first port->rx_queues and port->tx_queues queues. If it fails, "stop" follows.
 	 */
 	int (*start)(struct vn_port *port);
 

@@ -37,7 +37,7 @@ vecring_core = declare_dependency(
 # A link's thread can outlast its link, so its code must not be unloaded.
 stay_loaded = '-Wl,-z,nodelete'
 
-vecring_burst_sources = files('pmd/rx.c', 'pmd/tx.c')
+vecring_burst_sources = files('pmd/in_place.c', 'pmd/rx.c', 'pmd/tx.c')
 # What the bursts need beside themselves, and then the ethdev.
 vecring_port_sources = files('pmd/filter.c', 'pmd/offload.c', 'pmd/port.c', 'pmd/ptype.c', 'pmd/stats.c')
 vecring_pmd_sources = vecring_port_sources + files('pmd/ethdev.c', 'pmd/events.c', 'pmd/extensions.c')

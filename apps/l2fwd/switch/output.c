@@ -13,8 +13,6 @@
 #define SHORTEST_RETRY (20 * VN_US)
 #define LONGEST_RETRY VN_MS
 
-VN_DROP_REASON(drop_no_buffer, "tx_no_buffer");
-
 /* Only the pages that are used cost anything. */
 static void *
 reserve(size_t size)
@@ -51,6 +49,8 @@ output_plan(struct vswitch *sw)
 		batch->buffers = buffers;
 		batch->next = worker->free;
 		worker->free = batch;
+		for (unsigned int frame = 0; frame < VN_MAX_BURST; frame++)
+			worker->packets[frame].frame = &worker->frames[frame];
 	}
 	return 0;
 }
@@ -68,6 +68,7 @@ give_back(struct switch_task *self)
 	struct batch *batch = self->batch;
 
 	batch->holder = NULL;
+	batch->flooded = false;
 	batch->next = self->worker->free;
 	self->worker->free = batch;
 	self->batch = NULL;
@@ -138,6 +139,114 @@ output_send(struct switch_task *self, uint32_t longest)
 		return wait_for_room(self, oldest, progress);
 	give_back(self);
 	return VN_BUSY;
+}
+
+static __rte_noinline void
+drop_oversize_frames(struct vn_tx_buffer *buffer, struct vn_queue *txq)
+{
+	uint16_t kept = 0;
+
+	for (uint16_t i = 0; i < buffer->count; i++)
+		if (vn_fits(txq, buffer->frames[i]->head, buffer->frames[i]->len))
+			buffer->frames[kept++] = buffer->frames[i];
+	vn_count_drops(txq, vn_tx_oversize, buffer->count - kept);
+	buffer->count = kept;
+}
+
+/* Returns whether the output is done with. If not, its frames from buffer->first on need mbufs. */
+static inline bool
+write_buffer(const struct vswitch *sw, struct output *output, struct vn_tx_buffer *buffer)
+{
+	struct vn_queue *txq = output->txq;
+
+	if (!vn_works_in_place(txq))
+		return buffer->count == 0;
+	buffer->first = vn_write(txq, buffer->frames, buffer->count);
+	buffer->count -= buffer->first;
+	if (likely(buffer->first > 0))
+		output->full_since = 0;
+	if (likely(buffer->count == 0))
+		return true;
+	if (should_wait(sw, output, &(uint64_t){VN_NEVER}))
+		return false;
+	vn_count_drops(txq, vn_refusal(txq), buffer->count);
+	return true;
+}
+
+/* As spill(), but a frame is copied only once for all outputs. "copies" is by frame, and has a
+ * reference. */
+static void
+spill_shared(const struct switch_task *self, struct vn_tx_buffer *buffer, struct vn_queue *txq,
+	     struct rte_mbuf **copies)
+{
+	const uint16_t first = buffer->first, count = buffer->count;
+	uint16_t kept = 0;
+
+	for (uint16_t i = first; i < first + count; i++) {
+		struct vn_frame *frame = buffer->frames[i];
+		struct rte_mbuf **copy = &copies[frame - self->worker->frames];
+
+		if (!*copy && vn_copy_to_mbufs(vn_task_rxq(&self->task), &frame, copy, 1) == 0) {
+			*copy = NULL;
+			continue;
+		}
+		rte_pktmbuf_refcnt_update(*copy, 1);
+		buffer->mbufs[kept++] = *copy;
+	}
+	vn_tx_buffer_filled(buffer, kept);
+	vn_count_drops(txq, drop_no_buffer, count - kept);
+}
+
+/* Sharing is slower, but a flood that waits for a thousand links must not empty the pool. */
+static __rte_noinline void
+spill_batch(struct switch_task *self, uint16_t frames)
+{
+	const struct batch *batch = self->batch;
+	const bool shared = batch->flooded && batch->count > 1;
+	struct rte_mbuf *copies[2 * VN_MAX_BURST];
+
+	for (unsigned int form = 0; shared && form < 2; form++)
+		memset(copies + form * VN_MAX_BURST, 0, frames * sizeof(void *));
+	for (unsigned int i = 0; i < batch->count; i++) {
+		const unsigned int id = batch->outputs[i];
+		struct vn_tx_buffer *buffer = buffer_at(batch->buffers, self->sw->buffer_size, id);
+		struct vn_queue *txq = self->worker->outputs[id].txq;
+
+		if (shared)
+			spill_shared(self, buffer, txq, copies);
+		else
+			spill(buffer, vn_task_rxq(&self->task), txq, buffer->frames + buffer->first,
+			      buffer->count);
+	}
+	for (unsigned int form = 0; shared && form < 2; form++)
+		rte_pktmbuf_free_bulk(copies + form * VN_MAX_BURST, frames);
+}
+
+enum vn_task_state
+output_write(struct switch_task *self, uint16_t count, uint32_t longest)
+{
+	const struct vswitch *sw = self->sw;
+	struct batch *batch = self->batch;
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < batch->count; i++) {
+		const unsigned int id = batch->outputs[i];
+		struct vn_tx_buffer *buffer = buffer_at(batch->buffers, sw->buffer_size, id);
+		struct output *output = &self->worker->outputs[id];
+
+		if (unlikely(longest + RTE_VLAN_HLEN > output->txq->max_untagged))
+			drop_oversize_frames(buffer, output->txq);
+		if (likely(write_buffer(sw, output, buffer)))
+			clear(buffer);
+		else
+			batch->outputs[kept++] = id;
+	}
+	batch->count = kept;
+	if (kept > 0)
+		spill_batch(self, count);
+	vn_release(vn_task_rxq(&self->task));
+	/* All that is left fits its output. */
+	return output_send(self, 1);
 }
 
 static void

@@ -4,9 +4,8 @@
 #ifndef L2FWD_SWITCH_OUTPUT_H
 #define L2FWD_SWITCH_OUTPUT_H
 
+#include "spill.h"
 #include "state.h"
-
-extern vn_counter_t drop_no_buffer;
 
 static inline struct vn_tx_buffer *
 buffer_at(char *buffers, size_t buffer_size, size_t output)
@@ -14,13 +13,25 @@ buffer_at(char *buffers, size_t buffer_size, size_t output)
 	return (struct vn_tx_buffer *)(buffers + output * buffer_size);
 }
 
-static inline void
-batch_put(struct batch *batch, size_t output, struct vn_tx_buffer *buffer, struct rte_mbuf *mbuf)
+/* There is at least one packet. A link counts the bytes of frames in place as it copies them. */
+static __rte_always_inline void
+batch_put(struct batch *batch, size_t output, struct vn_tx_buffer *buffer,
+	  const union vn_packet *packets, size_t count, bool in_place)
 {
-	if (unlikely(buffer->count == 0))
+	const size_t before = buffer->count;
+	size_t i = 0;
+
+	if (unlikely(before == 0))
 		batch->outputs[batch->count++] = output;
-	buffer->mbufs[buffer->count++] = mbuf;
-	buffer->bytes += mbuf->pkt_len;
+	buffer->count = before + count;
+	do {
+		if (in_place) {
+			buffer->frames[before + i] = packets[i].frame;
+		} else {
+			buffer->mbufs[before + i] = packets[i].mbuf;
+			buffer->bytes += packets[i].mbuf->pkt_len;
+		}
+	} while (++i < count);
 }
 
 /* Before the workers run. */
@@ -31,6 +42,9 @@ int output_plan(struct vswitch *sw);
  * longest frame of a new burst, or 0 when this is another try.
  */
 enum vn_task_state output_send(struct switch_task *self, uint32_t longest);
+
+/* The same for a burst of "count" frames that were read in place, which it releases. */
+enum vn_task_state output_write(struct switch_task *self, uint16_t count, uint32_t longest);
 
 /* A port has left: drop what it sent, and what was for it, that any batch still holds. */
 void output_forget(struct vswitch *sw, unsigned int worker, unsigned int id);

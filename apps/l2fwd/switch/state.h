@@ -4,7 +4,9 @@
  * The switch. A task takes a burst from one receive queue, sorts it into a transmit buffer for each
  * output, and sends those on its own worker's transmit queues. Workers share only the table.
  *
- *   forward.c    a frame's VLAN and its outputs
+ *   forward.c    a frame's VLAN, and the way to a known host
+ *   learn.c      new sources, and those that are refused
+ *   deliver.c    changing tags, and flooding
  *   output.c     sending, and push-back
  *   member.c     ports joining and leaving
  *   table.c      ageing and flushing
@@ -17,6 +19,7 @@
 #include "fdb.h"
 #include "port_keys.h"
 #include "set.h"
+#include "tag.h"
 
 static_assert(VN_MAX_PORTS <= FDB_PORTS, "a port fits an entry");
 
@@ -50,6 +53,8 @@ struct batch {
 	struct batch *next;         /* among the free ones */
 	struct switch_task *holder; /* or NULL */
 	char *buffers;              /* for each port, a struct vn_tx_buffer cut to the burst */
+	bool in_place;              /* its frames are in no mbufs yet */
+	bool flooded;               /* so its outputs may share frames */
 	unsigned int count;
 	uint16_t outputs[VN_MAX_PORTS]; /* those whose buffers have frames */
 };
@@ -61,7 +66,18 @@ struct switch_worker {
 		uint64_t full_since; /* 0 unless it has refused frames, and taken none since */
 	} outputs[VN_MAX_PORTS];
 	struct batch batches[MAX_BATCHES];
+
+	/* The burst that is being read in place, and after it each frame's second form. */
+	struct vn_frame frames[2 * VN_MAX_BURST];
+	union vn_packet packets[VN_MAX_BURST]; /* these always point to the first forms */
 };
+
+/* For a frame that leaves both tagged and untagged. */
+static inline struct vn_frame *
+second_form(struct vn_frame *frame)
+{
+	return frame + VN_MAX_BURST;
+}
 
 struct vswitch {
 	struct fdb fdb;

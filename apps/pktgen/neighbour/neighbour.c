@@ -58,7 +58,7 @@ post(struct neighbour *neighbour, const struct query *query)
 	struct rte_mbuf *mbuf = rte_pktmbuf_alloc(neighbour->txq->port->pool);
 	uint8_t frame[QUERY_MAX_LEN];
 
-	if (!mbuf || !vn_mbuf_fill(mbuf, frame, query_write(query, frame)) ||
+	if (!mbuf || !vn_mbuf_append(mbuf, frame, query_write(query, frame)) ||
 	    rte_ring_enqueue(neighbour->ring, mbuf) < 0) {
 		rte_pktmbuf_free(mbuf);
 		return false;

@@ -62,7 +62,7 @@ build(struct player *player, uint64_t due_by)
 	if (rte_pktmbuf_alloc_bulk(sender->txq->port->pool, mbufs, room) < 0)
 		return false;
 	while (count < room && player->state == 1 && (!player->paced || due(player) <= due_by) &&
-	       vn_mbuf_fill(mbufs[count], player->frame.data, player->frame.len)) {
+	       vn_mbuf_append(mbufs[count], player->frame.data, player->frame.len)) {
 		count++;
 		player->frames++;
 		player->bits += wire_bits(player->frame.len);

@@ -55,10 +55,27 @@ pass_wishes(const struct vn_port *port, uint16_t id)
 		rte_pmd_vecring_default_peer_mac(id, &port->peer_mac);
 }
 
+static void
+set_frame_ops(struct vn_port *port, uint16_t id)
+{
+	const struct vn_frame_ops *ops = rte_pmd_vecring_frame_ops(id);
+
+	for (unsigned int i = 0; i < port->rx_queues; i++) {
+		port->rxq[i].frame_ops = ops;
+		port->rxq[i].frame_context = rte_eth_fp_ops[id].rxq.data[i];
+	}
+	for (unsigned int i = 0; !vn_port_policy.receive_only && i < port->tx_queues; i++) {
+		port->txq[i].frame_ops = ops;
+		port->txq[i].frame_context = rte_eth_fp_ops[id].txq.data[i];
+	}
+}
+
 static int
 start(struct vn_port *port)
 {
-	static const struct vn_waker_ops rx_waker = {.watch = vn_ethdev_watch, .arm = arm_rx};
+	static const struct vn_waker_ops rx_waker = {
+		.watch = vn_ethdev_watch, .arm = arm_rx, .allows_parking = true};
+	static const struct vn_waker_ops polled_waker = {.allows_parking = true};
 	static const struct vn_waker_ops tx_waker = {.arm = arm_tx};
 	const bool sleeps = !vn_port_policy.busy_poll && !port->send_only;
 	const uint16_t id = vn_ethdev(port)->id;
@@ -69,8 +86,10 @@ start(struct vn_port *port)
 		ret = vn_ethdev_run(port);
 	if (ret < 0)
 		return vn_ethdev_refuse_start(port, ret);
+	set_frame_ops(port, id);
+	for (unsigned int i = 0; i < port->rx_queues; i++)
+		port->rxq[i].waker.ops = sleeps ? &rx_waker : &polled_waker;
 	for (unsigned int i = 0; sleeps && i < port->queues; i++) {
-		port->rxq[i].waker.ops = &rx_waker;
 		port->txq[i].waker.ops = &tx_waker;
 		port->txq[i].waker.fd = RTE_MAX(rte_pmd_vecring_tx_fd(id, i), -1);
 	}

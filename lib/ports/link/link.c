@@ -112,7 +112,8 @@ add_rx_queue(struct vn_port *port, struct vecring_port *state)
 	own->room = room;
 	own->max_len = chains ? port->max_frame : RTE_MIN(port->max_frame, room);
 	rxq->burst = vecring_bursts[state->config.isa].rx;
-	rxq->context = own;
+	rxq->frame_ops = vecring_bursts[state->config.isa].in_place;
+	rxq->context = rxq->frame_context = own;
 	rxq->waker.ops = &waker;
 	rxq->waker.fd = own->queue.poll_fd;
 	return 0;
@@ -131,7 +132,8 @@ add_tx_queue(struct vn_port *port, struct vecring_port *state)
 	own->port = state;
 	own->tuner = vecring_tuner_make(state->config.store);
 	txq->burst = vecring_bursts[state->config.isa].tx;
-	txq->context = own;
+	txq->frame_ops = vecring_bursts[state->config.isa].in_place;
+	txq->context = txq->frame_context = own;
 }
 
 static void *

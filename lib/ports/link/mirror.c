@@ -127,6 +127,19 @@ send_and_copy(const struct vn_hook *hook, struct vn_queue *txq, struct rte_mbuf 
 	return sent;
 }
 
+static bool
+needs_frames(const struct vn_hook *hook)
+{
+	return find_reader(hook->context) == READY;
+}
+
+static void
+count_skipped(const struct vn_hook *hook, uint16_t count)
+{
+	if (find_reader(hook->context) != ABSENT)
+		vn_count_drops(own_link(hook->context), vn_tx_full, count);
+}
+
 int
 vn_mirror_watch(struct vn_mirror *mirror, struct vn_port *port, unsigned int directions,
 		struct vn_hook **hooks)
@@ -141,8 +154,11 @@ vn_mirror_watch(struct vn_mirror *mirror, struct vn_port *port, unsigned int dir
 	if (!*hooks)
 		return vn_no_memory();
 	for (unsigned int i = 0; i < count; i++) {
-		(*hooks)[i] = (struct vn_hook){
-			.receive = receive, .send = send_and_copy, .context = mirror};
+		(*hooks)[i] = (struct vn_hook){.receive = receive,
+					       .send = send_and_copy,
+					       .needs_frames = needs_frames,
+					       .skipped = count_skipped,
+					       .context = mirror};
 		vn_hook_add(i < rx_count ? &port->rxq[i] : &port->txq[i - rx_count], &(*hooks)[i]);
 	}
 	return 0;

@@ -3,7 +3,8 @@
 /*
  * Copies of the frames that chosen ports receive or send, for a reader on a vecring link. Each
  * worker copies straight into a ring of its own, and never waits for room. With no reader, a burst
- * costs one look at that ring.
+ * costs one look at that ring. With one, a link's frames go through mbufs, so that their sender
+ * cannot show the reader one thing and their destination another.
  */
 #ifndef VN_MIRROR_H
 #define VN_MIRROR_H

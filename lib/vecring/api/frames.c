@@ -12,15 +12,54 @@ sleeps(const struct vecring_way *way)
 unsigned int
 vecring_send(struct vecring *link, const struct vecring_frame *frames, unsigned int count)
 {
-	unsigned int taken = link->send(link, frames, count);
+	unsigned int taken = link->sender->send(link, frames, count);
+
+	link->reserved = NULL;
+	if (vecring_likely(taken == count) || !sleeps(&link->tx))
+		return taken;
+	vecring_queue_arm(&link->tx.queue);
+	taken += link->sender->send(link, frames + taken, count - taken);
+	if (taken == count)
+		vecring_queue_kick(&link->tx.queue);
+	return taken;
+}
+
+/* The queue stays entered while the application holds buffers, which keeps their memory mapped. */
+static unsigned int
+reserve(struct vecring *link, struct vecring_buffer *buffers, unsigned int count)
+{
+	struct vecring_ring *ring = vecring_queue_enter(&link->tx.queue);
+	const unsigned int taken = ring ? link->sender->reserve(ring, buffers, count) : 0;
+
+	link->reserved = taken > 0 ? ring : NULL;
+	if (taken == 0)
+		vecring_queue_leave(&link->tx.queue);
+	return taken;
+}
+
+unsigned int
+vecring_reserve(struct vecring *link, struct vecring_buffer *buffers, unsigned int count)
+{
+	unsigned int taken = reserve(link, buffers, count);
 
 	if (vecring_likely(taken == count) || !sleeps(&link->tx))
 		return taken;
 	vecring_queue_arm(&link->tx.queue);
-	taken += link->send(link, frames + taken, count - taken);
+	taken = reserve(link, buffers, count);
 	if (taken == count)
 		vecring_queue_kick(&link->tx.queue);
 	return taken;
+}
+
+unsigned int
+vecring_commit(struct vecring *link, const struct vecring_buffer *buffers, unsigned int count)
+{
+	if (!link->reserved)
+		return 0;
+	count = link->sender->commit(link, link->reserved, buffers, count);
+	link->reserved = NULL;
+	vecring_queue_leave(&link->tx.queue);
+	return count;
 }
 
 void
@@ -34,18 +73,29 @@ vecring_release(struct vecring *link)
 }
 
 static unsigned int
-read_ring(struct vecring *link, struct vecring_ring *ring, struct vecring_frame *frames,
-	  unsigned int max)
+receive(struct vecring *link, struct vecring_frame *frames, unsigned int max)
 {
-	uint32_t ready = vecring_read_ready(ring, max);
 	struct vecring_reader reader;
+	const uint32_t ready = vecring_queue_read_begin(&link->rx.queue, &reader, max);
 	unsigned int count = 0;
 
 	if (ready == 0)
 		return 0;
-	vecring_read_begin(&reader, ring);
 	while (reader.frames < ready) {
-		uint32_t len = vecring_read_peek(&reader);
+		uint32_t lens[VECRING_GROUP];
+		const uint8_t *lines = NULL;
+
+		if (ready - reader.frames >= VECRING_GROUP)
+			lines = vecring_read_short_group(&reader, lens, VECRING_MIN_FRAME);
+		if (lines) {
+#pragma GCC unroll 4
+			for (size_t i = 0; i < VECRING_GROUP; i++)
+				frames[count++] =
+					(struct vecring_frame){lines + i * VECRING_LINE, lens[i]};
+			continue;
+		}
+
+		const uint32_t len = vecring_read_peek(&reader);
 
 		if (vecring_unlikely(len == 0))
 			break;
@@ -55,29 +105,9 @@ read_ring(struct vecring *link, struct vecring_ring *ring, struct vecring_frame 
 	}
 	vn_count(&link->rx.frames, count);
 	vn_count(&link->rx.bad_lengths, reader.frames - count);
-	if (count > 0)
-		link->reader = reader;
-	else
-		vecring_read_end(&reader);
-	return count;
-}
-
-/* The queue stays entered while the application holds frames, which keeps their memory mapped. */
-static unsigned int
-receive(struct vecring *link, struct vecring_frame *frames, unsigned int max)
-{
-	struct vecring_ring *first = vecring_queue_enter(&link->rx.queue);
-	const struct vecring_ring *start = first ? first->turn : NULL;
-	unsigned int count = 0;
-
-	while (first && count == 0) {
-		count = read_ring(link, first->turn, frames, max);
-		first->turn = first->turn->sibling;
-		if (first->turn == start)
-			break;
-	}
+	link->reader = reader;
 	if (count == 0)
-		vecring_queue_leave(&link->rx.queue);
+		vecring_release(link);
 	return count;
 }
 

@@ -27,8 +27,8 @@ struct vecring {
 
 	struct vecring_way tx;
 	struct vecring_tuner tuner;
-	unsigned int (*send)(struct vecring *link, const struct vecring_frame *frames,
-			     unsigned int count);
+	const struct vecring_sender *sender;
+	struct vecring_ring *reserved; /* set while the application builds frames in it */
 
 	alignas(128) struct vecring_config config;
 	struct vecring_link_owner owner;
@@ -44,11 +44,15 @@ void vecring_follow_forks(struct vecring *link);
 void vecring_ignore_forks(struct vecring *link);
 
 /* send.c, once for each instruction set. */
-unsigned int vecring_send_sse(struct vecring *link, const struct vecring_frame *frames,
-			      unsigned int count);
-unsigned int vecring_send_avx2(struct vecring *link, const struct vecring_frame *frames,
-			       unsigned int count);
-unsigned int vecring_send_avx512(struct vecring *link, const struct vecring_frame *frames,
-				 unsigned int count);
+extern const struct vecring_sender {
+	unsigned int (*send)(struct vecring *link, const struct vecring_frame *frames,
+			     unsigned int count);
+
+	/* These two are for a caller that has entered the queue. */
+	unsigned int (*reserve)(struct vecring_ring *ring, struct vecring_buffer *buffers,
+				unsigned int count);
+	unsigned int (*commit)(struct vecring *link, struct vecring_ring *ring,
+			       const struct vecring_buffer *buffers, unsigned int count);
+} vecring_sender_sse, vecring_sender_avx2, vecring_sender_avx512;
 
 #endif

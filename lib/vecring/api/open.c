@@ -48,9 +48,9 @@ configure(struct vecring *link, const char *name, struct vecring_error *error)
 		return ret;
 	if (link->config.isa == VECRING_ISA_AUTO)
 		link->config.isa = vecring_isa_best(DEFAULT_SIMD_BITS);
-	link->send = link->config.isa == VECRING_ISA_AVX512 ? vecring_send_avx512
-		     : link->config.isa == VECRING_ISA_AVX2 ? vecring_send_avx2
-							    : vecring_send_sse;
+	link->sender = link->config.isa == VECRING_ISA_AVX512 ? &vecring_sender_avx512
+		       : link->config.isa == VECRING_ISA_AVX2 ? &vecring_sender_avx2
+							      : &vecring_sender_sse;
 	link->tuner = vecring_tuner_make(link->config.store);
 	link->owner = (struct vecring_link_owner){
 		.config = &link->config,
@@ -119,6 +119,7 @@ vecring_close(struct vecring *link)
 	if (!link)
 		return;
 	vecring_release(link);
+	vecring_commit(link, NULL, 0);
 	vecring_ignore_forks(link);
 	destroy(link);
 }

@@ -1,25 +1,76 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The application's buffers into the ring. Built once for each instruction set. */
+/* The application's frames into the ring. Built once for each instruction set. */
 #include "handle.h"
 #include "vecring/core/writer.h"
 
-/* Unlike an mbuf, such a buffer may end with its frame, so the last line is put together aside. */
+static VECRING_INLINE bool
+can_send(const struct vecring_ring *ring, size_t len)
+{
+	return len >= VECRING_MIN_FRAME && len <= ring->max_frame;
+}
+
+static VECRING_INLINE bool
+is_short(size_t len)
+{
+	return len - VECRING_MIN_FRAME <= VECRING_LINE - VECRING_MIN_FRAME;
+}
+
+/* Fill a line with 1 to 64 bytes and zeros. Unlike an mbuf, such a buffer may end with its frame.
+ */
+static VECRING_INLINE void
+fill_line(uint8_t *line, const uint8_t *bytes, size_t len)
+{
+	const size_t half = VECRING_LINE / 2;
+
+	if (vecring_likely(len >= half)) {
+		memcpy(line, bytes, half);
+		memset(line + half, 0, half);
+		memcpy(line + len - half, bytes + len - half, half);
+	} else {
+		memset(line, 0, VECRING_LINE);
+		memcpy(line, bytes, len);
+	}
+}
+
+/* Non-temporal stores need whole lines, so for them the last one is put together aside. */
 static VECRING_INLINE void
 copy_exactly(uint8_t *lines, const uint8_t *frame, size_t len, bool stream)
 {
-	size_t whole = len & ~(size_t)(VECRING_LINE - 1);
+	const size_t whole = len & ~(size_t)(VECRING_LINE - 1);
+	uint8_t spare[VECRING_LINE];
 
 	if (whole > 0)
 		vecring_copy_in(lines, frame, whole, stream);
-	if (whole < len) {
-		uint8_t spare[VECRING_LINE], *last = stream ? spare : lines + whole;
+	if (whole < len)
+		fill_line(stream ? spare : lines + whole, frame + whole, len - whole);
+	if (whole < len && stream)
+		vecring_copy_line(lines + whole, spare, true);
+}
 
-		memset(last, 0, VECRING_LINE);
-		memcpy(last, frame + whole, len - whole);
-		if (stream)
-			vecring_copy_line(lines + whole, spare, true);
+static VECRING_INLINE bool
+send_short_group(struct vecring_writer *writer, const struct vecring_frame frames[VECRING_GROUP])
+{
+	alignas(VECRING_LINE) uint8_t spare[VECRING_GROUP * VECRING_LINE];
+	uint32_t lens[VECRING_GROUP];
+	uint8_t *lines;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < VECRING_GROUP; i++) {
+		if (!is_short(frames[i].len))
+			return false;
+		lens[i] = frames[i].len;
 	}
+	lines = vecring_write_short_header(writer, lens);
+	if (!lines)
+		return false;
+#pragma GCC unroll 4
+	for (size_t i = 0; i < VECRING_GROUP; i++)
+		fill_line((writer->stream ? spare : lines) + i * VECRING_LINE, frames[i].data,
+			  lens[i]);
+	for (size_t i = 0; writer->stream && i < sizeof(spare); i += VECRING_LINE)
+		vecring_copy_line(lines + i, spare + i, true);
+	return true;
 }
 
 static VECRING_INLINE unsigned int
@@ -28,18 +79,25 @@ send_burst(struct vecring *link, struct vecring_ring *ring, const struct vecring
 {
 	struct vecring_writer writer;
 	__m128i descs[VECRING_GROUP];
-	unsigned int taken;
+	unsigned int taken = 0;
 
 	vecring_write_begin(&writer, ring, descs, stream);
-	for (taken = 0; taken < count; taken++) {
-		size_t len = frames[taken].len;
+	while (taken < count) {
+		const size_t len = frames[taken].len;
 
-		if (vecring_unlikely(len < VECRING_MIN_FRAME || len > ring->max_frame))
+		if (writer.used == 0 && count - taken >= VECRING_GROUP &&
+		    send_short_group(&writer, frames + taken)) {
+			taken += VECRING_GROUP;
 			continue;
-		if (!vecring_write_fits(&writer, len))
-			break;
-		copy_exactly(vecring_write_frame(&writer, (struct vecring_desc){.len = len}),
-			     frames[taken].data, len, stream);
+		}
+		if (vecring_likely(can_send(ring, len))) {
+			if (!vecring_write_fits(&writer, len))
+				break;
+			copy_exactly(
+				vecring_write_frame(&writer, (struct vecring_desc){.len = len}),
+				frames[taken].data, len, stream);
+		}
+		taken++;
 	}
 	vn_count(&link->tx.frames, writer.frames);
 	vn_count(&link->tx.bad_lengths, taken - writer.frames);
@@ -47,9 +105,8 @@ send_burst(struct vecring *link, struct vecring_ring *ring, const struct vecring
 	return taken;
 }
 
-unsigned int
-VECRING_ISA_NAME(vecring_send)(struct vecring *link, const struct vecring_frame *frames,
-			       unsigned int count)
+static unsigned int
+send_frames(struct vecring *link, const struct vecring_frame *frames, unsigned int count)
 {
 	struct vecring_ring *ring = vecring_queue_enter(&link->tx.queue);
 	unsigned int taken = 0;
@@ -64,3 +121,84 @@ VECRING_ISA_NAME(vecring_send)(struct vecring *link, const struct vecring_frame 
 	vecring_queue_leave(&link->tx.queue);
 	return taken;
 }
+
+/* This lays the frames out as a writer would, and writes nothing. */
+static unsigned int
+reserve(struct vecring_ring *ring, struct vecring_buffer *buffers, unsigned int count)
+{
+	struct vecring_writer writer;
+	unsigned int taken;
+
+	vecring_write_begin(&writer, ring, NULL, false);
+	for (taken = 0; taken < count; taken++) {
+		const size_t len = buffers[taken].len;
+		const size_t header = writer.frames % VECRING_GROUP ? 0 : VECRING_LINE;
+
+		if (vecring_unlikely(!can_send(ring, len))) {
+			buffers[taken].data = NULL;
+			continue;
+		}
+		if (!vecring_write_has_room(&writer, header + vecring_padded(len)))
+			break;
+		buffers[taken].data =
+			vecring_write_lines(&writer, header + vecring_padded(len)) + header;
+		__builtin_prefetch(buffers[taken].data, 1);
+		writer.frames++;
+	}
+	return taken;
+}
+
+static VECRING_INLINE bool
+commit_short_group(struct vecring_writer *writer,
+		   const struct vecring_buffer buffers[VECRING_GROUP])
+{
+	const uint8_t *frames[VECRING_GROUP];
+	uint32_t lens[VECRING_GROUP];
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < VECRING_GROUP; i++) {
+		if (!is_short(buffers[i].len) || !buffers[i].data)
+			return false;
+		frames[i] = buffers[i].data;
+		lens[i] = buffers[i].len;
+	}
+	return vecring_write_short_group(writer, frames, lens);
+}
+
+/* A frame stays where it is, unless one before it has lost a line. Then it moves back. */
+static unsigned int
+commit(struct vecring *link, struct vecring_ring *ring, const struct vecring_buffer *buffers,
+       unsigned int count)
+{
+	struct vecring_writer writer;
+	__m128i descs[VECRING_GROUP];
+
+	vecring_write_begin(&writer, ring, descs, false);
+	for (unsigned int i = 0; i < count;) {
+		if (writer.used == 0 && count - i >= VECRING_GROUP &&
+		    commit_short_group(&writer, buffers + i)) {
+			i += VECRING_GROUP;
+			continue;
+		}
+
+		const struct vecring_buffer *buffer = &buffers[i++];
+		const size_t len = buffer->len, last = (len - 1) & ~(size_t)(VECRING_LINE - 1);
+
+		if (vecring_unlikely(!buffer->data || !can_send(ring, len) ||
+				     !vecring_write_fits(&writer, len))) {
+			vn_count(&link->tx.bad_lengths, len > 0);
+			continue;
+		}
+
+		uint8_t *lines = vecring_write_frame(&writer, (struct vecring_desc){.len = len});
+
+		if (lines != buffer->data)
+			memmove(lines, buffer->data, len);
+		vecring_copy_last_line(lines + last, lines + last, len - last, false);
+	}
+	vn_count(&link->tx.frames, writer.frames);
+	vecring_write_end(&writer);
+	return writer.frames;
+}
+
+const struct vecring_sender VECRING_ISA_NAME(vecring_sender) = {send_frames, reserve, commit};

@@ -22,8 +22,8 @@
  * sleeping peer. One thread may send while another receives.
  *
  * A link stays with the process that opened it. In a forked child it is down for good, received
- * frames are gone, and vecring_status() says why. The child may close it, and open links of its
- *own.
+ * frames are gone, and vecring_status() says why. The child may close it, and open links of
+ * its own.
  */
 #ifndef VECRING_H
 #define VECRING_H
@@ -63,6 +63,33 @@ void vecring_close(struct vecring *link);
 unsigned int vecring_send(struct vecring *link, const struct vecring_frame *frames,
 			  unsigned int count);
 
+/* Room in the ring for one frame. */
+struct vecring_buffer {
+	void *data;
+	size_t len;
+};
+
+/*
+ * To send with no copy, build frames in the ring itself. Set each buffer's "len" to the most that
+ * its frame may need. This sets "data", in order, and returns for how many: fewer than "count" when
+ * the ring is full, and none without a peer. "data" is aligned to 64 and holds old bytes, or it is
+ * NULL if a frame of that length could never be sent.
+ *
+ * The buffers stay valid, even if the peer dies, until vecring_commit(). No new peer can connect
+ * meanwhile. Another call of this, or of vecring_send(), gives them up. The peer can read them at
+ * any time, so put nothing there that is not for it.
+ */
+unsigned int vecring_reserve(struct vecring *link, struct vecring_buffer *buffers,
+			     unsigned int count);
+
+/*
+ * Send the first "count" of the reserved buffers, give up the rest, and return how many were sent.
+ * You may have lowered a "len", or set it to 0 to send nothing; if that frees 64 bytes, the later
+ * frames are copied to close the gap. A length that cannot be sent is counted as vecring_send()'s.
+ */
+unsigned int vecring_commit(struct vecring *link, const struct vecring_buffer *buffers,
+			    unsigned int count);
+
 /*
  * Point up to "max" entries at received frames, and return how many. Every frame is delivered,
  * whatever its address, with its checksums finished.
@@ -86,9 +113,9 @@ enum vecring_direction {
  * either direction, and do not read or close it.
  *
  * It is readable when the call may be worth making, and when the link goes up or down. It stays so
- * until vecring_receive() returns 0, or vecring_send() takes less than it was given. Those calls
- * cost a system call once the descriptor has been asked for, so a program that busy-polls should
- * not ask.
+ * until vecring_receive() returns 0, or vecring_send() or vecring_reserve() takes less than it was
+ * given. Those calls cost a system call once the descriptor has been asked for, so a program that
+ * busy-polls should not ask.
  */
 int vecring_fd(struct vecring *link, enum vecring_direction direction);
 

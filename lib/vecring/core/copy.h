@@ -60,12 +60,20 @@ vecring_copy_line(uint8_t *to, const uint8_t *from, bool stream)
 		vecring_vector_store(to + i, vecring_vector_load(from + i), stream);
 }
 
+/* A line that has all ones in its first "len" bytes, and zeros after them. */
+static VECRING_INLINE const uint8_t *
+vecring_line_mask(size_t len)
+{
+	static const alignas(VECRING_LINE) int64_t window[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+
+	return (const uint8_t *)window + VECRING_LINE - len;
+}
+
 /* Copy 1 to 64 bytes and zero the rest of the line: what follows a frame is not the peer's. */
 static VECRING_INLINE void
 vecring_copy_last_line(uint8_t *to, const uint8_t *from, size_t len, bool stream)
 {
-	static const alignas(VECRING_LINE) int64_t window[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
-	const uint8_t *keep = (const uint8_t *)window + VECRING_LINE - len;
+	const uint8_t *keep = vecring_line_mask(len);
 
 	for (size_t i = 0; i < VECRING_LINE; i += sizeof(vecring_vector))
 		vecring_vector_store(to + i,

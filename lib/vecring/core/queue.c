@@ -91,6 +91,19 @@ vecring_queue_backlog(struct vecring_queue *queue)
 	return frames;
 }
 
+uint32_t
+vecring_queue_unread(struct vecring_queue *queue)
+{
+	const struct vecring_ring *ring = vecring_queue_enter(queue);
+	const uint32_t frames =
+		ring ? vecring_cursors_backlog(ring, ring->own,
+					       vecring_cursor_load(ring->peer_signals))
+		     : 0;
+
+	vecring_queue_leave(queue);
+	return frames;
+}
+
 void
 vecring_queue_arm_rx(struct vecring_queue *queue)
 {

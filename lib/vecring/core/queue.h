@@ -63,6 +63,9 @@ void vecring_queue_kick(const struct vecring_queue *queue);
 /* Data path: how many frames wait in a receive queue. */
 uint32_t vecring_queue_backlog(struct vecring_queue *queue);
 
+/* Data path: how many frames of a transmit queue the peer has yet to read. */
+uint32_t vecring_queue_unread(struct vecring_queue *queue);
+
 /* Control path: hand over a circle of rings, and wake the queue's thread. */
 void vecring_queue_attach(struct vecring_queue *queue, struct vecring_ring *first);
 

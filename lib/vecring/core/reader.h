@@ -14,7 +14,7 @@
 #include <x86intrin.h>
 
 #include "copy.h"
-#include "ring.h"
+#include "queue.h"
 
 /* How far ahead short frames are fetched. For longer ones the CPU's own prefetching does better. */
 #define VECRING_READ_AHEAD (32 * VECRING_LINE)
@@ -83,6 +83,30 @@ vecring_read_begin(struct vecring_reader *reader, struct vecring_ring *ring)
 		.desc = ring->kept + VECRING_GROUP - ring->kept_count,
 		.left = ring->kept_count,
 	};
+}
+
+/*
+ * Enter a queue and start on the next of its rings that has frames. Returns how many, up to
+ * "wanted". Unless that is 0, the queue stays entered, which keeps their memory mapped.
+ */
+static VECRING_INLINE uint32_t
+vecring_queue_read_begin(struct vecring_queue *queue, struct vecring_reader *reader,
+			 uint32_t wanted)
+{
+	struct vecring_ring *first = vecring_queue_enter(queue);
+
+	for (struct vecring_ring *ring = first ? first->turn : NULL; ring;) {
+		const uint32_t ready = vecring_read_ready(ring, wanted);
+
+		if (ready > 0) {
+			first->turn = ring->sibling;
+			vecring_read_begin(reader, ring);
+			return ready;
+		}
+		ring = ring->sibling == first->turn ? NULL : ring->sibling;
+	}
+	vecring_queue_leave(queue);
+	return 0;
 }
 
 static VECRING_INLINE uint32_t

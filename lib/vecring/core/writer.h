@@ -118,14 +118,14 @@ vecring_write_frame(struct vecring_writer *writer, struct vecring_desc desc)
 
 /*
  * Add a whole group of plain frames of one line each, if no group is open and there is room.
- * vecring_write_frame() would lay them out alike, but this has no branch for each frame.
+ * vecring_write_frame() would lay them out alike, but this has no branch for each frame. Returns
+ * the four lines for the caller to fill, or NULL.
  */
-static VECRING_INLINE bool
-vecring_write_short_group(struct vecring_writer *writer, const uint8_t *const frames[VECRING_GROUP],
-			  const uint32_t lens[VECRING_GROUP])
+static VECRING_INLINE uint8_t *
+vecring_write_short_header(struct vecring_writer *writer, const uint32_t lens[VECRING_GROUP])
 {
 	if (writer->used != 0 || !vecring_write_has_room(writer, VECRING_SHORT_GROUP))
-		return false;
+		return NULL;
 
 	uint8_t *header = vecring_write_lines(writer, VECRING_SHORT_GROUP);
 
@@ -135,11 +135,23 @@ vecring_write_short_group(struct vecring_writer *writer, const uint8_t *const fr
 			__builtin_prefetch(header + VECRING_WRITE_AHEAD + i, 1);
 	for (unsigned int i = 0; i < VECRING_GROUP; i++)
 		vecring_write_desc(header, i, _mm_cvtsi32_si128((int)lens[i]), writer->stream);
+	writer->frames += VECRING_GROUP;
+	return header + VECRING_LINE;
+}
+
+/* The same with the copying. A whole line must be readable at each frame. */
+static VECRING_INLINE bool
+vecring_write_short_group(struct vecring_writer *writer, const uint8_t *const frames[VECRING_GROUP],
+			  const uint32_t lens[VECRING_GROUP])
+{
+	uint8_t *lines = vecring_write_short_header(writer, lens);
+
+	if (!lines)
+		return false;
 #pragma GCC unroll 4
 	for (size_t i = 0; i < VECRING_GROUP; i++)
-		vecring_copy_last_line(header + (1 + i) * VECRING_LINE, frames[i], lens[i],
+		vecring_copy_last_line(lines + i * VECRING_LINE, frames[i], lens[i],
 				       writer->stream);
-	writer->frames += VECRING_GROUP;
 	return true;
 }
 

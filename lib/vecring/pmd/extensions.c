@@ -2,7 +2,6 @@
 
 /* The calls of rte_pmd_vecring.h. */
 #include "port.h"
-#include "vecring/core/writer.h"
 
 static struct vecring_link_owner *
 find_owner(uint16_t port_id)
@@ -101,6 +100,20 @@ int
 rte_pmd_vecring_accept_unfinished(uint16_t port_id)
 {
 	return accept_features(port_id, VECRING_FEATURE_CSUM | VECRING_FEATURE_TSO);
+}
+
+const struct vn_frame_ops *
+rte_pmd_vecring_frame_ops(uint16_t port_id)
+{
+	const struct vecring_port *port;
+
+	if (!find_owner(port_id))
+		return NULL;
+	port = vecring_port(&rte_eth_devices[port_id]);
+	/* Only an mbuf can say that a frame is unfinished. */
+	return port->accepted_features & VECRING_FEATURE_CSUM
+		       ? NULL
+		       : vecring_bursts[port->config.isa].in_place;
 }
 
 int

@@ -6,9 +6,12 @@
 RTE_LOG_REGISTER(vecring_logtype, pmd.net.vecring, NOTICE);
 
 const struct vecring_bursts vecring_bursts[VECRING_ISA_COUNT] = {
-	[VECRING_ISA_SSE] = {vecring_rx_sse, vecring_tx_sse, vecring_mirror_sse},
-	[VECRING_ISA_AVX2] = {vecring_rx_avx2, vecring_tx_avx2, vecring_mirror_avx2},
-	[VECRING_ISA_AVX512] = {vecring_rx_avx512, vecring_tx_avx512, vecring_mirror_avx512},
+	[VECRING_ISA_SSE] = {vecring_rx_sse, vecring_tx_sse, vecring_mirror_sse,
+			     &vecring_in_place_sse},
+	[VECRING_ISA_AVX2] = {vecring_rx_avx2, vecring_tx_avx2, vecring_mirror_avx2,
+			      &vecring_in_place_avx2},
+	[VECRING_ISA_AVX512] = {vecring_rx_avx512, vecring_tx_avx512, vecring_mirror_avx512,
+				&vecring_in_place_avx512},
 };
 
 void

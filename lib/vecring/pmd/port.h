@@ -8,9 +8,12 @@
 #include <rte_vect.h>
 #include <rte_version.h>
 
+#include "packet/frame.h"
 #include "rte_pmd_vecring.h"
 #include "vecring/core/link.h"
+#include "vecring/core/reader.h"
 #include "vecring/core/tuner.h"
+#include "vecring/core/writer.h"
 
 #define VECRING_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN)
 #define VECRING_MAX_MACS 16
@@ -22,6 +25,21 @@
 static_assert(RTE_PMD_VECRING_ORIGIN_RX == VECRING_DESC_ORIGIN_RX << VECRING_ORIGIN_SHIFT &&
 		      RTE_PMD_VECRING_ORIGIN_TX == VECRING_DESC_ORIGIN_TX << VECRING_ORIGIN_SHIFT,
 	      "origins");
+
+static inline uint32_t
+vecring_origin(struct vecring_desc desc)
+{
+	const uint32_t direction = desc.flags & VECRING_DESC_ORIGIN;
+
+	return direction ? direction << VECRING_ORIGIN_SHIFT | desc.origin_port : 0;
+}
+
+static inline void
+vecring_set_origin(struct rte_mbuf *mbuf, uint32_t origin)
+{
+	mbuf->ol_flags |= RTE_MBUF_F_RX_FDIR_ID;
+	mbuf->hash.fdir.hi = origin;
+}
 
 extern int vecring_logtype;
 
@@ -61,6 +79,7 @@ struct vecring_rxq {
 	_Atomic uint32_t max_len;
 	bool node_checked;
 	struct vecring_counters counters;
+	struct vecring_reader reader; /* while frames are held in place */
 };
 
 struct vecring_txq {
@@ -70,6 +89,17 @@ struct vecring_txq {
 	bool node_checked;
 	struct vecring_counters counters;
 };
+
+/* Count a burst, and end it. */
+static VECRING_INLINE void
+vecring_publish(struct vecring_txq *txq, struct vecring_writer *writer, uint64_t bytes)
+{
+	vecring_count(&txq->counters, VECRING_PACKETS, writer->frames);
+	vecring_count(&txq->counters, VECRING_BYTES, bytes);
+	if (writer->stream)
+		vecring_count(&txq->counters, VECRING_STREAMED, writer->frames);
+	vecring_write_end(writer);
+}
 
 typedef uint16_t vecring_mirror_fn(struct vecring_txq *txq, struct rte_mbuf *const *mbufs,
 				   uint16_t count, uint32_t origin);
@@ -107,7 +137,7 @@ vecring_port(const struct rte_eth_dev *dev)
 
 extern const struct eth_dev_ops vecring_ops;
 
-/* rx.c and tx.c, once for each instruction set. */
+/* rx.c, tx.c and in_place.c, once for each instruction set. */
 uint16_t vecring_rx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);
 uint16_t vecring_rx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);
 uint16_t vecring_rx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);
@@ -115,12 +145,15 @@ uint16_t vecring_tx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx2(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 uint16_t vecring_tx_avx512(void *queue, struct rte_mbuf **mbufs, uint16_t count);
 vecring_mirror_fn vecring_mirror_sse, vecring_mirror_avx2, vecring_mirror_avx512;
+extern const struct vn_frame_ops vecring_in_place_sse, vecring_in_place_avx2,
+	vecring_in_place_avx512;
 
 /* port.c */
 extern const struct vecring_bursts {
 	eth_rx_burst_t rx;
 	eth_tx_burst_t tx;
 	vecring_mirror_fn *mirror;
+	const struct vn_frame_ops *in_place;
 } vecring_bursts[VECRING_ISA_COUNT];
 
 void vecring_log(struct vecring_link_owner *owner, enum vecring_log_level level, const char *text);
@@ -148,6 +181,8 @@ int vecring_rx_intr_disable(struct rte_eth_dev *dev, uint16_t queue_id);
 /* filter.c */
 uint16_t vecring_filter(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint16_t count,
 			uint64_t *bytes);
+uint16_t vecring_filter_frames(struct vecring_rxq *rxq, struct vn_frame *frames, uint16_t count,
+			       uint64_t *bytes);
 int vecring_promiscuous_enable(struct rte_eth_dev *dev);
 int vecring_promiscuous_disable(struct rte_eth_dev *dev);
 int vecring_allmulticast_enable(struct rte_eth_dev *dev);

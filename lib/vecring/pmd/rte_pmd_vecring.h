@@ -89,6 +89,12 @@ uint16_t rte_pmd_vecring_tx_mirror(uint16_t port_id, uint16_t queue_id,
 /* About how many bytes the queue could take now, or -ENOTCONN if it has no reader. */
 int rte_pmd_vecring_tx_room(uint16_t port_id, uint16_t queue_id);
 
+struct vn_frame_ops;
+
+/* For vecnet's own programs, and no stable interface: how to use the port without mbufs, or NULL.
+ */
+const struct vn_frame_ops *rte_pmd_vecring_frame_ops(uint16_t port_id);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

@@ -7,38 +7,17 @@
 #include "packet/mbuf.h"
 #include "vecring/core/reader.h"
 
-/* Make an mbuf raw again. */
-static void
-unchain(struct rte_mbuf *head)
-{
-	rte_pktmbuf_free(head->next);
-	head->next = NULL;
-	head->nb_segs = 1;
-}
-
 /* A frame longer than one mbuf. Returns false, with "head" still raw, if the pool runs dry. */
 static __rte_noinline bool
-scatter(struct vecring_rxq *rxq, struct rte_mbuf *head, const uint8_t *frame, uint32_t len)
+scatter(const struct vecring_rxq *rxq, struct rte_mbuf *head, const uint8_t *frame, uint32_t len)
 {
-	const __m128i rearm = _mm_cvtsi64_si128((int64_t)rxq->rearm);
-	struct rte_mbuf *last = head;
-	uint32_t done = RTE_MIN(len, rxq->room);
-
-	memcpy(vn_mbuf_arm(head, rearm, done), frame, done);
-	while (done < len) {
-		uint32_t part = RTE_MIN(len - done, rxq->room);
-
-		last->next = rte_mbuf_raw_alloc(rxq->pool);
-		last = last->next;
-		if (!last) {
-			unchain(head);
-			return false;
-		}
-		memcpy(vn_mbuf_arm(last, rearm, part), frame + done, part);
-		done += part;
-		head->nb_segs++;
+	vn_mbuf_arm(head, _mm_cvtsi64_si128((int64_t)rxq->rearm), 0);
+	if (!vn_mbuf_append(head, frame, len)) {
+		vn_mbuf_unchain(head);
+		return false;
 	}
-	head->pkt_len = len;
+	for (struct rte_mbuf *segment = head->next; segment; segment = segment->next)
+		segment->port = head->port;
 	return true;
 }
 
@@ -60,10 +39,8 @@ describe(struct rte_mbuf *mbuf, struct vecring_desc desc)
 
 	if (desc.flags != direction && !vecring_rx_describe(mbuf, desc))
 		return false;
-	if (direction) {
-		mbuf->ol_flags |= RTE_MBUF_F_RX_FDIR_ID;
-		mbuf->hash.fdir.hi = direction << VECRING_ORIGIN_SHIFT | desc.origin_port;
-	}
+	if (direction)
+		vecring_set_origin(mbuf, vecring_origin(desc));
 	return direction != VECRING_DESC_ORIGIN;
 }
 
@@ -172,7 +149,7 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 		vecring_read_advance(&reader, len);
 		if (unlikely(desc.flags) && !describe(mbufs[filled], desc)) {
 			vecring_count(&rxq->counters, VECRING_MALFORMED, 1);
-			unchain(mbufs[filled]);
+			vn_mbuf_unchain(mbufs[filled]);
 			continue;
 		}
 		classified = false;

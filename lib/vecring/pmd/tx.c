@@ -71,7 +71,7 @@ send_short_group(struct burst *burst, struct rte_mbuf *const mbufs[VECRING_GROUP
 
 /* A chain, an offload or a bad mbuf. One that could never be sent is taken and counted. */
 static __rte_noinline bool
-send_with_care(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mbuf)
+send_slow(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mbuf)
 {
 	struct vecring_writer *writer = &burst->writer;
 	struct vecring_tx_plan plan;
@@ -116,7 +116,7 @@ send_one(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mb
 	if (unlikely(len - 1 >= writer->ring->max_frame || !is_flat(mbuf, vecring_padded(len)))) {
 		/* Handing out a copy lets the real one stay in registers. */
 		struct burst copy = *burst;
-		bool taken = send_with_care(txq, &copy, mbuf);
+		bool taken = send_slow(txq, &copy, mbuf);
 
 		*burst = copy;
 		writer->stream = stream;
@@ -132,16 +132,6 @@ send_one(struct vecring_txq *txq, struct burst *burst, const struct rte_mbuf *mb
 	burst->bytes += len;
 	burst->all_plain &= is_plain(mbuf, burst->pool);
 	return true;
-}
-
-static VECRING_INLINE void
-publish(struct vecring_txq *txq, struct burst *burst)
-{
-	vecring_count(&txq->counters, VECRING_PACKETS, burst->writer.frames);
-	vecring_count(&txq->counters, VECRING_BYTES, burst->bytes);
-	if (burst->writer.stream)
-		vecring_count(&txq->counters, VECRING_STREAMED, burst->writer.frames);
-	vecring_write_end(&burst->writer);
 }
 
 static VECRING_INLINE uint16_t
@@ -171,7 +161,7 @@ send_burst(struct vecring_txq *txq, struct vecring_ring *ring, struct rte_mbuf *
 		rte_mempool_put_bulk(pool, (void **)mbufs, taken);
 	else
 		rte_pktmbuf_free_bulk(mbufs, taken);
-	publish(txq, &burst);
+	vecring_publish(txq, &burst.writer, burst.bytes);
 	return taken;
 }
 
@@ -216,7 +206,7 @@ VECRING_ISA_NAME(vecring_mirror)(struct vecring_txq *txq, struct rte_mbuf *const
 		while (taken < count && send_one(txq, &burst, mbufs[taken]))
 			taken++;
 		if (taken > 0)
-			publish(txq, &burst);
+			vecring_publish(txq, &burst.writer, burst.bytes);
 		vecring_tuner_add(&txq->tuner, ring->own.lines - start, ring->lines);
 	}
 	vecring_queue_leave(&txq->queue);
