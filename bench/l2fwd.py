@@ -103,7 +103,7 @@ def as_switch(devices: Sequence[str], at: driver.Setting, *options: object,
 def switch(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
     devices = looping_ports(at, 1024, size)
     return driver.race(f"Switch, 1024 MACs, {size} B, Mpps", {
-        OURS: as_switch(devices, at), OVS: once_learned(ovs.launcher([*devices, SILENT], at)),
+        OURS: as_switch(devices, at), OVS: once_learned(ovs.on_devices([*devices, SILENT], at)),
         EXAMPLE: as_example(example(at), devices, at),
     }, at, seconds, [driver.Ratio("times as fast as OVS-DPDK", OURS, [OVS], by_turn=True),
                      driver.Ratio("share of the example's rate", OURS, [EXAMPLE], by_turn=True)], 2)
@@ -113,7 +113,7 @@ def many(at: driver.Setting, seconds: float) -> dict[str, Any]:
     """Whole runs take turns here, since OVS caches fewer flows after each pause."""
     devices = looping_ports(at, 100000, 64)
     launchers = {OURS: as_switch(devices, at),
-                 OVS: once_learned(ovs.launcher([*devices, SILENT], at))}
+                 OVS: once_learned(ovs.on_devices([*devices, SILENT], at))}
     rates: dict[str, list[float]] = {name: [] for name in launchers}
     for number, name in enumerate([*launchers] * driver.STARTS):
         with contextlib.ExitStack() as stack:

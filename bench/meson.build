@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 executable('cpu-distance', 'cpu_distance.c', dependencies: threads)
 executable('crowd', 'crowd.c', dependencies: libvecring)
+subdir('guest')
 executable('table-load', 'table_load.c', include_directories: lib_include, dependencies: dpdk)
 executable('fdb-lookup', 'fdb_lookup.c', dependencies: [dpdk, fdb])
 executable('capture-stages', 'capture_stages.c', dependencies: [capture_stages, pcap])

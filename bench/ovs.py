@@ -12,13 +12,23 @@ import rig
 VSWITCHD = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 
 
-def launcher(devices: Sequence[str], at: driver.Setting) -> driver.Launcher:
+def home_of(directory: Path) -> Path:
+    """Where its sockets are. That of a vhost-user port is p0, p1 and so on."""
+    return directory.with_suffix(".ovs")
+
+
+def on_devices(devices: Sequence[str], at: driver.Setting) -> driver.Launcher:
+    return launcher([["type=dpdk", f'options:dpdk-devargs="{device}"'] for device in devices], at)
+
+
+def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str) -> driver.Launcher:
+    """Each port is the settings of its interface."""
     def launch(stack: contextlib.ExitStack, directory: Path) -> rig.Process:
         def vsctl(*words: str) -> None:
             subprocess.run(["ovs-vsctl", f"--db=unix:{home}/db.sock", "--timeout=60", *words],
                            check=True)
 
-        home = directory.with_suffix(".ovs")
+        home = home_of(directory)
         home.mkdir()
         inside = ["env", *(f"OVS_{name}DIR={home}" for name in ("RUN", "LOG", "DB"))]
         subprocess.run([*inside, "ovsdb-tool", "create", home / "conf.db"], check=True)
@@ -30,15 +40,15 @@ def launcher(devices: Sequence[str], at: driver.Setting) -> driver.Launcher:
         vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", *(
             f"other_config:{setting}" for setting in (
                 "dpdk-init=true", f"pmd-cpu-mask={1 << at.tx_cpu:x}", "max-idle=3600000",
-                f"dpdk-lcore-mask={1 << at.rx_cpu:x}", 'dpdk-extra="--no-pci"')))
+                f"dpdk-lcore-mask={1 << at.rx_cpu:x}", 'dpdk-extra="--no-pci"', *tuning)))
         process = rig.Process(["unshare", "--net", *inside, VSWITCHD, f"unix:{home}/db.sock"],
                               directory)
         stack.callback(process.close)
         vsctl("add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev",
               "other_config:mac-table-size=262144", "other_config:mac-aging-time=3600")
-        for number, device in enumerate(devices):
+        for number, settings in enumerate(ports):
             vsctl("add-port", "br0", f"p{number}", "--", "set", "Interface", f"p{number}",
-                  "type=dpdk", f'options:dpdk-devargs="{device}"')
+                  *settings)
         return process
 
     return launch

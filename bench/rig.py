@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import re
+import resource
 import signal
 import socket
 import struct
@@ -18,9 +19,11 @@ from typing import Any, Callable, Iterator, Sequence
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 APPS = BUILD / "apps"
+GUEST = BUILD / "bench" / "guest" / "guest"
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 WARM_UP = 0.03
 SAMPLE = 0.12
+LINKS_IN_PROCESS = 50
 
 
 class BenchError(Exception):
@@ -36,6 +39,17 @@ def build(packages: str) -> None:
     steps = f"{first} && source scripts/packages.sh && install_packages {packages}"
     if subprocess.run(["bash", "-c", steps, BUILD], cwd=ROOT).returncode:
         raise BenchError("the build failed")
+
+
+def released_build() -> Path:
+    if subprocess.run([ROOT / "scripts" / "build-released.sh"]).returncode:
+        raise BenchError("cannot build the last release")
+    return BUILD.with_name("released")
+
+
+def raise_descriptor_limit() -> None:
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def cpu_model() -> str:
@@ -97,13 +111,29 @@ def rate_of(count: Callable[[], int]) -> float:
     return (count() - first) / (time.monotonic() - started) / 1e6
 
 
-class Process:
+class Pausable:
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+
+    def _threads(self, file: str) -> list[str]:
+        return [path.read_text() for path in Path(f"/proc/{self.pid}/task").glob(f"*/{file}")]
+
+    def pause(self) -> None:
+        os.kill(self.pid, signal.SIGSTOP)
+        while any(line.rpartition(") ")[2][0] in "RD" for line in self._threads("stat")):
+            time.sleep(0.0005)
+
+    def resume(self) -> None:
+        os.kill(self.pid, signal.SIGCONT)
+
+
+class Process(Pausable):
     """A DPDK program whose counters are read through its telemetry socket."""
 
     def __init__(self, command: Sequence[object], directory: Path,
                  container: Path | None = None) -> None:
         directory.mkdir()
-        self.log = directory / "log"
+        self.log, self.is_guest = directory / "log", GUEST in command
         environment = {**os.environ, "RUNTIME_DIRECTORY": str(directory),
                        "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/bench"}
         if container:
@@ -131,7 +161,7 @@ class Process:
             raise
         # In a container, the program is not the process that we started.
         credentials = self.telemetry.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        self.pid: int = struct.unpack("3i", credentials)[0]
+        super().__init__(struct.unpack("3i", credentials)[0])
 
     def _connect(self, directory: Path) -> bool:
         if self.process.poll() is not None:
@@ -151,18 +181,19 @@ class Process:
         assert self.process.stdin
         self.process.stdin.write(line.encode() + b"\n")
 
-    def received(self) -> int:
-        return int(self.ask("/ethdev/stats,0").get("ipackets", 0))
+    def received(self, ports: int = 1) -> int:
+        """On its first few ports. A guest's need not be ethdevs, and it counts them all."""
+        if self.is_guest:
+            return int(self.ask("/bench/frames").get("received", 0))
+        return sum(int(self.ask(f"/ethdev/stats,{port}").get("ipackets", 0))
+                   for port in range(ports))
 
     def sent(self, ports: int) -> int:
         return sum(int(self.ask(f"/ethdev/stats,{port}").get("opackets", 0))
                    for port in range(ports))
 
-    def is_up(self) -> bool:
-        return bool(self.ask("/ethdev/link_status,0").get("status") == "UP")
-
-    def _threads(self, file: str) -> list[str]:
-        return [path.read_text() for path in Path(f"/proc/{self.pid}/task").glob(f"*/{file}")]
+    def is_up(self, port: int = 0) -> bool:
+        return bool(self.ask(f"/ethdev/link_status,{port}").get("status") == "UP")
 
     def cpu_seconds(self) -> float:
         return sum(int(line.split()[0]) for line in self._threads("schedstat")) / 1e9
@@ -171,14 +202,6 @@ class Process:
         """The peak, with hugepages."""
         status = Path(f"/proc/{self.pid}/status").read_text()
         return sum(map(int, re.findall(r"(?:VmHWM|HugetlbPages):\s*(\d+)", status))) / 1024
-
-    def pause(self) -> None:
-        os.kill(self.pid, signal.SIGSTOP)
-        while any(line.rpartition(") ")[2][0] in "RD" for line in self._threads("stat")):
-            time.sleep(0.0005)
-
-    def resume(self) -> None:
-        os.kill(self.pid, signal.SIGCONT)
 
     def rate(self, count: Callable[[], int]) -> float:
         """Run for one sample."""
@@ -199,6 +222,25 @@ class Process:
         self.telemetry.close()
         self.process.kill()
         self.process.communicate()
+
+
+class Crowd:
+    """The containers' ends of idle links."""
+
+    def __init__(self, stack: contextlib.ExitStack, names: Sequence[str]) -> None:
+        self.processes = [stack.enter_context(subprocess.Popen(
+            [str(BUILD / "bench" / "crowd"), *names[first:first + LINKS_IN_PROCESS]],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0))
+            for first in range(0, len(names), LINKS_IN_PROCESS)]
+
+    def up(self) -> int:
+        for process in self.processes:
+            assert process.stdin
+            process.stdin.write(b"\n")
+        answers = [process.stdout.readline() for process in self.processes if process.stdout]
+        if not all(answers):
+            raise BenchError("the far ends of the links could not be opened")
+        return sum(map(int, answers))
 
 
 class Namespace:

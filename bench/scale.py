@@ -5,7 +5,6 @@
 import contextlib
 import json
 import re
-import resource
 import socket
 import statistics
 import subprocess
@@ -19,7 +18,6 @@ import rig
 COUNTS = ["32", "100", "1000"]
 LINES = 4096
 RINGS_KIB = 2 * LINES * 64 // 1024
-LINKS_IN_PROCESS = 50
 RESTARTS = 5
 SETTLE = 2  # seconds
 
@@ -80,24 +78,8 @@ class Switch:
         return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
 
 
-class Crowd:
-    """The containers' ends of the links."""
-
-    def __init__(self, stack: contextlib.ExitStack, links: Path, count: int) -> None:
-        names = [link(links, number) for number in range(count)]
-        self.processes = [stack.enter_context(subprocess.Popen(
-            [str(rig.BUILD / "bench" / "crowd"), *names[first:first + LINKS_IN_PROCESS]],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0))
-            for first in range(0, count, LINKS_IN_PROCESS)]
-
-    def up(self) -> int:
-        for process in self.processes:
-            assert process.stdin
-            process.stdin.write(b"\n")
-        answers = [process.stdout.readline() for process in self.processes if process.stdout]
-        if not all(answers):
-            raise rig.BenchError("the far ends of the links could not be opened")
-        return sum(map(int, answers))
+def crowd_on(stack: contextlib.ExitStack, links: Path, count: int) -> rig.Crowd:
+    return rig.Crowd(stack, [link(links, number) for number in range(count)])
 
 
 def time_adding(switch: Switch, links: Path, number: int) -> float:
@@ -113,13 +95,13 @@ def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
     with contextlib.ExitStack() as stack:
         small = Switch(stack, at, links, 9)
         with contextlib.ExitStack() as few:
-            crowd = Crowd(few, links, 9)
+            crowd = crowd_on(few, links, 9)
             rig.wait_for(lambda: crowd.up() == 9, "a few links")
             time.sleep(SETTLE)
             small_kib, tenth = small.kib(), time_adding(small, links, 9)
         small.process.stop()
 
-        switch, crowd = Switch(stack, at, links, count), Crowd(stack, links, count)
+        switch, crowd = Switch(stack, at, links, count), crowd_on(stack, links, count)
         rig.wait_for(lambda: crowd.up() == count, "every link")
         time.sleep(SETTLE)
         kib, before = switch.kib(), switch.process.cpu_seconds()
@@ -157,8 +139,7 @@ def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    rig.raise_descriptor_limit()
     driver.main(driver.Benchmark(
         __doc__, COUNTS, COUNTS, run, seconds=40, hugepages=0,
         other_tests="a number of links from 10 to 1023, ",

@@ -108,10 +108,8 @@ def released(at: Setting, size: int, sender: str) -> Scenario:
         return Contender(name, "released" if name == RELEASED else "current",
                          on_build(senders[sender]), on_build(receiver), size=size)
 
-    if subprocess.run([rig.ROOT / "scripts" / "build-released.sh"]).returncode:
-        raise rig.BenchError("cannot build the last release")
     return Scenario(f"{size} B from {sender}, Mpps", [
-        contender(RELEASED, rig.BUILD.with_name("released")),
+        contender(RELEASED, rig.released_build()),
         contender("packet types off", rig.BUILD),
         contender("packet types on", rig.BUILD, "set port 0 ptype_mask 0xfff\n")])
 

@@ -1,0 +1,197 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: BSD-3-Clause
+"""Container to container through one switch core, against OVS-DPDK, VPP and the last release."""
+
+import contextlib
+import statistics
+import time
+from pathlib import Path
+from typing import Any, Callable, Mapping, Sequence
+
+import driver
+import rig
+import switches
+import vpp
+from switches import Attachment, Switch
+
+OURS, RELEASED, DRIVER = "vecnet", "the last release", "vecnet, containers on DPDK"
+CIRCULATING = 8  # bursts each way
+IDLE_LINKS = 1000
+SMALL_LINES = 4096
+
+Container = Callable[[contextlib.ExitStack, Path, driver.Setting, Attachment], rig.Process]
+
+
+def guest(*options: object) -> Container:
+    def start(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
+              ports: Attachment) -> rig.Process:
+        return driver.launcher([
+            rig.GUEST, *switches.eal(at.rx_cpu, () if ports.links else ports.devices), "--",
+            f"--burst={switches.BURST}", f"--depth={ports.depth}", "--write-all", *options,
+            *ports.links])(stack, directory)
+
+    return start
+
+
+def testpmd(size: int) -> Container:
+    """A closed loop: it swaps each frame's addresses and sends it back."""
+    def start(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
+              ports: Attachment) -> rig.Process:
+        macs = ["02:00:00:00:00:00", "02:00:00:00:00:01"]
+        process = driver.launcher([
+            "dpdk-testpmd", *switches.eal(at.rx_cpu, [f"{device},mac={mac}" for device, mac in zip(ports.devices, macs)], 2),
+            "--", "-i", "--forward-mode=macswap", "--port-topology=loop", f"--txpkts={size}",
+            f"--eth-peer=0,{macs[1]}", f"--eth-peer=1,{macs[0]}", f"--burst={switches.BURST}", "--mbcache=512",
+            f"--rxd={ports.depth}", f"--txd={ports.depth}", f"--total-num-mbufs={4 * ports.depth + 4096}",
+            "--no-lsc-interrupt", "--no-flush-rx", "--no-mlockall"])(stack, directory)
+        rig.wait_for(lambda: process.is_up(0) and process.is_up(1), "the links")
+        # A memif client must poll once before its peer can send to it.
+        process.type(f"start\nstop\nstart tx_first {CIRCULATING}")
+        return process
+
+    return start
+
+
+class Joined:
+    """A switch and the one process that is all its containers. They run only while sampled."""
+
+    def __init__(self, stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
+                 switch: Switch, container: Container, ports: int = 2) -> None:
+        directory.mkdir()
+        attachment = switch(stack, directory / "switch", at, ports)
+        self.switch = attachment.switch
+        self.container = container(stack, directory / "container", at, attachment)
+        rig.wait_for(lambda: self.received() > 10000 * ports, f"traffic in {directory}", 60)
+        self.pause()
+
+    def received(self) -> int:
+        return self.container.received(2)
+
+    def pause(self) -> None:
+        self.container.pause()
+        self.switch.pause()
+
+    def resume(self) -> None:
+        self.switch.resume()
+        self.container.resume()
+
+    def rate(self) -> float:
+        self.resume()
+        rate = rig.rate_of(self.received)
+        self.pause()
+        return rate
+
+    def latency(self, seconds: float = rig.SAMPLE) -> float:
+        """The median, in microseconds."""
+        self.resume()
+        time.sleep(rig.WARM_UP)
+        self.container.ask("/bench/latency")
+        time.sleep(seconds)
+        median = self.container.ask("/bench/latency")["ns"] / 1e3
+        self.pause()
+        return float(median)
+
+
+def ratios_to(others: Mapping[str, Sequence[str]], lower_is_better: bool = False) -> list[driver.Ratio]:
+    return [driver.Ratio(f"times as fast as {name}", OURS, list(names), lower_is_better)
+            for name, names in others.items()]
+
+
+def race(title: str, field: Mapping[str, Switch], container: Container, at: driver.Setting,
+         seconds: float, ports: int = 2) -> dict[str, Any]:
+    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+        return {name: Joined(stack, directory / str(number), at, switch, container, ports).rate
+                for number, (name, switch) in enumerate(field.items())}
+
+    return driver.compare(f"{title}, Mpps", start, at, seconds, ratios_to({
+        peer: [name for name in field if name.startswith(peer)]
+        for peer in (RELEASED, "OVS-DPDK", "VPP", "testpmd")}))
+
+
+def both_builds(*options: object, keys: Sequence[str] = ("",)) -> dict[str, Switch]:
+    return {name: switches.vecnet(build, *options, keys=keys)
+            for name, build in ((OURS, rig.BUILD), (RELEASED, rig.released_build()))}
+
+
+def everyone() -> dict[str, Switch]:
+    print(f"\n{vpp.version() if vpp.PROGRAM else vpp.MISSING}")
+    return {**both_builds(), DRIVER: switches.through_driver(switches.vecnet()),
+            **switches.OVS, **switches.VPP}
+
+
+def stock(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    field = {**both_builds(), **switches.OVS, **switches.TESTPMD}
+    return {title: result for size in (64, 1514) for title, result in race(
+        f"{size} B, testpmd as containers", field, testpmd(size), at, seconds).items()}
+
+
+def busy(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    """The release takes 32 ports at most."""
+    results = {}
+    for ports, field in ((32, both_builds()), (256, {OURS: switches.vecnet()})):
+        field[f"{OURS}, lines={SMALL_LINES}"] = switches.vecnet(lines=SMALL_LINES)
+        results.update(race(f"64 B, {ports} busy links", field, guest(), at, seconds, ports))
+    return results
+
+
+def crowded(stack: contextlib.ExitStack, directory: Path, at: driver.Setting, ports: int) -> Attachment:
+    """The guest's last two links are idle too."""
+    def idle_links(links: Path) -> list[str]:
+        return [switches.link(links, number, SMALL_LINES) for number in range(ports, IDLE_LINKS + 2)]
+
+    attachment = switches.vecnet(more=idle_links)(stack, directory, at, ports)
+    crowd = rig.Crowd(stack, idle_links(directory))
+    rig.wait_for(lambda: crowd.up() == len(idle_links(directory)), "the idle links", 60)
+    return attachment
+
+
+def idle(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    waits = []
+
+    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+        beside = Joined(stack, directory / "beside", at, crowded, guest("--probe"), 4)
+        waits.append(beside.latency(seconds))
+        return {"alone": Joined(stack, directory / "alone", at, switches.vecnet(), guest()).rate,
+                "beside them": beside.rate}
+
+    result = driver.compare(f"64 B and {IDLE_LINKS:,} idle links, Mpps", start, at, seconds, [
+        driver.Ratio("share kept", "beside them", ["alone"], by_turn=True)])
+    print(f"a frame from an idle link takes {statistics.median(waits):.0f} µs at the median")
+    return {**result, "idle_link_latency_us": statistics.median(waits)}
+
+
+def latency(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    """Each is given half of the least rate that it kept up, in whichever placement."""
+    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+        samplers: driver.Samplers = {}
+        for number, (name, switch) in enumerate(field.items()):
+            if name not in loads:
+                with contextlib.ExitStack() as trial:
+                    joined = Joined(trial, directory / f"peak{number}", at, switch, guest())
+                    loads[name] = statistics.median(joined.rate() for _ in range(9)) / 2
+            samplers[name] = Joined(stack, directory / str(number), at, switch,
+                                    guest(f"--kpps={loads[name] * 1e3:.0f}")).latency
+        return samplers
+
+    field = {name: switch for name, switch in everyone().items() if "16384" not in name and name != DRIVER}
+    loads: dict[str, float] = {}
+    result = driver.compare("64 B at half load, µs one way", start, at, seconds, [])
+    print("Mpps offered: " + "; ".join(f"{name} {load:.1f}" for name, load in loads.items()))
+    return {**result, "offered_mpps": loads}
+
+
+TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
+    "64": lambda *run: race("64 B", everyone(), guest(), *run),
+    "1514": lambda *run: race("1514 B", everyone(), guest("--size=1514"), *run),
+    "imix": lambda *run: race("IMIX", everyone(), guest("--size=0"), *run),
+    "hosts": lambda *run: race("64 B, 1,024 MACs", everyone(), guest("--hosts=512"), *run),
+    "trunk": lambda *run: race("60 B, access to trunk and back", both_builds(keys=(",vlan=10", ",trunk=10")),
+                               guest("--size=60", "--vlan=10"), *run),
+    "pair": lambda *run: race("64 B, pair mode", both_builds("--mode", "pair"), guest(), *run),
+    "testpmd": stock, "busy": busy, "idle": idle, "latency": latency}
+
+if __name__ == "__main__":
+    rig.raise_descriptor_limit()
+    driver.main(driver.Benchmark(
+        __doc__, list(TESTS), ["64"], lambda test, at, seconds: TESTS[test](at, seconds), seconds=4,
+        hugepages=2400, packages="dpdk-dev openvswitch-switch-dpdk"))

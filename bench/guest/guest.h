@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The lightest container: one thread that keeps its ports' rings full and takes what comes back.
+ * Ports are in pairs, and each sends to the hosts behind the other.
+ *
+ *   main.c     options, the loop, and telemetry
+ *   traffic.c  the frames
+ *   link.c     a port that is a libvecring link
+ *   ethdev.c   a port of any DPDK driver
+ */
+#ifndef BENCH_GUEST_H
+#define BENCH_GUEST_H
+
+#include <stdalign.h>
+#include <stdbool.h>
+
+#include <rte_cycles.h>
+#include <rte_mbuf.h>
+
+#define MAX_BURST 512
+#define LINE 64
+#define STAMP_OFFSET 48 /* past a tag and the UDP header */
+#define LATENCIES 65536
+
+extern struct options {
+	unsigned int size; /* 0 for IMIX */
+	unsigned int hosts, burst, depth, vlan;
+	unsigned int kpps; /* of all ports together, or 0 for no limit */
+	int send_only, receive_only;
+	int write_all, read_all; /* or only each frame's first line */
+	int probe;               /* the last pair is idle, but for a timed frame now and then */
+} options;
+
+/* The start of a frame, with its length in the last bytes, which no header reaches. */
+struct header {
+	alignas(LINE) uint8_t bytes[LINE - sizeof(uint16_t)];
+	uint16_t len;
+};
+
+struct port {
+	/* Each returns how many frames it moved. The first frame sent carries "stamp". */
+	unsigned int (*send)(struct port *port, unsigned int count, uint64_t stamp);
+	unsigned int (*receive)(struct port *port);
+
+	struct header *headers; /* a cycle, with one burst more so that none wraps */
+	unsigned int cycle, next;
+
+	struct vecring *link;
+	uint16_t id, waiting;
+	struct rte_mbuf *mbufs[MAX_BURST]; /* built, and not yet taken */
+};
+
+void link_open(struct port *port, const char *name);
+void ethdev_open(struct port *port, uint16_t id);
+
+/* traffic.c */
+void make_headers(struct port *port, unsigned int number);
+void write_payload(uint8_t *frame, uint32_t len);
+void read_payload(const uint8_t *frame, uint32_t len);
+void note_latency(uint64_t stamp);
+
+/* In cycles, of those noted since the last call; 0 if there are none. */
+uint64_t take_median_latency(void);
+
+static inline const struct header *
+next_headers(const struct port *port)
+{
+	return port->headers + port->next;
+}
+
+static inline void
+advance(struct port *port, unsigned int count)
+{
+	port->next = (port->next + count) % port->cycle;
+}
+
+static inline void
+build_frame(uint8_t *frame, const struct header *header, bool whole)
+{
+	memcpy(frame, header, LINE);
+	if (whole && header->len > LINE)
+		write_payload(frame, header->len);
+}
+
+static inline void
+inspect_frame(const uint8_t *frame, uint32_t len, bool whole)
+{
+	uint64_t stamp;
+
+	memcpy(&stamp, frame + STAMP_OFFSET, sizeof(stamp));
+	if (unlikely(stamp))
+		note_latency(stamp);
+	if (whole && len > LINE)
+		read_payload(frame, len);
+}
+
+#endif

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Usage: guest EAL-OPTIONS -- [OPTIONS] [LINK]...
+ *
+ * With no links, its ports are the EAL's. The telemetry command /bench/frames has its counts, and
+ * /bench/latency the median since it was last asked.
+ */
+#include "guest.h"
+
+#include <err.h>
+#include <getopt.h>
+
+#include <rte_ethdev.h>
+
+#include "app/telemetry_compat.h"
+#include "util/count.h"
+
+/* A switch parks a link after 20 ms at most. The odd part keeps the probes out of step with it. */
+#define PROBE_GAP_US 25137
+#define MOST_READS 4 /* for each burst sent, so that a sender never crowds out its own receiving   \
+		      */
+
+struct options options = {.size = 64, .hosts = 1, .burst = 256, .depth = 1024};
+
+static _Atomic uint64_t received, offered, sent;
+
+static int
+tell_frames(const char *command __rte_unused, const char *parameter __rte_unused,
+	    struct rte_tel_data *dict)
+{
+	rte_tel_data_start_dict(dict);
+	rte_tel_data_add_dict_uint(dict, "received", received);
+	rte_tel_data_add_dict_uint(dict, "offered", offered);
+	return rte_tel_data_add_dict_uint(dict, "sent", sent);
+}
+
+static int
+tell_latency(const char *command __rte_unused, const char *parameter __rte_unused,
+	     struct rte_tel_data *dict)
+{
+	rte_tel_data_start_dict(dict);
+	return rte_tel_data_add_dict_uint(
+		dict, "ns", take_median_latency() * 1000 / (rte_get_tsc_hz() / 1000000));
+}
+
+static void
+parse_options(int argc, char **argv)
+{
+	static unsigned int *const numbers[] = {&options.size,  &options.hosts, &options.burst,
+						&options.depth, &options.vlan,  &options.kpps};
+	static const struct option table[] = {
+		{"size", required_argument, NULL, 0},
+		{"hosts", required_argument, NULL, 0},
+		{"burst", required_argument, NULL, 0},
+		{"depth", required_argument, NULL, 0},
+		{"vlan", required_argument, NULL, 0},
+		{"kpps", required_argument, NULL, 0},
+		{"send-only", no_argument, &options.send_only, 1},
+		{"receive-only", no_argument, &options.receive_only, 1},
+		{"write-all", no_argument, &options.write_all, 1},
+		{"read-all", no_argument, &options.read_all, 1},
+		{"probe", no_argument, &options.probe, 1},
+		{0},
+	};
+
+	for (int index, found; (found = getopt_long(argc, argv, "", table, &index)) != -1;) {
+		if (found != 0)
+			exit(2);
+		if (table[index].has_arg)
+			*numbers[index] = strtoul(optarg, NULL, 10);
+	}
+	if (options.burst - 1 >= MAX_BURST || !rte_is_power_of_2(options.hosts))
+		errx(2, "use a burst of 1 to %d, and a power of two of hosts", MAX_BURST);
+}
+
+/* How many frames a paced port may send now. What it owes after a pause is forgotten. */
+static unsigned int
+frames_due(uint64_t *next, uint64_t now, double gap)
+{
+	const uint64_t due =
+		RTE_MIN((uint64_t)((double)(int64_t)RTE_MAX((int64_t)(now - *next), 0) / gap),
+			options.burst);
+
+	*next = due == options.burst ? now : *next + (uint64_t)((double)due * gap);
+	return due;
+}
+
+static void
+serve(struct port *port, unsigned int count, uint64_t stamp)
+{
+	unsigned int got = options.burst;
+
+	for (unsigned int i = 0; !options.send_only && i < MOST_READS && got == options.burst;
+	     i++) {
+		got = port->receive(port);
+		vn_count(&received, got);
+	}
+	if (count > 0 && !options.receive_only) {
+		vn_count(&offered, count);
+		vn_count(&sent, port->send(port, count, stamp));
+	}
+}
+
+/* One end's frames go untimed, and only keep its address known. */
+static void
+probe(struct port *pair, uint64_t now)
+{
+	static uint64_t next;
+
+	pair[1].receive(&pair[1]);
+	if (now < next)
+		return;
+	next = now + rte_get_tsc_hz() / 1000000 * PROBE_GAP_US;
+	pair[0].receive(&pair[0]);
+	pair[0].send(&pair[0], 1, rte_rdtsc());
+	pair[1].send(&pair[1], 1, 0);
+}
+
+static __rte_noreturn void
+run(struct port *ports, unsigned int count)
+{
+	const unsigned int busy = count - 2 * options.probe;
+	const double gap = options.kpps ? (double)rte_get_tsc_hz() * busy / options.kpps / 1e3 : 0;
+
+	for (uint64_t next = 0;;) {
+		const uint64_t now = rte_rdtsc();
+		const unsigned int due = options.kpps ? frames_due(&next, now, gap) : options.burst;
+
+		for (unsigned int i = 0; i < busy; i++)
+			serve(&ports[i], due, options.kpps ? now : 0);
+		if (options.probe)
+			probe(ports + busy, now);
+	}
+}
+
+int
+main(int argc, char **argv)
+{
+	const int used = rte_eal_init(argc, argv);
+	unsigned int count;
+	struct port *ports;
+
+	if (used < 0)
+		return 2;
+	parse_options(argc - used, argv + used);
+	argv += used + optind;
+	count = argc - used - optind ?: rte_eth_dev_count_avail();
+	ports = calloc(count, sizeof(*ports));
+	if (count < 1 + 2U * options.probe || !ports)
+		errx(2, "name a link, or give the EAL a port");
+	for (unsigned int i = 0; i < count; i++) {
+		make_headers(&ports[i], i);
+		if (*argv)
+			link_open(&ports[i], argv[i]);
+		else
+			ethdev_open(&ports[i], i);
+	}
+	rte_telemetry_register_cmd("/bench/frames", tell_frames,
+				   "Frames received, offered and sent.");
+	rte_telemetry_register_cmd("/bench/latency", tell_latency,
+				   "The median, since it was last asked.");
+	run(ports, count);
+}

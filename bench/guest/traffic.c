@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "guest.h"
+
+#include <err.h>
+
+#include <rte_ether.h>
+#include <rte_ip.h>
+#include <rte_udp.h>
+
+typedef uint64_t __attribute__((vector_size(LINE / 2), aligned(1), may_alias)) half_line;
+
+static const uint16_t imix[] = {60, 590, 60, 60, 590, 60, 1514, 60, 590, 60, 60, 590};
+
+static uint64_t latencies[LATENCIES];
+static _Atomic unsigned int latency_count;
+
+static uint8_t *
+put_address(uint8_t *to, unsigned int port, unsigned int host)
+{
+	const uint8_t address[] = {2, 0, port >> 8, port, host >> 8, host};
+
+	return mempcpy(to, address, sizeof(address));
+}
+
+static void
+make_header(struct header *header, unsigned int port, unsigned int host, uint16_t len)
+{
+	const bool tagged = options.vlan && port % 2;
+	const rte_be16_t types[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), rte_cpu_to_be_16(options.vlan),
+				    RTE_BE16(RTE_ETHER_TYPE_IPV4)};
+	const uint16_t ip_len = len - RTE_ETHER_HDR_LEN;
+	struct rte_ipv4_hdr ip = {.version_ihl = RTE_IPV4_VHL_DEF,
+				  .total_length = rte_cpu_to_be_16(ip_len),
+				  .time_to_live = 64,
+				  .next_proto_id = IPPROTO_UDP,
+				  .src_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 1)),
+				  .dst_addr = RTE_BE32(RTE_IPV4(198, 19, 0, 1))};
+	const struct rte_udp_hdr udp = {RTE_BE16(9), RTE_BE16(9),
+					rte_cpu_to_be_16(ip_len - sizeof(ip)), 0};
+	/* Any odd factor shuffles a power of two. */
+	uint8_t *to = put_address(header->bytes, port ^ 1, host * 2654435761U % options.hosts);
+
+	ip.hdr_checksum = rte_ipv4_cksum(&ip);
+	to = put_address(to, port, host);
+	to = tagged ? mempcpy(to, types, sizeof(types)) : mempcpy(to, &types[2], sizeof(types[2]));
+	memcpy(mempcpy(to, &ip, sizeof(ip)), &udp, sizeof(udp));
+	header->len = len + tagged * RTE_VLAN_HLEN;
+}
+
+void
+make_headers(struct port *port, unsigned int number)
+{
+	const unsigned int sizes = options.size ? 1 : RTE_DIM(imix);
+
+	port->cycle = options.hosts * sizes;
+	port->headers = aligned_alloc(LINE, (size_t)(port->cycle + options.burst) * LINE);
+	if (!port->headers)
+		err(1, "no memory for the frames");
+	memset(port->headers, 0, (size_t)(port->cycle + options.burst) * LINE);
+	for (unsigned int i = 0; i < port->cycle + options.burst; i++)
+		make_header(&port->headers[i], number, i % options.hosts,
+			    options.size ?: imix[i % sizes]);
+}
+
+/* These two go in whole lines, as far as any port's buffers allow. No two frames are alike. */
+__attribute__((target_clones("avx2", "default"))) void
+write_payload(uint8_t *frame, uint32_t len)
+{
+	static uint64_t serial;
+	const half_line fill = (half_line){0} + ++serial;
+
+	for (size_t i = LINE; i < len; i += LINE) {
+		*(half_line *)(frame + i) = fill;
+		*(half_line *)(frame + i + LINE / 2) = fill;
+	}
+}
+
+__attribute__((target_clones("avx2", "default"))) void
+read_payload(const uint8_t *frame, uint32_t len)
+{
+	static volatile half_line result;
+	half_line sum = {0};
+
+	for (size_t i = LINE; i < len; i += LINE)
+		sum += *(const half_line *)(frame + i) ^ *(const half_line *)(frame + i + LINE / 2);
+	result = sum;
+	(void)result;
+}
+
+void
+note_latency(uint64_t stamp)
+{
+	const unsigned int count = latency_count;
+
+	if (count < LATENCIES) {
+		latencies[count] = rte_rdtsc() - stamp;
+		latency_count++;
+	}
+}
+
+static int
+compare(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+uint64_t
+take_median_latency(void)
+{
+	const unsigned int count = latency_count;
+	uint64_t median;
+
+	qsort(latencies, count, sizeof(*latencies), compare);
+	median = count ? latencies[count / 2] : 0;
+	latency_count = 0;
+	return median;
+}
