@@ -84,6 +84,7 @@ l2fwd = declare_dependency(
 		'l2fwd/switch/learn.c',
 		'l2fwd/switch/listing.c',
 		'l2fwd/switch/member.c',
+		'l2fwd/switch/move.c',
 		'l2fwd/switch/output.c',
 		'l2fwd/switch/switch.c',
 		'l2fwd/switch/table.c',

@@ -8,6 +8,8 @@
 #include "util/scale.h"
 #include "util/text.h"
 
+#define RATES "port\tname\tlink\trx pps\trx bit/s\ttx pps\ttx bit/s"
+
 /* A program's ports by their numbers. The caller releases it. */
 static json_t *
 index_ports(const json_t *program)
@@ -62,6 +64,32 @@ add_drops(struct table *table, const json_t *before, const json_t *port, double 
 	table_cell(table, "%s", text);
 }
 
+/* Those that have received from the port meanwhile, or else the one that has its first queue. */
+static void
+add_workers(struct table *table, const json_t *before, const json_t *port, size_t workers)
+{
+	const json_t *queues = json_object_get(port, "rx_queues"), *queue;
+	const json_t *earlier = json_object_get(before, "rx_queues");
+	const json_t *first = json_object_get(json_array_get(queues, 0), "worker");
+	char text[256] = "";
+	size_t i;
+
+	for (json_int_t worker = 0; worker < (json_int_t)workers; worker++) {
+		bool busy = false;
+
+		json_array_foreach (queues, i, queue)
+			busy |= number_at(queue, "worker") == worker &&
+				rate(json_array_get(earlier, i), queue, "packets", 1) > 0;
+		if (busy)
+			snprintf(strchr(text, '\0'), sizeof(text) - strlen(text), "%s%lld",
+				 text[0] ? "," : "", worker);
+	}
+	if (!text[0] && json_is_integer(first))
+		table_cell(table, "%lld", json_integer_value(first));
+	else
+		table_cell(table, "%s", text[0] ? text : "-");
+}
+
 static void
 show_heading(FILE *out, const char *name, const json_t *before, const json_t *program,
 	     double seconds)
@@ -88,6 +116,7 @@ static void
 show_program(FILE *out, const char *name, const json_t *before, const json_t *program)
 {
 	const double seconds = real_at(program, "clock") - real_at(before, "clock");
+	const size_t workers = json_array_size(json_object_get(program, "workers"));
 	struct table table;
 	const json_t *port;
 	json_t *index;
@@ -97,8 +126,8 @@ show_program(FILE *out, const char *name, const json_t *before, const json_t *pr
 		before = NULL;
 	index = index_ports(before);
 	show_heading(out, name, before, program, seconds);
-	table_begin(&table, "rllrrrrl",
-		    "port\tname\tlink\trx pps\trx bit/s\ttx pps\ttx bit/s\tdropped");
+	table_begin(&table, workers > 1 ? "rllrrrrrl" : "rllrrrrl",
+		    workers > 1 ? RATES "\tworker\tdropped" : RATES "\tdropped");
 	json_array_foreach (json_object_get(program, "ports"), i, port) {
 		const json_t *earlier = find_port(index, port);
 
@@ -111,6 +140,8 @@ show_program(FILE *out, const char *name, const json_t *before, const json_t *pr
 		table_cell(&table, "%s", vn_scale(rate(earlier, port, "tx_packets", seconds)).text);
 		table_cell(&table, "%s",
 			   vn_scale(rate(earlier, port, "tx_bytes", seconds) * 8).text);
+		if (workers > 1)
+			add_workers(&table, earlier, port, workers);
 		add_drops(&table, earlier, port, seconds);
 	}
 	table_end(&table, out);

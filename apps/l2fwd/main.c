@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "mirroring.h"
 #include "pair.h"
+#include "port/balance.h"
 #include "port_options.h"
 #include "switch/switch.h"
 
@@ -49,6 +50,7 @@ plan_switch(void)
 static int
 plan(struct vn_runtime *rt __rte_unused)
 {
+	vn_balance_start();
 	return options.mode == MODE_SWITCH ? plan_switch() : plan_pairs();
 }
 

@@ -110,7 +110,9 @@ validate_switch(struct options *options, struct vn_settings *settings)
 	if (options->push_back == UNSET)
 		options->push_back = 0;
 	options->fdb_size = options->fdb_size ?: 1 << 18;
-	settings->burst = settings->burst ?: 64;
+	/* A longer burst of mbufs crowds the table out of the cache. Frames in place take less
+	 * room. */
+	options->mbuf_burst = settings->burst ?: 64;
 	/* --port-options may yet add what a port's keys lack. */
 	for (unsigned int i = 0; options->port_options.count == 0 && i < settings->ports.count; i++)
 		ret = ret ?: port_keys_validate(settings->ports.section[i]->parsed);

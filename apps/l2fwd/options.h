@@ -35,6 +35,7 @@ struct options {
 	struct vn_filter *mirror_filter;
 	uint64_t mirror_direction;
 	uint64_t ageing, fdb_size, spare_devices;
+	uint64_t mbuf_burst; /* of a switch */
 };
 
 extern const struct vn_option option_table[];

@@ -216,6 +216,14 @@ start(struct vn_task *task)
 	return VN_BUSY;
 }
 
+/* Both of its queues go with it, so its frames stay in order. */
+static bool
+may_move(struct vn_task *task, unsigned int worker __rte_unused)
+{
+	/* The kernel's frames for the output are sent by the worker that has that queue now. */
+	return !vn_netdevs[vn_task_txq(task)->port->id];
+}
+
 static uint64_t
 push_back_for(const struct vn_port *input, const struct options *options)
 {
@@ -245,6 +253,8 @@ pair_plan(const struct options *options)
 		vn_task_bind(&pair->task, &input->rxq[i % queues], &output->txq[i % queues]);
 		for (unsigned int frame = 0; frame < VN_MAX_BURST; frame++)
 			pair->in_order[frame] = &pair->frames[frame];
+		if (input->type->traits.lossless && !options->ports_per_lcore)
+			pair->task.may_move = may_move;
 		pair->burst = vn_port_policy.burst;
 		pair->push_back = push_back_for(input, options);
 		pair->update_macs = options->mac_updating == MAC_UPDATING_ON;

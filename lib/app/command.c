@@ -15,14 +15,29 @@ vn_answer(const struct vn_request *request, json_t *object)
 	return ret == 0 ? 0 : vn_no_memory();
 }
 
+static json_t *
+describe_rx_queues(const struct vn_port *port)
+{
+	json_t *queues = json_array();
+
+	for (const struct vn_queue *rxq = port->rxq; rxq < port->rxq + port->rx_queues; rxq++)
+		json_array_append_new(
+			queues, json_pack("{s:o, s:I}", "worker",
+					  rxq->waker.task ? json_integer(rxq->waker.task->worker)
+							  : json_null(),
+					  "packets", (json_int_t)rxq->counters[VN_RX_PACKETS]));
+	return queues;
+}
+
 json_t *
 vn_describe_port(const struct vn_runtime *rt, const struct vn_port *port)
 {
 	json_t *object = vn_json_port(port);
 
 	json_object_update_new(object,
-			       json_pack("{s:s, s:i, s:i}", "link", port->carrier ? "up" : "down",
-					 "mtu", port->mtu, "queues", port->queues));
+			       json_pack("{s:s, s:i, s:i, s:o}", "link",
+					 port->carrier ? "up" : "down", "mtu", port->mtu, "queues",
+					 port->queues, "rx_queues", describe_rx_queues(port)));
 	if (port->type->describe)
 		port->type->describe(port, object);
 	if (rt->port_user)

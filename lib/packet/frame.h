@@ -30,6 +30,12 @@ struct vn_frame {
 struct vn_tally {
 	uint64_t bytes;
 	uint64_t longest; /* with 32 bits, gcc moves each length to a vector register and back */
+
+	/*
+	 * For short frames in place: how far past each one lies a frame of the next burst, or 0. A
+	 * caller that has work to do on each frame can prefetch that meanwhile.
+	 */
+	size_t lookahead;
 };
 
 static inline void

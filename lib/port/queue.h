@@ -75,6 +75,10 @@ struct vn_queue {
 	uint64_t drained_bytes;
 	uint32_t empty_bursts;
 
+	struct {
+		uint64_t total, recent, next_move;
+	} work; /* for balance.c */
+
 	/* For the first of the transmit queues that share one of the device's. */
 	struct vn_shared_queue {
 		alignas(RTE_CACHE_LINE_SIZE) _Atomic bool taken;
@@ -227,7 +231,7 @@ vn_waker_queue(const struct vn_waker *waker)
 
 /* Frames on their way to one transmit queue. What the queue does not take stays here. */
 struct vn_tx_buffer {
-	uint16_t first, count;
+	uint32_t first, count;
 	uint64_t bytes;
 	union {
 		struct rte_mbuf *mbufs[VN_MAX_BURST];

@@ -20,6 +20,7 @@
 #define PARK_AFTER (10 * VN_MS)
 #define CHECK_INTERVAL (50 * VN_US) /* the most that a busy worker adds to a parked task's wait */
 #define MAX_EVENTS 64
+#define SWEEP_TASKS 16
 
 static bool
 change_watch(const struct vn_idle *idle, struct vn_waker *waker, bool on)
@@ -130,11 +131,19 @@ vn_idle_disarm(struct vn_idle *idle)
 	}
 }
 
+void
+vn_idle_unlist(struct vn_idle *idle, struct vn_task *task)
+{
+	if (idle->sweep == task)
+		idle->sweep = LIST_NEXT(task, entry);
+	LIST_REMOVE(task, entry);
+}
+
 static void
 set_parked(struct vn_idle *idle, struct vn_task *task, bool parked)
 {
 	task->parked = parked;
-	LIST_REMOVE(task, entry);
+	vn_idle_unlist(idle, task);
 	if (parked)
 		LIST_INSERT_HEAD(&idle->parked, task, entry);
 	else
@@ -155,10 +164,27 @@ take_events(struct vn_idle *idle)
 }
 
 static bool
-can_park(const struct vn_task *task)
+can_park(const struct vn_idle *idle, const struct vn_task *task)
 {
-	return task->state == VN_WAIT_RX && task->wake_at == VN_NEVER && task->input->watched &&
-	       task->input->ops && task->input->ops->allows_parking;
+	return task->state == VN_WAIT_RX && task->wake_at == VN_NEVER &&
+	       (task->input->watched || idle->busy_poll) && task->input->ops &&
+	       task->input->ops->allows_parking;
+}
+
+static void
+sweep(struct vn_idle *idle)
+{
+	idle->sweep = idle->sweep ?: LIST_FIRST(&idle->parked);
+	for (unsigned int i = 0; i < SWEEP_TASKS && idle->sweep; i++) {
+		struct vn_task *task = idle->sweep;
+
+		idle->sweep = LIST_NEXT(task, entry);
+		task->state = task->poll(task);
+		if (!can_park(idle, task)) {
+			task->worked = true;
+			set_parked(idle, task, false);
+		}
+	}
 }
 
 static void
@@ -166,11 +192,11 @@ park_idle_tasks(struct vn_idle *idle)
 {
 	for (struct vn_task *task = LIST_FIRST(&idle->active), *next; task; task = next) {
 		next = LIST_NEXT(task, entry);
-		if (!task->worked && can_park(task)) {
+		if (!task->worked && can_park(idle, task)) {
 			/* A frame may have come just before the arming. */
 			arm(task->input);
 			task->state = task->poll(task);
-			if (can_park(task))
+			if (can_park(idle, task))
 				set_parked(idle, task, true);
 		}
 		task->worked = false;
@@ -187,11 +213,13 @@ vn_idle_review(struct vn_idle *idle)
 			set_parked(idle, LIST_FIRST(&idle->parked), false);
 		return;
 	}
+	if (idle->busy_poll)
+		sweep(idle);
 	/* Once it is armed, an event is what will end the worker's sleep. */
 	if (idle->armed || (now = vn_now()) < idle->next_check)
 		return;
 	idle->next_check = now + CHECK_INTERVAL;
-	if (!LIST_EMPTY(&idle->parked))
+	if (!idle->busy_poll && !LIST_EMPTY(&idle->parked))
 		take_events(idle);
 	if (now >= idle->next_review && idle->tasks > VN_FEW_TASKS) {
 		idle->next_review = now + PARK_AFTER;

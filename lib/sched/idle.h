@@ -4,7 +4,8 @@
  * How a worker waits, for worker.c. All of this is for the worker's own thread.
  *
  * With many tasks, a worker parks those that have been idle for a while: it arms their wakers and
- * stops polling them. A round, and going to sleep, then cost only as much as the busy tasks.
+ * stops polling them. A round, and going to sleep, then cost only as much as the busy tasks. A
+ * worker that never sleeps has no wakers, so it polls a few of the parked tasks now and then.
  */
 #ifndef VN_IDLE_H
 #define VN_IDLE_H
@@ -18,7 +19,8 @@
 
 struct vn_idle {
 	LIST_HEAD(, vn_task) active, parked;
-	unsigned int tasks; /* in both lists */
+	unsigned int tasks;    /* in both lists */
+	struct vn_task *sweep; /* the next parked one to poll, or NULL for the first */
 
 	int epoll; /* -1 if the worker never sleeps, or has ended */
 	bool busy_poll;
@@ -36,6 +38,9 @@ void vn_idle_end(struct vn_idle *idle);
 /* For a task that joins or leaves between those two. */
 void vn_idle_watch(struct vn_idle *idle, struct vn_task *task);
 void vn_idle_unwatch(struct vn_idle *idle, struct vn_task *task);
+
+/* Take a task out of its list. */
+void vn_idle_unlist(struct vn_idle *idle, struct vn_task *task);
 
 /* Call after each round in which no task got anywhere. */
 void vn_idle_wait(struct vn_idle *idle);

@@ -57,6 +57,10 @@ struct vn_task {
 	uint64_t wake_at; /* ends any wait; VN_NEVER unless the task sets it */
 	unsigned int worker;
 
+	/* For vn_task_move(), while no worker has it: get ready for this one, or refuse. May be
+	 * NULL. */
+	bool (*may_move)(struct vn_task *task, unsigned int worker);
+
 	enum vn_task_state state;
 	bool worked; /* since its worker last looked for tasks to park */
 	bool parked;
@@ -77,6 +81,9 @@ void *vn_task_alloc(size_t size, unsigned int slot,
  */
 void vn_task_add(struct vn_task *task);
 void vn_task_remove(struct vn_task *task);
+
+/* Likewise give it to another worker, if it agrees. */
+bool vn_task_move(struct vn_task *task, unsigned int slot);
 
 /* Allocate and add, for before the workers run. */
 void *vn_task_new(size_t size, unsigned int slot, enum vn_task_state (*poll)(struct vn_task *task));

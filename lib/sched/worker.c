@@ -67,8 +67,8 @@ await_call(struct call *call)
 		;
 }
 
-static void
-call_worker(unsigned int slot, void (*run)(void *context, unsigned int worker), void *context)
+void
+vn_worker_call(unsigned int slot, void (*run)(void *context, unsigned int worker), void *context)
 {
 	struct call call = {.run = run, .context = context};
 
@@ -96,7 +96,7 @@ void
 vn_workers_call(void (*run)(void *context, unsigned int worker), void *context)
 {
 	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++)
-		call_worker(slot, run, context);
+		vn_worker_call(slot, run, context);
 }
 
 /* Returns false if the worker has not taken the call by the deadline, and now never will. */
@@ -179,6 +179,10 @@ attach(void *context, unsigned int slot)
 
 	LIST_INSERT_HEAD(&idle->active, task, entry);
 	idle->tasks++;
+	if (task->input && !task->input->task)
+		task->input->task = task;
+	if (task->output && !task->output->task)
+		task->output->task = task;
 	if (workers[slot].watching)
 		vn_idle_watch(idle, task);
 }
@@ -189,7 +193,7 @@ detach(void *context, unsigned int slot)
 	struct vn_idle *idle = &workers[slot].idle;
 	struct vn_task *task = context;
 
-	LIST_REMOVE(task, entry);
+	vn_idle_unlist(idle, task);
 	idle->tasks--;
 	task->parked = false;
 	if (workers[slot].watching)
@@ -203,13 +207,26 @@ detach(void *context, unsigned int slot)
 void
 vn_task_add(struct vn_task *task)
 {
-	call_worker(task->worker, attach, task);
+	vn_worker_call(task->worker, attach, task);
 }
 
 void
 vn_task_remove(struct vn_task *task)
 {
-	call_worker(task->worker, detach, task);
+	vn_worker_call(task->worker, detach, task);
+}
+
+bool
+vn_task_move(struct vn_task *task, unsigned int slot)
+{
+	bool moves;
+
+	vn_task_remove(task);
+	moves = task->may_move(task, slot);
+	if (moves)
+		task->worker = slot;
+	vn_task_add(task);
+	return moves;
 }
 
 void *

@@ -25,6 +25,8 @@ void vn_workers_run(bool tasks_may_come);
  * in a burst that it began earlier. This is how a running data path is changed without a lock.
  */
 void vn_workers_call(void (*run)(void *context, unsigned int worker), void *context);
+void vn_worker_call(unsigned int slot, void (*run)(void *context, unsigned int worker),
+		    void *context);
 
 /*
  * Wait up to a second for each running worker to start a round, and mark those that do not as

@@ -82,9 +82,10 @@ struct fdb_slot
 fdb_find(const struct fdb *fdb, uint64_t key)
 {
 	struct fdb_bucket *home = fdb_home(&fdb->index, key);
-	struct fdb_slot slot = {0};
+	struct fdb_slot slot = fdb_search(home, key);
 
-	for (unsigned int i = 0; i < REACH && !slot.entry; i++)
+	/* An unknown address would otherwise cost three more cache misses. */
+	for (unsigned int i = 1; i < REACH && !slot.entry && home->overflowed; i++)
 		slot = fdb_search(home + i, key);
 	return slot;
 }
@@ -107,11 +108,16 @@ find_twin(const struct fdb *fdb, uint64_t key, struct fdb_slot own)
 static struct fdb_slot
 find_room(const struct fdb *fdb, uint64_t key)
 {
-	for (unsigned int i = 0; i < REACH * FDB_WAYS; i++) {
-		const struct fdb_slot slot = slot_at(fdb_home(&fdb->index, key), i);
+	struct fdb_bucket *home = fdb_home(&fdb->index, key);
 
-		if (!slot.entry)
-			return slot;
+	for (unsigned int i = 0; i < REACH * FDB_WAYS; i++) {
+		const struct fdb_slot slot = slot_at(home, i);
+
+		if (slot.entry)
+			continue;
+		if (slot.bucket != home)
+			home->overflowed = true;
+		return slot;
 	}
 	return (struct fdb_slot){0};
 }

@@ -39,6 +39,7 @@ struct fdb_bucket {
 	alignas(64) _Atomic uint64_t entry[FDB_WAYS];
 	_Atomic uint16_t seen[FDB_WAYS]; /* the tick of the last frame from it */
 	_Atomic uint8_t pinned;          /* a bit for each static entry */
+	_Atomic bool overflowed;         /* it has been the home of an entry that is elsewhere */
 };
 
 struct fdb_index {

@@ -131,7 +131,8 @@ parse(struct switch_task *self, union vn_packet *packet, unsigned int count, str
 
 /* Second pass: learn each source, and look up each destination. */
 static __rte_always_inline void
-sort(struct switch_task *self, const struct run *run, const struct run *end, bool in_place)
+sort(struct switch_task *self, const struct run *run, const struct run *end, size_t lookahead,
+     bool in_place)
 {
 	const size_t buffer_size = self->sw->buffer_size;
 	const struct port_set *barred = self->input->keys->uplink ? self->barred : NULL;
@@ -144,6 +145,8 @@ sort(struct switch_task *self, const struct run *run, const struct run *end, boo
 	for (; run < end; run++) {
 		const struct fdb_slot source = fdb_search(run->source_home, run->source);
 
+		if (in_place)
+			rte_prefetch0(run->packets->frame->data + lookahead);
 		if (likely(source.entry && fdb_port(source.entry) == input))
 			fdb_refresh(source, now);
 		else if (!run_learn(self, run))
@@ -165,21 +168,22 @@ sort(struct switch_task *self, const struct run *run, const struct run *end, boo
 }
 
 static __rte_always_inline void
-fill_batch(struct switch_task *self, union vn_packet *packets, unsigned int count, bool in_place)
+fill_batch(struct switch_task *self, union vn_packet *packets, unsigned int count, size_t lookahead,
+	   bool in_place)
 {
 	struct run runs[VN_MAX_BURST];
 
 	self->batch = self->worker->free;
 	self->worker->free = self->batch->next;
 	self->batch->in_place = in_place;
-	sort(self, runs, parse(self, packets, count, runs, in_place), in_place);
+	sort(self, runs, parse(self, packets, count, runs, in_place), lookahead, in_place);
 }
 
 static __rte_noinline enum vn_task_state
-switch_in_place(struct switch_task *self, uint16_t count, uint32_t longest)
+switch_in_place(struct switch_task *self, uint16_t count, const struct vn_tally *tally)
 {
-	fill_batch(self, self->worker->packets, count, true);
-	return output_write(self, count, longest);
+	fill_batch(self, self->worker->packets, count, tally->lookahead, true);
+	return output_write(self, count, tally->longest);
 }
 
 static __rte_noinline enum vn_task_state
@@ -192,7 +196,7 @@ switch_mbufs(struct switch_task *self, union vn_packet *packets, uint16_t count)
 		vn_tally_add(&tally, packets[i].mbuf->pkt_len);
 	}
 	count = vn_count_received(vn_task_rxq(&self->task), &packets->mbuf, count, &tally);
-	fill_batch(self, packets, count, false);
+	fill_batch(self, packets, count, 0, false);
 	return output_send(self, tally.longest);
 }
 
@@ -212,8 +216,8 @@ switch_poll(struct vn_task *task)
 		return VN_WAIT_TIME;
 	if (vn_can_read(rxq)) {
 		count = vn_read(rxq, self->worker->frames, vn_port_policy.burst, &tally);
-		return count ? switch_in_place(self, count, tally.longest) : VN_WAIT_RX;
+		return count ? switch_in_place(self, count, &tally) : VN_WAIT_RX;
 	}
-	count = vn_receive_uncounted(rxq, &packets->mbuf, vn_port_policy.burst);
+	count = vn_receive_uncounted(rxq, &packets->mbuf, self->sw->mbuf_burst);
 	return count ? switch_mbufs(self, packets, count) : vn_nothing_received(rxq);
 }

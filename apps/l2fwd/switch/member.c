@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Queue q of the port with id p is worker (p + q)'s, in both directions. */
+/* Queue q of the port with id p is worker (p + q)'s, in both directions. A link's receive queues
+ * may move later. */
 #include "member.h"
 
 #include <jansson.h>
 
 #include "forward.h"
 #include "mirroring.h"
+#include "move.h"
 #include "output.h"
 #include "table.h"
 
@@ -65,6 +67,7 @@ make_task(struct vswitch *sw, struct member *member, unsigned int queue)
 		return -VN_FAILED;
 	vn_task_bind(&self->task, &port->rxq[queue], NULL);
 	self->task.seldom = port->type->traits.local;
+	self->task.may_move = port->type->traits.lossless ? switch_may_move : NULL;
 	self->sw = sw;
 	self->worker = &sw->workers[self->task.worker];
 	self->input = member;

@@ -55,6 +55,13 @@ output_plan(struct vswitch *sw)
 	return 0;
 }
 
+static inline struct output *
+use_output(struct switch_task *self, unsigned int id)
+{
+	self->sent_to[id / 64] |= 1ULL << id % 64;
+	return &self->worker->outputs[id];
+}
+
 static inline void
 clear(struct vn_tx_buffer *buffer)
 {
@@ -115,7 +122,7 @@ output_send(struct switch_task *self, uint32_t longest)
 	for (unsigned int i = 0; i < batch->count; i++) {
 		const unsigned int id = batch->outputs[i];
 		struct vn_tx_buffer *buffer = buffer_at(batch->buffers, sw->buffer_size, id);
-		struct output *output = &self->worker->outputs[id];
+		struct output *output = use_output(self, id);
 		struct vn_queue *txq = output->txq;
 
 		if (unlikely(longest + RTE_VLAN_HLEN > txq->max_untagged))
@@ -232,7 +239,7 @@ output_write(struct switch_task *self, uint16_t count, uint32_t longest)
 	for (unsigned int i = 0; i < batch->count; i++) {
 		const unsigned int id = batch->outputs[i];
 		struct vn_tx_buffer *buffer = buffer_at(batch->buffers, sw->buffer_size, id);
-		struct output *output = &self->worker->outputs[id];
+		struct output *output = use_output(self, id);
 
 		if (unlikely(longest + RTE_VLAN_HLEN > output->txq->max_untagged))
 			drop_oversize_frames(buffer, output->txq);

@@ -13,25 +13,32 @@ buffer_at(char *buffers, size_t buffer_size, size_t output)
 	return (struct vn_tx_buffer *)(buffers + output * buffer_size);
 }
 
-/* There is at least one packet. A link counts the bytes of frames in place as it copies them. */
+/* A link counts the bytes of frames in place as it copies them. */
+static __rte_always_inline void
+buffer_set(struct vn_tx_buffer *buffer, size_t index, union vn_packet packet, bool in_place)
+{
+	if (in_place) {
+		buffer->frames[index] = packet.frame;
+	} else {
+		buffer->mbufs[index] = packet.mbuf;
+		buffer->bytes += packet.mbuf->pkt_len;
+	}
+}
+
+/* There is at least one packet. */
 static __rte_always_inline void
 batch_put(struct batch *batch, size_t output, struct vn_tx_buffer *buffer,
 	  const union vn_packet *packets, size_t count, bool in_place)
 {
 	const size_t before = buffer->count;
-	size_t i = 0;
 
 	if (unlikely(before == 0))
 		batch->outputs[batch->count++] = output;
 	buffer->count = before + count;
-	do {
-		if (in_place) {
-			buffer->frames[before + i] = packets[i].frame;
-		} else {
-			buffer->mbufs[before + i] = packets[i].mbuf;
-			buffer->bytes += packets[i].mbuf->pkt_len;
-		}
-	} while (++i < count);
+	buffer_set(buffer, before, packets[0], in_place);
+	if (unlikely(count > 1))
+		for (size_t i = 1; i < count; i++)
+			buffer_set(buffer, before + i, packets[i], in_place);
 }
 
 /* Before the workers run. */

@@ -9,6 +9,7 @@
  *   deliver.c    changing tags, and flooding
  *   output.c     sending, and push-back
  *   member.c     ports joining and leaving
+ *   move.c       a link changing workers
  *   table.c      ageing and flushing
  *   listing.c    the answer to "fdb show"
  *   switch.c     setting it up, and its commands
@@ -64,6 +65,11 @@ struct switch_worker {
 	struct output {
 		struct vn_queue *txq;
 		uint64_t full_since; /* 0 unless it has refused frames, and taken none since */
+
+		/* For move.c: frames sent as a wait began, and frames read when that last changed.
+		 */
+		uint64_t mark, read_at;
+		int64_t read;
 	} outputs[VN_MAX_PORTS];
 	struct batch batches[MAX_BATCHES];
 
@@ -84,6 +90,7 @@ struct vswitch {
 
 	alignas(RTE_CACHE_LINE_SIZE) size_t buffer_size;
 	uint64_t push_back;
+	uint16_t mbuf_burst;
 	unsigned int host;          /* the kernel's port, or NO_PORT */
 	_Atomic unsigned int words; /* of a set, that have ever had a port */
 	struct switch_worker *workers;
@@ -108,6 +115,7 @@ struct switch_task {
 	unsigned int id;               /* of the input */
 	struct batch *batch;           /* NULL between bursts, unless it waits for an output */
 	_Atomic uint64_t counters[SWITCH_COUNTERS];
+	uint64_t sent_to[SET_WORDS]; /* a bit for each output, since it last tried to move */
 };
 
 #endif

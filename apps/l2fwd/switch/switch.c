@@ -118,6 +118,7 @@ switch_plan(const struct options *options)
 
 	sw->host = NO_PORT;
 	sw->push_back = options->push_back;
+	sw->mbuf_burst = options->mbuf_burst;
 	ret = output_plan(sw) ?: table_plan(sw, options->fdb_size, options->ageing);
 	VN_FOREACH_PORT (port) {
 		if (ret < 0 || port->send_only)

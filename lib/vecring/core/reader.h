@@ -189,24 +189,57 @@ vecring_read_short_group(struct vecring_reader *reader, uint32_t lens[VECRING_GR
 	return header + VECRING_LINE;
 }
 
-/* Give the lines back. */
 static VECRING_INLINE void
-vecring_read_end(struct vecring_reader *reader)
+vecring_read_publish(struct vecring_ring *ring)
+{
+	vecring_ring_publish(ring);
+	/* A producer woken for each burst of space would spend its time going back to sleep. */
+	if (ring->peer_sleeps && ring->peer.lines - ring->own.lines <= ring->lines / 2)
+		vecring_ring_wake_peer(ring);
+}
+
+static VECRING_INLINE void
+vecring_read_finish(const struct vecring_reader *reader)
 {
 	struct vecring_ring *ring = reader->ring;
 
-	if (reader->next == reader->start)
-		return;
 	ring->kept_count = reader->left;
 	if (reader->left != 0)
 		memmove(ring->kept, reader->desc + reader->left - VECRING_GROUP,
 			sizeof(ring->kept));
 	ring->own.lines += (size_t)(reader->next - reader->start) / VECRING_LINE;
 	ring->own.frames += reader->frames;
-	vecring_ring_publish(ring);
-	/* A producer woken for each burst of space would spend its time going back to sleep. */
-	if (ring->peer_sleeps && ring->peer.lines - ring->own.lines <= ring->lines / 2)
-		vecring_ring_wake_peer(ring);
+}
+
+/* Give the lines back. */
+static VECRING_INLINE void
+vecring_read_end(const struct vecring_reader *reader)
+{
+	if (reader->next == reader->start)
+		return;
+	vecring_read_finish(reader);
+	vecring_read_publish(reader->ring);
+}
+
+/*
+ * In place of that, for frames that are passed on from the ring. They are claimed first, since the
+ * producer would count them as lost if this side were killed after passing them on.
+ */
+static VECRING_INLINE void
+vecring_read_claim(struct vecring_reader *reader)
+{
+	reader->ring->own.frames += reader->frames;
+	reader->frames = 0;
+	vecring_read_publish(reader->ring);
+}
+
+/* While more frames wait, the next claim gives the lines back, so a burst still costs one store. */
+static VECRING_INLINE void
+vecring_read_end_claim(const struct vecring_reader *reader)
+{
+	vecring_read_finish(reader);
+	if (reader->ring->own.frames == reader->ring->peer.frames)
+		vecring_read_publish(reader->ring);
 }
 
 #endif

@@ -59,6 +59,9 @@ read_frames(struct vecring_rxq *rxq, struct vecring_reader *reader, uint32_t rea
 		}
 		vecring_read_advance(reader, len);
 	}
+	if (tally.longest == VECRING_LINE &&
+	    reader->end - reader->next >= reader->next - reader->start)
+		tally.lookahead = reader->next - reader->start;
 	*result = tally;
 	return frame - frames;
 }
@@ -68,7 +71,7 @@ release(void *queue)
 {
 	struct vecring_rxq *rxq = queue;
 
-	vecring_read_end(&rxq->reader);
+	vecring_read_end_claim(&rxq->reader);
 	vecring_queue_leave(&rxq->queue);
 }
 
@@ -83,6 +86,7 @@ read_burst(void *queue, struct vn_frame *frames, uint16_t wanted, struct vn_tall
 	if (ready == 0)
 		return 0;
 	count = read_frames(rxq, &reader, ready, frames, tally);
+	vecring_read_claim(&reader);
 	rxq->reader = reader;
 	vecring_check_node(rxq->port, &rxq->node_checked);
 	if (!atomic_load_explicit(&rxq->port->promiscuous, memory_order_relaxed))
