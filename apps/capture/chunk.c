@@ -7,6 +7,7 @@
 
 #define SMALLEST (512UL << 10) /* holds the longest record */
 #define LARGEST (2UL << 20)
+#define WARM 2
 
 static_assert(SMALLEST > MAX_SNAP_LENGTH + 4 * PAGE, "a record fits a chunk");
 
@@ -24,11 +25,14 @@ chunks_create(struct chunks *chunks, size_t buffered, size_t kept)
 	chunks->all = calloc(chunks->count, sizeof(*chunks->all));
 	chunks->empty = rte_ring_create("empty_chunks", chunks->count, SOCKET_ID_ANY,
 					RING_F_EXACT_SZ | RING_F_SP_ENQ);
+	chunks->warm = rte_ring_create("warm_chunks", WARM, SOCKET_ID_ANY,
+				       RING_F_EXACT_SZ | RING_F_SP_ENQ);
 	chunks->full = rte_ring_create("full_chunks", chunks->count, SOCKET_ID_ANY,
 				       RING_F_EXACT_SZ | RING_F_SC_DEQ);
 	memory = mmap(NULL, chunks->count * chunks->size, PROT_READ | PROT_WRITE,
 		      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (!chunks->all || !chunks->empty || !chunks->full || memory == MAP_FAILED)
+	if (!chunks->all || !chunks->empty || !chunks->warm || !chunks->full ||
+	    memory == MAP_FAILED)
 		return vn_failure("out of memory for %zu MiB of buffers: lower --buffer%s",
 				  (buffered + kept) >> 20, kept ? " or --keep" : "");
 	chunks->memory = memory;
@@ -64,7 +68,8 @@ chunk_take(struct chunks *chunks)
 	struct chunk *chunk;
 	uint8_t *start;
 
-	if (rte_ring_dequeue(chunks->empty, (void **)&chunk) < 0)
+	if (rte_ring_dequeue(chunks->warm, (void **)&chunk) < 0 &&
+	    rte_ring_dequeue(chunks->empty, (void **)&chunk) < 0)
 		return NULL;
 	start = chunk->memory + PAGE + (chunks->bytes_queued + chunks->bytes_added) % PAGE;
 	/* The last page or so is for padding. */
@@ -87,5 +92,6 @@ chunk_queue(struct chunks *chunks, struct chunk *chunk)
 void
 chunk_release(struct chunks *chunks, struct chunk *chunk)
 {
-	rte_ring_enqueue(chunks->empty, chunk);
+	if (rte_ring_enqueue(chunks->warm, chunk) < 0)
+		rte_ring_enqueue(chunks->empty, chunk);
 }

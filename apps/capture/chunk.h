@@ -37,6 +37,7 @@ struct chunks {
 	struct chunk *all;
 	uint8_t *memory; /* of them all */
 	struct rte_ring *empty, *full;
+	struct rte_ring *warm; /* a few empty ones that are taken first, and so stay in the cache */
 	sem_t queued;
 	unsigned int populated;
 
@@ -62,6 +63,12 @@ bool chunks_populate(struct chunks *chunks);
 struct chunk *chunk_take(struct chunks *chunks);
 void chunk_queue(struct chunks *chunks, struct chunk *chunk);
 void chunk_release(struct chunks *chunks, struct chunk *chunk);
+
+static inline bool
+chunks_have_empty(const struct chunks *chunks)
+{
+	return !rte_ring_empty(chunks->warm) || !rte_ring_empty(chunks->empty);
+}
 
 static inline size_t
 chunk_len(const struct chunk *chunk)

@@ -329,7 +329,7 @@ next_burst(struct record_task *self)
 	const bool full = room <= 0 && self->push_back > 0 && !capture->writer.failed;
 	uint64_t wanted = vn_port_policy.burst;
 
-	if (likely(!full) && (self->recorder->chunk || !rte_ring_empty(capture->chunks.empty)))
+	if (likely(!full) && (self->recorder->chunk || chunks_have_empty(&capture->chunks)))
 		self->full_since = 0;
 	if (unlikely(full) && should_wait(self))
 		return VN_WAIT_TIME;
