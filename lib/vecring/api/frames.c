@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Sending and receiving, and keeping the descriptors true to what vecring_fd() promises. */
+#include <stdlib.h>
+
 #include "handle.h"
 
 static bool
@@ -29,8 +31,13 @@ static unsigned int
 reserve(struct vecring *link, struct vecring_buffer *buffers, unsigned int count)
 {
 	struct vecring_ring *ring = vecring_queue_enter(&link->tx.queue);
-	const unsigned int taken = ring ? link->sender->reserve(ring, buffers, count) : 0;
+	unsigned int taken = 0;
 
+	if (ring && link->tuner.stream && !link->aside)
+		link->aside = aligned_alloc(VECRING_LINE, (size_t)ring->lines * VECRING_LINE);
+	if (ring)
+		taken = link->sender->reserve(ring, vecring_builds_aside(link) ? link->aside : NULL,
+					      buffers, count);
 	link->reserved = taken > 0 ? ring : NULL;
 	if (taken == 0)
 		vecring_queue_leave(&link->tx.queue);

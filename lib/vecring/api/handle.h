@@ -28,7 +28,8 @@ struct vecring {
 	struct vecring_way tx;
 	struct vecring_tuner tuner;
 	const struct vecring_sender *sender;
-	struct vecring_ring *reserved; /* set while the application builds frames in it */
+	struct vecring_ring *reserved; /* set while the application builds frames for it */
+	uint8_t *aside;                /* as large as the ring; NULL until it is needed */
 
 	alignas(128) struct vecring_config config;
 	struct vecring_link_owner owner;
@@ -38,6 +39,14 @@ struct vecring {
 	pthread_mutex_t status_lock;
 	struct vecring_error status;
 };
+
+/* An application's own stores are cached ones. Where those are the slower, its frames are streamed
+ * in after it. */
+static inline bool
+vecring_builds_aside(const struct vecring *link)
+{
+	return link->tuner.stream && link->aside;
+}
 
 /* fork.c: from the first call to the second, a forked child finds the link down for good. */
 void vecring_follow_forks(struct vecring *link);
@@ -49,8 +58,8 @@ extern const struct vecring_sender {
 			     unsigned int count);
 
 	/* These two are for a caller that has entered the queue. */
-	unsigned int (*reserve)(struct vecring_ring *ring, struct vecring_buffer *buffers,
-				unsigned int count);
+	unsigned int (*reserve)(struct vecring_ring *ring, uint8_t *aside,
+				struct vecring_buffer *buffers, unsigned int count);
 	unsigned int (*commit)(struct vecring *link, struct vecring_ring *ring,
 			       const struct vecring_buffer *buffers, unsigned int count);
 } vecring_sender_sse, vecring_sender_avx2, vecring_sender_avx512;

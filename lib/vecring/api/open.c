@@ -82,6 +82,7 @@ destroy(struct vecring *link)
 		vecring_link_close(link->control);
 	vecring_queue_fini(&link->rx.queue);
 	vecring_queue_fini(&link->tx.queue);
+	free(link->aside);
 	free(link);
 }
 

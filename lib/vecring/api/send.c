@@ -124,8 +124,10 @@ send_frames(struct vecring *link, const struct vecring_frame *frames, unsigned i
 
 /* This lays the frames out as a writer would, and writes nothing. */
 static unsigned int
-reserve(struct vecring_ring *ring, struct vecring_buffer *buffers, unsigned int count)
+reserve(struct vecring_ring *ring, uint8_t *aside, struct vecring_buffer *buffers,
+	unsigned int count)
 {
+	uint8_t *const base = aside ?: vecring_ring_position(ring);
 	struct vecring_writer writer;
 	unsigned int taken;
 
@@ -141,7 +143,8 @@ reserve(struct vecring_ring *ring, struct vecring_buffer *buffers, unsigned int 
 		if (!vecring_write_has_room(&writer, header + vecring_padded(len)))
 			break;
 		buffers[taken].data =
-			vecring_write_lines(&writer, header + vecring_padded(len)) + header;
+			base + (vecring_write_lines(&writer, header + vecring_padded(len)) +
+				header - writer.start);
 		__builtin_prefetch(buffers[taken].data, 1);
 		writer.frames++;
 	}
@@ -165,15 +168,27 @@ commit_short_group(struct vecring_writer *writer,
 	return vecring_write_short_group(writer, frames, lens);
 }
 
-/* A frame stays where it is, unless one before it has lost a line. Then it moves back. */
-static unsigned int
-commit(struct vecring *link, struct vecring_ring *ring, const struct vecring_buffer *buffers,
-       unsigned int count)
+/* In the ring, a frame stays where it is unless one before it has lost a line. Then it moves back.
+ */
+static VECRING_INLINE void
+place_frame(uint8_t *lines, const uint8_t *frame, size_t len, bool stream)
+{
+	const size_t last = (len - 1) & ~(size_t)(VECRING_LINE - 1);
+
+	if (lines == frame)
+		vecring_copy_last_line(lines + last, frame + last, len - last, false);
+	else
+		vecring_copy_in(lines, frame, len, stream);
+}
+
+static VECRING_INLINE unsigned int
+commit_burst(struct vecring *link, struct vecring_ring *ring, const struct vecring_buffer *buffers,
+	     unsigned int count, bool stream)
 {
 	struct vecring_writer writer;
 	__m128i descs[VECRING_GROUP];
 
-	vecring_write_begin(&writer, ring, descs, false);
+	vecring_write_begin(&writer, ring, descs, stream);
 	for (unsigned int i = 0; i < count;) {
 		if (writer.used == 0 && count - i >= VECRING_GROUP &&
 		    commit_short_group(&writer, buffers + i)) {
@@ -182,23 +197,30 @@ commit(struct vecring *link, struct vecring_ring *ring, const struct vecring_buf
 		}
 
 		const struct vecring_buffer *buffer = &buffers[i++];
-		const size_t len = buffer->len, last = (len - 1) & ~(size_t)(VECRING_LINE - 1);
+		const size_t len = buffer->len;
 
-		if (vecring_unlikely(!buffer->data || !can_send(ring, len) ||
-				     !vecring_write_fits(&writer, len))) {
+		if (vecring_likely(buffer->data && can_send(ring, len) &&
+				   vecring_write_fits(&writer, len)))
+			place_frame(vecring_write_frame(&writer, (struct vecring_desc){.len = len}),
+				    buffer->data, len, stream);
+		else
 			vn_count(&link->tx.bad_lengths, len > 0);
-			continue;
-		}
-
-		uint8_t *lines = vecring_write_frame(&writer, (struct vecring_desc){.len = len});
-
-		if (lines != buffer->data)
-			memmove(lines, buffer->data, len);
-		vecring_copy_last_line(lines + last, lines + last, len - last, false);
 	}
 	vn_count(&link->tx.frames, writer.frames);
 	vecring_write_end(&writer);
 	return writer.frames;
+}
+
+static unsigned int
+commit(struct vecring *link, struct vecring_ring *ring, const struct vecring_buffer *buffers,
+       unsigned int count)
+{
+	const uint32_t start = ring->own.lines;
+
+	count = vecring_builds_aside(link) ? commit_burst(link, ring, buffers, count, true)
+					   : commit_burst(link, ring, buffers, count, false);
+	vecring_tuner_add(&link->tuner, ring->own.lines - start, ring->lines);
+	return count;
 }
 
 const struct vecring_sender VECRING_ISA_NAME(vecring_sender) = {send_frames, reserve, commit};

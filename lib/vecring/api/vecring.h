@@ -78,6 +78,10 @@ struct vecring_buffer {
  * The buffers stay valid, even if the peer dies, until vecring_commit(). No new peer can connect
  * meanwhile. Another call of this, or of vecring_send(), gives them up. The peer can read them at
  * any time, so put nothing there that is not for it.
+ *
+ * Between CPUs that share no cache, a copy with non-temporal stores is faster than none. So when
+ * store= chooses those, the buffers are private ones, which vecring_commit() copies. With
+ * store=cached they are always in the ring.
  */
 unsigned int vecring_reserve(struct vecring *link, struct vecring_buffer *buffers,
 			     unsigned int count);
