@@ -14,16 +14,34 @@ from typing import Any, Callable, Sequence
 
 import driver
 import rig
+import switches
 
 CAPTURE, PKTGEN = rig.APPS / "vecnet-capture", rig.APPS / "vecnet-pktgen"
 OURS, ONE_CPU, TESTPMD, DISK = "vecnet-capture", "the same on one CPU", "testpmd", "dd"
+RELEASED = "the last release"
 EXPRESSION = "udp dst port 9 and src net 198.18.0.0/16 and dst host 198.19.0.1 and ip[8] > 1"
-RECORD_OVERHEAD = 32
+RECORD_OVERHEAD, PCAP_OVERHEAD = 32, 16
 
 
 def eal(at: driver.Setting, *devices: str) -> list[object]:
     return ["--no-pci", "--in-memory", "--single-file-segments",
             *(f"--vdev={device}" for device in devices), "--lcores", f"0@{at.tx_cpu}"]
+
+
+def written(process: rig.Process) -> int:
+    return int(process.ask("/vecnet/info").get("capture", {}).get("written", 0))
+
+
+def testpmd(at: driver.Setting, size: int, output: object) -> driver.Launcher:
+    return driver.launcher([
+        "dpdk-testpmd", *eal(at, f"net_null0,size={size}", f"net_pcap0,tx_pcap={output}")[:-1],
+        f"0@{at.rx_cpu},1@{at.tx_cpu}", "--", "--total-num-mbufs=6144", "--no-mlockall",
+        "--no-flush-rx"])
+
+
+def capture(at: driver.Setting, size: int, output: object, cpus: str) -> driver.Launcher:
+    return driver.launcher(["taskset", "-c", cpus, CAPTURE, *eal(at, f"net_null0,size={size}"),
+                            "--", "-T", 0, "-w", output])
 
 
 def disk_rate(path: Path, size: int) -> float:
@@ -40,24 +58,14 @@ def writing(at: driver.Setting, seconds: float, size: int, to_disk: bool) -> dic
             return directory / f"{name}.out" if to_disk else "/dev/null"
 
         def ours(name: str, cpus: str) -> Callable[[], float]:
-            process = driver.launcher(["taskset", "-c", cpus, CAPTURE, *eal(at, source), "--",
-                                       "-T", 0, "-w", output(name)])(stack, directory / name)
-
-            def written() -> int:
-                return int(process.ask("/vecnet/info").get("capture", {}).get("written", 0))
-
-            rig.wait_for(lambda: written() * size > 200 << 20, "its buffers to have been used")
+            process = capture(at, size, output(name), cpus)(stack, directory / name)
+            rig.wait_for(lambda: written(process) * size > 200 << 20, "its buffers to have been used")
             process.pause()
-            return lambda: process.rate(written)
+            return lambda: process.rate(lambda: written(process))
 
-        source = f"net_null0,size={size}"
-        testpmd = driver.launcher([
-            "dpdk-testpmd", *eal(at, source, f"net_pcap0,tx_pcap={output('testpmd')}")[:-1],
-            f"0@{at.rx_cpu},1@{at.tx_cpu}", "--", "--total-num-mbufs=6144", "--no-mlockall",
-            "--no-flush-rx"])
         samplers = {OURS: ours("two", f"{at.tx_cpu},{at.rx_cpu}"),
                     ONE_CPU: ours("one", f"{at.tx_cpu}"),
-                    TESTPMD: driver.sampler(testpmd(stack, directory / "testpmd"), 2)}
+                    TESTPMD: driver.sampler(testpmd(at, size, output("testpmd"))(stack, directory / "testpmd"), 2)}
         if to_disk:
             samplers[TESTPMD] = then_sync(samplers[TESTPMD])
             samplers[DISK] = lambda: disk_rate(directory / "dd.out", size)
@@ -78,6 +86,58 @@ def then_sync(sample: Callable[[], float]) -> Callable[[], float]:
         return rate
 
     return synced
+
+
+def sustained(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
+    """Each run is timed until its file is on the disk, so that no cache can flatter it."""
+    def run(launch: driver.Launcher, overhead: int) -> float:
+        with contextlib.ExitStack() as stack:
+            process = launch(stack, at.scratch / f"run{time.monotonic_ns()}")
+            stack.callback(path.unlink, missing_ok=True)
+            rig.wait_for(lambda: path.exists() and path.stat().st_size > 1 << 20, "the file")
+            process.pause()
+            os.sync()
+            before, started = path.stat().st_size, time.monotonic()
+            process.resume()
+            time.sleep(2 * seconds)
+            process.pause()
+            after = path.stat().st_size
+            os.sync()
+            return (after - before) / (size + overhead) / (time.monotonic() - started) / 1e6
+
+    path = at.scratch / "sustained.out"
+    samplers: driver.Samplers = {
+        OURS: lambda: run(capture(at, size, path, f"{at.tx_cpu},{at.rx_cpu}"), RECORD_OVERHEAD + -size % 4),
+        TESTPMD: lambda: run(testpmd(at, size, path), PCAP_OVERHEAD)}
+    return driver.compare(f"{size} B to disk through sync, Mpps", lambda *_: samplers, at, seconds * 15,
+                          [driver.Ratio("times as fast as testpmd", OURS, [TESTPMD], by_turn=True)], True)
+
+
+def from_a_link(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
+    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+        def sampler(build: Path) -> Callable[[], float]:
+            def sample() -> float:
+                sender.resume()
+                rate = process.rate(lambda: written(process))
+                sender.pause()
+                return rate
+
+            link = f"vecring:bench/{build.name},dir={directory}"
+            process = driver.launcher([
+                *rig.on_build(build, "capture"), "-i", link + ",master", "-w", "/dev/null", "-T", 0,
+                "--cpus", at.tx_cpu])(stack, directory / build.name)
+            sender = driver.launcher([rig.GUEST, *switches.eal(at.rx_cpu), "--", "--send-only", f"--size={size}",
+                                      link])(stack, directory / f"to-{build.name}")
+            rig.wait_for(lambda: written(process) * size > 200 << 20, "its buffers to have been used")
+            sender.pause()
+            process.pause()
+            return sample
+
+        return {OURS: sampler(rig.BUILD), RELEASED: sampler(released)}
+
+    released = rig.released_build()
+    return driver.compare(f"{size} B from a link to /dev/null, Mpps", start, at, seconds * 2, [
+        driver.Ratio(f"times as fast as {RELEASED}", OURS, [RELEASED])])
 
 
 def stages(at: driver.Setting, _: float) -> dict[str, Any]:
@@ -164,6 +224,10 @@ TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
     "null": lambda at, seconds: writing(at, seconds, 64, False),
     "disk": lambda at, seconds: writing(at, seconds, 64, True),
     "disk-1514": lambda at, seconds: writing(at, seconds, 1514, True),
+    "sustained": lambda at, seconds: sustained(at, seconds, 64),
+    "sustained-1514": lambda at, seconds: sustained(at, seconds, 1514),
+    "link": lambda at, seconds: from_a_link(at, seconds, 64),
+    "link-1514": lambda at, seconds: from_a_link(at, seconds, 1514),
     "stages": stages, "tcpdump": tcpdump, "memory": memory}
 
 if __name__ == "__main__":

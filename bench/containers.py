@@ -27,7 +27,7 @@ def guest(*options: object) -> Container:
               ports: Attachment) -> rig.Process:
         return driver.launcher([
             rig.GUEST, *switches.eal(at.rx_cpu, () if ports.links else ports.devices), "--",
-            f"--burst={switches.BURST}", f"--depth={ports.depth}", "--write-all", *options,
+            f"--burst={switches.BURST}", f"--depth={ports.depth}", *options,
             *ports.links])(stack, directory)
 
     return start

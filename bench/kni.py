@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: BSD-3-Clause
-"""The KNI bridge: TCP through it against net_tap and veth, and what it costs forwarding."""
+"""The KNI bridge: TCP through it against net_tap and Linux's own, and what it costs forwarding."""
 
 import contextlib
 import json
@@ -14,6 +14,7 @@ import rig
 from rig import Namespace
 
 OURS, SOFTWARE, TAP, VETH = "vecnet-kni", "vecnet-kni --no-offload", "testpmd, net_tap", "veth"
+BRIDGE = "a Linux bridge"
 CIRCULATING = 8192
 
 
@@ -21,20 +22,23 @@ class Tcp:
     """iperf3 between two namespaces, over the interfaces "a" and "b" that a command makes."""
 
     def __init__(self, stack: contextlib.ExitStack, command: Sequence[object], at: driver.Setting,
-                 directory: Path) -> None:
+                 directory: Path, bridged: bool = False) -> None:
         home, self.client, server = (Namespace(stack) for _ in range(3))
         self.ends = {"a": self.client, "b": server}
         self.bridge = home.start(stack, command, directory, 2) if command else None
         if self.bridge:
             rig.wait_for(lambda: re.search("ready\n|start packet forwarding",
                                            (directory / "log").read_text()), "the bridge")
+        elif bridged:
+            home.run("ip link add name br up type bridge; for end in a b; do "
+                     "ip link add name to-$end up master br type veth peer name $end; done")
         else:
             home.run("ip link add name a type veth peer name b")
         for number, (name, end) in enumerate(self.ends.items(), 1):
             home.run(f"ip link set dev {name} netns {end.pid}")
             end.run(f"ip address add 198.18.0.{number}/24 dev {name}; ip link set dev {name} up")
-        # A veth pair needs no CPU of its own, so there each end of iperf3 has one.
-        self.cpu, server_cpu = at.tx_cpu, at.tx_cpu if command else at.rx_cpu
+        # Over a bare veth pair each end of iperf3 has a CPU. Elsewhere they share one.
+        self.cpu, server_cpu = at.tx_cpu, at.tx_cpu if command or bridged else at.rx_cpu
         listener = stack.enter_context(subprocess.Popen(
             [*server.enter, "taskset", "-c", str(server_cpu), "iperf3", "-s"],
             stdout=subprocess.DEVNULL))
@@ -59,7 +63,7 @@ class Tcp:
 
 
 def tcp(at: driver.Setting, seconds: float) -> dict[str, Any]:
-    drops = dict.fromkeys([OURS, SOFTWARE, TAP, VETH], 0)
+    drops = dict.fromkeys([OURS, SOFTWARE, TAP, VETH, BRIDGE], 0)
 
     def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
         def bridge(link: str, *options: str) -> list[object]:
@@ -74,7 +78,7 @@ def tcp(at: driver.Setting, seconds: float) -> dict[str, Any]:
                 drops[name] += path.drops() - before
                 return rate
 
-            path = Tcp(stack, command, at, directory / str(number))
+            path = Tcp(stack, command, at, directory / str(number), name == BRIDGE)
             return {name: sample}
 
         testpmd = ["stdbuf", "-oL", "dpdk-testpmd", "--lcores", f"0@{at.rx_cpu},1@{at.rx_cpu}",
@@ -82,11 +86,12 @@ def tcp(at: driver.Setting, seconds: float) -> dict[str, Any]:
                    "--", "--total-num-mbufs=8192", "--no-mlockall", "--no-lsc-interrupt"]
         return {**sampler(0, OURS, bridge("offload")),
                 **sampler(1, SOFTWARE, bridge("software", "--no-offload")),
-                **sampler(2, TAP, testpmd), **sampler(3, VETH, [])}
+                **sampler(2, TAP, testpmd), **sampler(3, VETH, []), **sampler(4, BRIDGE, [])}
 
     result = driver.compare("iperf3, Gbit/s", start, at, seconds, [
         driver.Ratio("times as fast as net_tap", OURS, [TAP]),
-        driver.Ratio("the same with --no-offload", SOFTWARE, [TAP])])
+        driver.Ratio("the same with --no-offload", SOFTWARE, [TAP]),
+        driver.Ratio("share of a Linux bridge's rate", OURS, [BRIDGE])])
     print("transmit drops: " + "; ".join(f"{name} {count}" for name, count in drops.items()))
     return {**result, "transmit_drops": drops}
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: BSD-3-Clause
-"""vecring against memif and vhost-user, with stock testpmd at both ends."""
+"""vecring against memif and vhost-user, with the same program at both ends."""
 
 import contextlib
 from pathlib import Path
@@ -29,6 +29,8 @@ def measure(scenario: scenarios.Scenario, at: driver.Setting, seconds: float) ->
     ratios = [driver.Ratio(f"times as fast as the {label}", ours,
                            [each.name for each in field if each.family in families],
                            scenario.lower_is_better) for label, families in RATIOS.items()]
+    ratios += [driver.Ratio(f"{each.name}, to the fastest peer", each.name, ratios[0].others)
+               for each in field if each.family == "ours too"]
     ratios += [driver.Ratio(f"{each.name}, to the release", each.name, [scenarios.RELEASED],
                             by_turn=True) for each in field if each.family == "current"]
     return driver.compare(scenario.title, start, at, seconds, ratios)
@@ -46,6 +48,6 @@ def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 if __name__ == "__main__":
     driver.main(driver.Benchmark(
-        __doc__, [*SIZES, *scenarios.NAMED, *costs.NAMED], ["64"], run, seconds=6, hugepages=1100,
+        __doc__, [*SIZES, *scenarios.NAMED, *costs.NAMED], ["64"], run, seconds=6, hugepages=2400,
         other_tests="a frame size from 60 to 9000, ",
         accepts=lambda test: test.isdecimal() and 60 <= int(test) <= 9000))

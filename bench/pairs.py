@@ -57,10 +57,10 @@ class Pair:
                 process.type(end.go)
         rig.wait_for(lambda: self.receiver.received() > 50000, f"traffic on {contender.name}")
         # testpmd falls back to 64 bytes when it dislikes a size.
-        stats = self.receiver.ask("/ethdev/stats,0")
-        size = stats["ibytes"] / stats["ipackets"]
-        if contender.size and abs(size / contender.size - 1) > 0.05:
-            raise rig.BenchError(f"{contender.name} carries {size:.0f} B, not {contender.size}")
+        if contender.size:
+            stats = self.receiver.ask("/ethdev/stats,0")
+            if abs((size := stats["ibytes"] / stats["ipackets"]) / contender.size - 1) > 0.05:
+                raise rig.BenchError(f"{contender.name} carries {size:.0f} B, not {contender.size}")
         self.pause()
 
     def pause(self) -> None:

@@ -47,6 +47,11 @@ def released_build() -> Path:
     return BUILD.with_name("released")
 
 
+def on_build(build: Path, app: str) -> list[object]:
+    """The start of a command for one of a build's programs, with that build's driver."""
+    return ["env", f"LD_LIBRARY_PATH={build}/lib/vecring", build / "apps" / f"vecnet-{app}"]
+
+
 def raise_descriptor_limit() -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -133,7 +138,7 @@ class Process(Pausable):
     def __init__(self, command: Sequence[object], directory: Path,
                  container: Path | None = None) -> None:
         directory.mkdir()
-        self.log, self.is_guest = directory / "log", GUEST in command
+        self.log, self.is_guest = directory / "log", str(GUEST) in map(str, command)
         environment = {**os.environ, "RUNTIME_DIRECTORY": str(directory),
                        "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/bench"}
         if container:

@@ -5,9 +5,10 @@ import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Sequence
 
 import rig
+import switches
 from driver import Setting
 from pairs import Contender, End
 
@@ -29,6 +30,7 @@ class Link:
     server: str
     client: str
     server_sends: bool = False
+    depth: int = 1024
 
 
 def links(both_ways: bool = True, buffer: int = 2048) -> list[Link]:
@@ -49,6 +51,19 @@ def links(both_ways: bool = True, buffer: int = 2048) -> list[Link]:
                   replace(peer, name=f"{peer.name}, server sends", server_sends=True),
                   ] if both_ways else [peer]
     return found
+
+
+def tuned_links(depths: Sequence[int], buffer: int = 2048) -> list[Link]:
+    """vecring as it comes, and each peer in both directions at each of these ring depths."""
+    def tuned(link: Link, depth: int) -> Link:
+        more = (f",rsize={depth.bit_length() - 1}" if "memif" in link.client else
+                f",queue_size={depth},in_order=1"
+                + (",mrg_rxbuf=0,vectorized=1" if buffer == 2048 else ""))
+        return replace(link, name=f"{link.name}, {depth}", client=link.client + more, depth=depth)
+
+    ours, *others = links(buffer=buffer)
+    return [ours, *(tuned(link, depth) for link in others if link.family != "fixed store"
+                    for depth in depths)]
 
 
 def eal(cpu: int, device: str, driver: str = DRIVER) -> list[object]:
@@ -87,6 +102,38 @@ def one_way(at: Setting, size: int) -> Scenario:
         links(buffer=buffer),
         lambda device: testpmd(eal(at.tx_cpu, device), "txonly", *options(device)),
         lambda device: testpmd(eal(at.rx_cpu, device), "rxonly", *options(device)), size))
+
+
+def fast_ends(at: Setting, size: int) -> Scenario:
+    """With testpmd, it is testpmd that limits a fast link."""
+    def pktgen(cpu: int, device: str, *options: object) -> End:
+        return End([rig.APPS / "vecnet-pktgen", *switches.eal(cpu, [device]), "--", "-T", 0,
+                    "--busy-poll", "--link-wait", 60, *options])
+
+    return Scenario(f"{size} B between two pktgens, Mpps", field(
+        tuned_links(switches.DEPTHS), lambda device: pktgen(at.tx_cpu, device, "--size", size + 4),
+        lambda device: pktgen(at.rx_cpu, device, "--rx-only"), size))
+
+
+def fresh(at: Setting, size: int) -> Scenario:
+    """The sender writes each payload afresh, and the receiver reads it all."""
+    def guest(sends: bool, devices: Sequence[str], *options: object) -> End:
+        return End([rig.GUEST, *switches.eal(at.tx_cpu if sends else at.rx_cpu, devices), "--",
+                    f"--size={size}", "--burst=32", *(
+                        ["--send-only", "--write-all"] if sends else ["--receive-only", "--read-all"]),
+                    *options])
+
+    name = "vecring:bench/link,dir={dir}"
+    contenders = [Contender(f"libvecring, {way}", "ours too", guest(True, [], *options, name),
+                            guest(False, [], name + ",master"))
+                  for way, options in [("in place", ["--in-place"]), ("copying", [])]]
+    # A link's ring holds 1,300 frames of 1514 B, and 230 of 9000 B.
+    for link in tuned_links((1024, 256), 2048 if size <= 2048 else 9216):
+        depth = f"--depth={link.depth}"
+        contenders += field([link],
+                            lambda device: guest(True, [device], depth),
+                            lambda device: guest(False, [device], depth), size)
+    return Scenario(f"{size} B, each payload written and read, Mpps", contenders)
 
 
 RELEASED = "the last release"
@@ -207,6 +254,8 @@ def cache_sizes(cpu: int) -> list[int]:
 
 
 NAMED: dict[str, Callable[[Setting], list[Scenario]]] = {
+    "pktgen": lambda at: [fast_ends(at, 64)],
+    "fresh": lambda at: [fresh(at, 1514), fresh(at, 9000)],
     "imix": lambda at: [imix(at)],
     "duplex": lambda at: [duplex(at, 64), duplex(at, 1514)],
     "latency": lambda at: [latency(at)],

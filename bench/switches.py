@@ -11,7 +11,7 @@ import ovs
 import rig
 import vpp
 
-BURST = 256  # vecnet's between links, and VPP's own
+BURST = 128  # vecnet's between links. VPP's is 256 and OVS-DPDK's 32, and neither can be changed.
 
 # A link's ring holds 26,000 short frames. The first is as near as memif gets, and the second is
 # what the peers are usually given. Each peer is judged by the better.
@@ -51,7 +51,7 @@ def vecnet(build: Path = rig.BUILD, *options: object, lines: int | None = None,
         conf.write_text("".join(f"port = {name},master{keys[number % len(keys)]}\n"
                                 for number, name in enumerate([*links, *more(directory)])))
         process = driver.launcher([
-            "env", f"LD_LIBRARY_PATH={build}/lib/vecring", build / "apps" / "vecnet-l2fwd", "--conf", conf,
+            *rig.on_build(build, "l2fwd"), "--conf", conf,
             "--cpus", at.tx_cpu, "-T", 0, *(options or ["--mode", "switch"])])(stack, directory)
         rig.wait_for(lambda: "ready\n" in process.log.read_text(), "the switch", 120)
         return Attachment(process, [f"net_vecring{number},dir={directory},domain=bench,link=p{number}"

@@ -8,16 +8,15 @@
 #include "packet/mbuf.h"
 
 #define CACHE_SIZE 512
-#define JUMBO_ROOM 9216
 
-/* Apart, so that a frame is never built where another was received, and its stamp left there. */
+/* Apart, so that a payload that is never written stays in the cache of whoever reads it. */
 static struct rte_mempool *rx_pool, *tx_pool;
 
 static unsigned int
 send_frames(struct port *port, unsigned int count, uint64_t stamp)
 {
 	struct rte_mbuf **mbufs = port->mbufs;
-	const struct header *headers = next_headers(port);
+	const struct vecring_frame *frames = next_frames(port);
 	const bool whole = options.write_all;
 	uint16_t sent;
 
@@ -25,8 +24,7 @@ send_frames(struct port *port, unsigned int count, uint64_t stamp)
 		const __m128i rearm = _mm_cvtsi64_si128((int64_t)vn_mbuf_rearm(port->id));
 
 		for (unsigned int i = 0; i < count; i++)
-			build_frame(vn_mbuf_arm(mbufs[i], rearm, headers[i].len), &headers[i],
-				    whole);
+			build_frame(vn_mbuf_arm(mbufs[i], rearm, frames[i].len), &frames[i], whole);
 		memcpy(rte_pktmbuf_mtod_offset(mbufs[0], void *, STAMP_OFFSET), &stamp,
 		       sizeof(stamp));
 		advance(port, count);
@@ -59,7 +57,7 @@ make_pool(const char *name)
 	const unsigned int count =
 		rte_eth_dev_count_avail() * (options.depth + MAX_BURST) + 2 * CACHE_SIZE;
 	const uint16_t room =
-		options.size > RTE_MBUF_DEFAULT_DATAROOM ? JUMBO_ROOM : RTE_MBUF_DEFAULT_DATAROOM;
+		options.size > RTE_MBUF_DEFAULT_DATAROOM ? LONGEST : RTE_MBUF_DEFAULT_DATAROOM;
 
 	return rte_pktmbuf_pool_create(name, count, CACHE_SIZE, 0, RTE_PKTMBUF_HEADROOM + room,
 				       SOCKET_ID_ANY);

@@ -12,15 +12,17 @@
 #ifndef BENCH_GUEST_H
 #define BENCH_GUEST_H
 
-#include <stdalign.h>
 #include <stdbool.h>
 
 #include <rte_cycles.h>
 #include <rte_mbuf.h>
 
+#include <vecring.h>
+
 #define MAX_BURST 512
 #define LINE 64
 #define STAMP_OFFSET 48 /* past a tag and the UDP header */
+#define LONGEST 9216
 #define LATENCIES 65536
 
 extern struct options {
@@ -29,21 +31,16 @@ extern struct options {
 	unsigned int kpps; /* of all ports together, or 0 for no limit */
 	int send_only, receive_only;
 	int write_all, read_all; /* or only each frame's first line */
+	int in_place;            /* on a link, build frames in the ring */
 	int probe;               /* the last pair is idle, but for a timed frame now and then */
 } options;
-
-/* The start of a frame, with its length in the last bytes, which no header reaches. */
-struct header {
-	alignas(LINE) uint8_t bytes[LINE - sizeof(uint16_t)];
-	uint16_t len;
-};
 
 struct port {
 	/* Each returns how many frames it moved. The first frame sent carries "stamp". */
 	unsigned int (*send)(struct port *port, unsigned int count, uint64_t stamp);
 	unsigned int (*receive)(struct port *port);
 
-	struct header *headers; /* a cycle, with one burst more so that none wraps */
+	struct vecring_frame *frames; /* a cycle, with one burst more so that none wraps */
 	unsigned int cycle, next;
 
 	struct vecring *link;
@@ -55,7 +52,7 @@ void link_open(struct port *port, const char *name);
 void ethdev_open(struct port *port, uint16_t id);
 
 /* traffic.c */
-void make_headers(struct port *port, unsigned int number);
+void make_frames(struct port *port, unsigned int number);
 void write_payload(uint8_t *frame, uint32_t len);
 void read_payload(const uint8_t *frame, uint32_t len);
 void note_latency(uint64_t stamp);
@@ -63,10 +60,10 @@ void note_latency(uint64_t stamp);
 /* In cycles, of those noted since the last call; 0 if there are none. */
 uint64_t take_median_latency(void);
 
-static inline const struct header *
-next_headers(const struct port *port)
+static inline const struct vecring_frame *
+next_frames(const struct port *port)
 {
-	return port->headers + port->next;
+	return port->frames + port->next;
 }
 
 static inline void
@@ -76,11 +73,11 @@ advance(struct port *port, unsigned int count)
 }
 
 static inline void
-build_frame(uint8_t *frame, const struct header *header, bool whole)
+build_frame(uint8_t *to, const struct vecring_frame *frame, bool whole)
 {
-	memcpy(frame, header, LINE);
-	if (whole && header->len > LINE)
-		write_payload(frame, header->len);
+	memcpy(to, frame->data, LINE);
+	if (whole && frame->len > LINE)
+		write_payload(to, frame->len);
 }
 
 static inline void

@@ -18,8 +18,9 @@
 
 /* A switch parks a link after 20 ms at most. The odd part keeps the probes out of step with it. */
 #define PROBE_GAP_US 25137
-#define MOST_READS 4 /* for each burst sent, so that a sender never crowds out its own receiving   \
-		      */
+#define MOST_READS                                                                                 \
+	4 /* for each burst sent, so that a sender never crowds out its own receiving              \
+	   */
 
 struct options options = {.size = 64, .hosts = 1, .burst = 256, .depth = 1024};
 
@@ -60,6 +61,7 @@ parse_options(int argc, char **argv)
 		{"receive-only", no_argument, &options.receive_only, 1},
 		{"write-all", no_argument, &options.write_all, 1},
 		{"read-all", no_argument, &options.read_all, 1},
+		{"in-place", no_argument, &options.in_place, 1},
 		{"probe", no_argument, &options.probe, 1},
 		{0},
 	};
@@ -70,8 +72,10 @@ parse_options(int argc, char **argv)
 		if (table[index].has_arg)
 			*numbers[index] = strtoul(optarg, NULL, 10);
 	}
-	if (options.burst - 1 >= MAX_BURST || !rte_is_power_of_2(options.hosts))
-		errx(2, "use a burst of 1 to %d, and a power of two of hosts", MAX_BURST);
+	if (options.burst - 1 >= MAX_BURST || options.size > LONGEST - RTE_VLAN_HLEN ||
+	    !rte_is_power_of_2(options.hosts))
+		errx(2, "use a burst of 1 to %d, a size up to 9000, and a power of two of hosts",
+		     MAX_BURST);
 }
 
 /* How many frames a paced port may send now. What it owes after a pause is forgotten. */
@@ -150,7 +154,7 @@ main(int argc, char **argv)
 	if (count < 1 + 2U * options.probe || !ports)
 		errx(2, "name a link, or give the EAL a port");
 	for (unsigned int i = 0; i < count; i++) {
-		make_headers(&ports[i], i);
+		make_frames(&ports[i], i);
 		if (*argv)
 			link_open(&ports[i], argv[i]);
 		else

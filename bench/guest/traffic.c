@@ -22,8 +22,9 @@ put_address(uint8_t *to, unsigned int port, unsigned int host)
 	return mempcpy(to, address, sizeof(address));
 }
 
-static void
-make_header(struct header *header, unsigned int port, unsigned int host, uint16_t len)
+/* Returns the frame's length. */
+static uint16_t
+make_header(uint8_t *frame, unsigned int port, unsigned int host, uint16_t len)
 {
 	const bool tagged = options.vlan && port % 2;
 	const rte_be16_t types[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), rte_cpu_to_be_16(options.vlan),
@@ -38,28 +39,34 @@ make_header(struct header *header, unsigned int port, unsigned int host, uint16_
 	const struct rte_udp_hdr udp = {RTE_BE16(9), RTE_BE16(9),
 					rte_cpu_to_be_16(ip_len - sizeof(ip)), 0};
 	/* Any odd factor shuffles a power of two. */
-	uint8_t *to = put_address(header->bytes, port ^ 1, host * 2654435761U % options.hosts);
+	uint8_t *to = put_address(frame, port ^ 1, host * 2654435761U % options.hosts);
 
 	ip.hdr_checksum = rte_ipv4_cksum(&ip);
 	to = put_address(to, port, host);
 	to = tagged ? mempcpy(to, types, sizeof(types)) : mempcpy(to, &types[2], sizeof(types[2]));
 	memcpy(mempcpy(to, &ip, sizeof(ip)), &udp, sizeof(udp));
-	header->len = len + tagged * RTE_VLAN_HLEN;
+	return len + tagged * RTE_VLAN_HLEN;
 }
 
 void
-make_headers(struct port *port, unsigned int number)
+make_frames(struct port *port, unsigned int number)
 {
 	const unsigned int sizes = options.size ? 1 : RTE_DIM(imix);
+	const size_t stride = RTE_ALIGN_CEIL(
+		(options.size ?: RTE_ETHER_MAX_LEN) + (options.vlan ? RTE_VLAN_HLEN : 0), LINE);
+	const unsigned int cycle = port->cycle = options.hosts * sizes;
+	uint8_t *bytes = aligned_alloc(LINE, cycle * stride);
 
-	port->cycle = options.hosts * sizes;
-	port->headers = aligned_alloc(LINE, (size_t)(port->cycle + options.burst) * LINE);
-	if (!port->headers)
+	port->frames = calloc(cycle + options.burst, sizeof(*port->frames));
+	if (!port->frames || !bytes)
 		err(1, "no memory for the frames");
-	memset(port->headers, 0, (size_t)(port->cycle + options.burst) * LINE);
-	for (unsigned int i = 0; i < port->cycle + options.burst; i++)
-		make_header(&port->headers[i], number, i % options.hosts,
-			    options.size ?: imix[i % sizes]);
+	memset(bytes, 0, cycle * stride);
+	for (unsigned int i = 0; i < cycle; i++, bytes += stride)
+		port->frames[i] =
+			(struct vecring_frame){bytes, make_header(bytes, number, i % options.hosts,
+								  options.size ?: imix[i % sizes])};
+	for (unsigned int i = 0; i < options.burst; i++)
+		port->frames[cycle + i] = port->frames[i];
 }
 
 /* These two go in whole lines, as far as any port's buffers allow. No two frames are alike. */
