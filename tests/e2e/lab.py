@@ -175,6 +175,9 @@ class Process:
         self.send(signal.SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOWAIT)
 
+    def resume(self):
+        self.send(signal.SIGCONT)
+
     def finish(self, status=0):
         """Wait for the exit, and return the JSON report if there is one."""
         assert self.popen.wait(PATIENCE) == status, self.log

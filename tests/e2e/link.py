@@ -2,6 +2,7 @@
 """One end of a link, through libvecring."""
 
 import ctypes
+import math
 import time
 
 SEND_TIMEOUT = 60
@@ -23,10 +24,10 @@ class Link:
     def is_up(self):
         return self.library.vecring_is_up(self.handle)
 
-    def receive(self):
-        """All that has come."""
+    def receive(self, most=math.inf):
+        """All that has come, unless that is more."""
         found, frames = (Frame * 256)(), []
-        while count := self.library.vecring_receive(self.handle, found, len(found)):
+        while count := self.library.vecring_receive(self.handle, found, min(len(found), most - len(frames))):
             frames += [ctypes.string_at(frame.data, frame.len) for frame in found[:count]]
         return frames
 

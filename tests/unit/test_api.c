@@ -65,7 +65,8 @@ receive_one(struct vecring *link)
 static uint32_t
 frame_len(uint32_t number)
 {
-	return number % 1000 == 0 ? 65535 : 14 + number * 7 % 300;
+	/* Every other hundred is all short, for whole groups of those. */
+	return number % 1000 == 0 ? 65535 : 14 + number * 7 % (number / 100 % 2 ? 51 : 300);
 }
 
 static void *
@@ -90,16 +91,60 @@ send_all(void *link)
 	return NULL;
 }
 
+/* Some buffers are longer than their frames, and some are left unused. */
+static void *
+build_all(void *link)
+{
+	uint64_t seed = fuzz_seed();
+
+	for (uint32_t number = 0; number < TOTAL;) {
+		struct vecring_buffer buffers[9];
+		const bool exact = random_below(&seed, 2);
+		const uint32_t wanted = TOTAL - number < LENGTH(buffers) ? TOTAL - number : LENGTH(buffers);
+		uint32_t count, built = 0;
+
+		for (uint32_t i = 0; i < wanted; i++)
+			buffers[i].len = exact || frame_len(number + i) > 400 ? frame_len(number + i) : 400;
+		count = vecring_reserve(link, buffers, wanted);
+		if (count == 0)
+			sleep_on(link, VECRING_SEND);
+		count -= count > 1 && random_below(&seed, 4) == 0;
+		for (uint32_t i = 0; i < count; i++) {
+			const uint32_t len = frame_len(number + built);
+
+			assert_int_equal((uintptr_t)buffers[i].data % 64, 0);
+			memset(buffers[i].data, 0xee, buffers[i].len);
+			buffers[i].len = len > buffers[i].len || (!exact && random_below(&seed, 8) == 0) ? 0 : len;
+			for (uint32_t at = 0; at < buffers[i].len; at++)
+				((uint8_t *)buffers[i].data)[at] = frame_byte(number + built, at);
+			built += buffers[i].len > 0;
+		}
+		assert_int_equal(vecring_commit(link, buffers, count), built);
+		number += built;
+	}
+	return NULL;
+}
+
+/* What follows it in its last line must be zeros. */
+static void
+check_frame(struct vecring_frame frame, uint32_t number)
+{
+	assert_int_equal(frame.len, frame_len(number));
+	for (uint32_t at = 0; at < frame.len || at % 64 != 0; at++)
+		if (((const uint8_t *)frame.data)[at] != (at < frame.len ? frame_byte(number, at) : 0))
+			fail_msg("frame %u differs at %u", number, at);
+}
+
 static void
 frames_cross_with_both_ends_sleeping(void **state)
 {
-	static const char *const settings[] = {"lines=2048,store=stream", "lines=2048,isa=sse"};
+	static const char *const settings[] = {"lines=2048,store=stream", "lines=2048,isa=sse", "lines=2048,store=cached"};
 
-	for (size_t i = 0; i < LENGTH(settings); i++) {
-		struct vecring *sender = open_end(settings[i]), *receiver = open_end("master");
+	for (size_t i = 0; i < 2 * LENGTH(settings); i++) {
+		struct vecring *sender = open_end(settings[i / 2]), *receiver = open_end("master");
 		pthread_t thread;
 
-		assert_int_equal(pthread_create(&thread, NULL, send_all, sender), 0);
+		assert_int_equal(pthread_create(&thread, NULL, i % 2 ? build_all : send_all, sender), 0);
 		for (uint32_t number = 0; number < TOTAL;) {
 			struct vecring_frame frames[7];
 			unsigned int count;
@@ -107,13 +152,8 @@ frames_cross_with_both_ends_sleeping(void **state)
 			/* One call for each wake-up: the descriptor must stay readable. */
 			sleep_on(receiver, VECRING_RECEIVE);
 			count = vecring_receive(receiver, frames, LENGTH(frames));
-			for (unsigned int j = 0; j < count; j++, number++) {
-				assert_int_equal(frames[j].len, frame_len(number));
-				for (uint32_t at = 0; at < frames[j].len; at++)
-					if (((const uint8_t *)frames[j].data)[at] !=
-					    frame_byte(number, at))
-						fail_msg("frame %u differs at %u", number, at);
-			}
+			for (unsigned int j = 0; j < count; j++)
+				check_frame(frames[j], number++);
 		}
 		pthread_join(thread, NULL);
 		assert_int_equal(vecring_counter(sender, VECRING_SENT), TOTAL);
@@ -147,6 +187,36 @@ held_frames_outlive_their_sender_and_the_link_heals(void **state)
 	assert_int_equal(vecring_counter(master, VECRING_RECEIVE_ABANDONED), 0);
 	vecring_close(client);
 	vecring_close(master);
+}
+
+static void
+reserved_buffers_outlive_their_reader(void **state)
+{
+	struct vecring *master = open_end("master,lines=64,store=cached"), *client = open_end("");
+	struct vecring_buffer buffers[] = {{.len = 4096}, {.len = 20}, {.len = 20}, {.len = 4000}};
+
+	send_one(master, "to start the link");
+	receive_one(client);
+	assert_int_equal(vecring_reserve(master, buffers, LENGTH(buffers)), 3);
+	assert_null(buffers[0].data);
+	vecring_close(client);
+	while (vecring_can_send(master))
+		usleep(1000);
+	memcpy(buffers[1].data, "never to be read at", 20);
+	buffers[2].len = 13;
+	assert_int_equal(vecring_commit(master, buffers, 3), 1);
+	assert_int_equal(vecring_commit(master, buffers, 3), 0);
+
+	client = open_end("");
+	send_one(master, "to the second peer");
+	assert_string_equal(receive_one(client), "to the second peer");
+	assert_int_equal(vecring_counter(master, VECRING_SEND_BAD_LENGTH), 2);
+	assert_int_equal(vecring_counter(master, VECRING_SEND_UNREAD), 1);
+
+	/* Closing must not wait for buffers that are still held. */
+	assert_int_equal(vecring_reserve(master, buffers + 1, 1), 1);
+	vecring_close(master);
+	vecring_close(client);
 }
 
 static void
@@ -193,6 +263,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_cross_with_both_ends_sleeping),
 		cmocka_unit_test(held_frames_outlive_their_sender_and_the_link_heals),
+		cmocka_unit_test(reserved_buffers_outlive_their_reader),
 		cmocka_unit_test(an_idle_descriptor_is_quiet_and_bad_lengths_are_counted),
 		cmocka_unit_test(opening_fails_with_a_reason),
 	};
