@@ -165,6 +165,35 @@ consume(struct pair *pair, uint32_t wanted, bool check)
 }
 
 static void
+claimed_frames_count_as_read_and_keep_their_lines(void **state)
+{
+	struct pair *pair =
+		pair_new(VECRING_MIN_LINES, VECRING_LINE, *state != NULL, UINT32_MAX - 5);
+	const uint32_t sent = produce(pair, VECRING_MIN_LINES);
+
+	for (uint32_t left = sent; left > 0;) {
+		const uint32_t ready = vecring_read_ready(&pair->consumer, 7),
+			       lines = pair->consumer.own.lines;
+		struct vecring_reader reader;
+		struct vecring_cursor tail;
+
+		vecring_read_begin(&reader, &pair->consumer);
+		while (reader.frames < ready)
+			vecring_read_advance(&reader, vecring_read_peek(&reader));
+		vecring_read_claim(&reader);
+		left -= ready;
+		tail = vecring_cursor_load(pair->producer.peer_signals);
+		assert_true(vecring_cursors_valid(&pair->producer, pair->producer.own, tail));
+		assert_int_equal(vecring_cursors_backlog(&pair->producer, pair->producer.own, tail),
+				 left);
+		assert_int_equal(tail.lines, lines);
+		vecring_read_end_claim(&reader);
+	}
+	assert_int_equal(produce(pair, VECRING_MIN_LINES), sent);
+	pair_free(pair);
+}
+
+static void
 copies_are_exact_and_leak_nothing(void **state)
 {
 	static alignas(VECRING_LINE) uint8_t lines[1024], out[1024];
@@ -392,6 +421,7 @@ run_isa_tests(void)
 	const struct CMUnitTest tests[] = {
 		BOTH_STORES(copies_are_exact_and_leak_nothing),
 		BOTH_STORES(random_bursts_arrive_in_order_across_wraps),
+		BOTH_STORES(claimed_frames_count_as_read_and_keep_their_lines),
 		BOTH_STORES(frames_cross_between_threads),
 		BOTH_STORES(only_a_flood_starts_a_hold_and_it_ends),
 		BOTH_STORES(bells_ring_once_and_only_when_asked),
