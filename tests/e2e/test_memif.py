@@ -29,3 +29,15 @@ def test_pktgen_sends_from_memory_that_zero_copy_has_shared(lab, reserve):
                 "-i", memif(lab, "client") + ",zero-copy=yes", "--count", 100, "--queues", 1)
         wait_for(lambda: receiver.port()["rx_packets"] == 100, "the frames")
         receiver.stop()
+
+
+@pytest.mark.release_only
+def test_the_largest_zero_copy_rings_get_their_mbufs(lab, reserve):
+    reserve(150, "--no-mount")
+    sender = lab.launch("pktgen", "-i", memif(lab, "server"), "--link-wait", 60)
+    wait_for((lab.path / "memif").exists, "its socket")
+    receiver = lab.start("pktgen", "--in-memory", "--single-file-segments", "--no-pci", "-l",
+                         CPUS[0], "--", "-i", memif(lab, "client") + ",zero-copy=yes,rsize=14",
+                         "--rx-only")
+    wait_for(lambda: receiver.port()["rx_packets"] > 50000, "several rings of frames")
+    sender.stop()

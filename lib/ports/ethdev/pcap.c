@@ -7,14 +7,12 @@
 #include <pcap/pcap.h>
 #include <sys/stat.h>
 
-#include <rte_bus_vdev.h>
-#include <rte_dev.h>
-#include <rte_devargs.h>
-
 #include "ethdev.h"
 #include "ports/types.h"
 #include "quirks.h"
 #include "util/output.h"
+#include <rte_bus_vdev.h>
+#include <rte_dev.h>
 
 #define INPUT_KEY "rx_pcap="
 #define OUTPUT_KEY "tx_pcap="
@@ -70,15 +68,12 @@ count_frames(const char *path, void *total)
 }
 
 static uint32_t
-mbufs_of_loop(uint16_t id)
+mbufs_of_loop(const char *arguments)
 {
-	struct rte_eth_dev_info info;
-	const struct rte_devargs *devargs =
-		rte_eth_dev_info_get(id, &info) == 0 ? rte_dev_devargs(info.device) : NULL;
 	uint32_t total = 0;
 
-	if (devargs && devargs->args && strstr(devargs->args, "infinite_rx=1"))
-		for_each_path(devargs->args, INPUT_KEY, count_frames, &total);
+	if (strstr(arguments, "infinite_rx=1"))
+		for_each_path(arguments, INPUT_KEY, count_frames, &total);
 	return total;
 }
 
@@ -136,7 +131,7 @@ open_port(struct vn_port *port)
 	sprintf(end, "%s", at);
 	ret = vn_ethdev_open(port, port->name, vn_ethdev_create_vdev, arguments);
 	if (ret == 0)
-		port->extra_mbufs = mbufs_of_loop(vn_ethdev(port)->id);
+		port->extra_mbufs = mbufs_of_loop(vn_vdev_arguments(port));
 	return ret;
 }
 

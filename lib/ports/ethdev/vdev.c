@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* A virtual device of any DPDK driver, such as net_null0. */
+#include <rte_devargs.h>
+
 #include "ethdev.h"
 #include "ports/types.h"
 
@@ -28,6 +30,17 @@ int
 vn_vdev_open(struct vn_port *port)
 {
 	return vn_ethdev_open(port, port->name, vn_ethdev_create_vdev, port->spec->arguments);
+}
+
+const char *
+vn_vdev_arguments(const struct vn_port *port)
+{
+	struct rte_eth_dev_info info;
+	const struct rte_devargs *devargs = rte_eth_dev_info_get(vn_ethdev(port)->id, &info) == 0
+						    ? rte_dev_devargs(info.device)
+						    : NULL;
+
+	return devargs && devargs->args ? devargs->args : "";
 }
 
 int
