@@ -32,6 +32,10 @@ def written(process: rig.Process) -> int:
     return int(process.ask("/vecnet/info").get("capture", {}).get("written", 0))
 
 
+def warm_up(process: rig.Process, size: int) -> None:
+    rig.wait_for(lambda: written(process) * size > 200 << 20, "its buffers to have been used")
+
+
 def testpmd(at: driver.Setting, size: int, output: object) -> driver.Launcher:
     return driver.launcher([
         "dpdk-testpmd", *eal(at, f"net_null0,size={size}", f"net_pcap0,tx_pcap={output}")[:-1],
@@ -59,13 +63,14 @@ def writing(at: driver.Setting, seconds: float, size: int, to_disk: bool) -> dic
 
         def ours(name: str, cpus: str) -> Callable[[], float]:
             process = capture(at, size, output(name), cpus)(stack, directory / name)
-            rig.wait_for(lambda: written(process) * size > 200 << 20, "its buffers to have been used")
+            warm_up(process, size)
             process.pause()
             return lambda: process.rate(lambda: written(process))
 
         samplers = {OURS: ours("two", f"{at.tx_cpu},{at.rx_cpu}"),
                     ONE_CPU: ours("one", f"{at.tx_cpu}"),
-                    TESTPMD: driver.sampler(testpmd(at, size, output("testpmd"))(stack, directory / "testpmd"), 2)}
+                    TESTPMD: driver.sampler(
+                        testpmd(at, size, output("testpmd"))(stack, directory / "testpmd"), 2)}
         if to_disk:
             samplers[TESTPMD] = then_sync(samplers[TESTPMD])
             samplers[DISK] = lambda: disk_rate(directory / "dd.out", size)
@@ -103,14 +108,16 @@ def sustained(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
             process.pause()
             after = path.stat().st_size
             os.sync()
-            return (after - before) / (size + overhead) / (time.monotonic() - started) / 1e6
+            rate = (after - before) / (size + overhead) / (time.monotonic() - started) / 1e6
+        return rate
 
-    path = at.scratch / "sustained.out"
+    path, cpus = at.scratch / "sustained.out", f"{at.tx_cpu},{at.rx_cpu}"
     samplers: driver.Samplers = {
-        OURS: lambda: run(capture(at, size, path, f"{at.tx_cpu},{at.rx_cpu}"), RECORD_OVERHEAD + -size % 4),
+        OURS: lambda: run(capture(at, size, path, cpus), RECORD_OVERHEAD + -size % 4),
         TESTPMD: lambda: run(testpmd(at, size, path), PCAP_OVERHEAD)}
-    return driver.compare(f"{size} B to disk through sync, Mpps", lambda *_: samplers, at, seconds * 15,
-                          [driver.Ratio("times as fast as testpmd", OURS, [TESTPMD], by_turn=True)], True)
+    return driver.compare(
+        f"{size} B to disk through sync, Mpps", lambda *_: samplers, at, seconds * 15,
+        [driver.Ratio("times as fast as testpmd", OURS, [TESTPMD], by_turn=True)], True)
 
 
 def from_a_link(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
@@ -126,9 +133,9 @@ def from_a_link(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]
             process = driver.launcher([
                 *rig.on_build(build, "capture"), "-i", link + ",master", "-w", "/dev/null", "-T", 0,
                 "--cpus", at.tx_cpu])(stack, directory / build.name)
-            sender = driver.launcher([rig.GUEST, *switches.eal(at.rx_cpu), "--", "--send-only", f"--size={size}",
-                                      link])(stack, directory / f"to-{build.name}")
-            rig.wait_for(lambda: written(process) * size > 200 << 20, "its buffers to have been used")
+            sender = driver.launcher([rig.GUEST, *switches.eal(at.rx_cpu), "--", "--send-only",
+                                      f"--size={size}", link])(stack, directory / build.name / "to")
+            warm_up(process, size)
             sender.pause()
             process.pause()
             return sample

@@ -3,6 +3,7 @@
 """Container to container through one switch core, against OVS-DPDK, VPP and the last release."""
 
 import contextlib
+import functools
 import statistics
 import time
 from pathlib import Path
@@ -38,12 +39,14 @@ def testpmd(size: int) -> Container:
     def start(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
               ports: Attachment) -> rig.Process:
         macs = ["02:00:00:00:00:00", "02:00:00:00:00:01"]
+        devices = [f"{device},mac={mac}" for device, mac in zip(ports.devices, macs)]
         process = driver.launcher([
-            "dpdk-testpmd", *switches.eal(at.rx_cpu, [f"{device},mac={mac}" for device, mac in zip(ports.devices, macs)], 2),
-            "--", "-i", "--forward-mode=macswap", "--port-topology=loop", f"--txpkts={size}",
-            f"--eth-peer=0,{macs[1]}", f"--eth-peer=1,{macs[0]}", f"--burst={switches.BURST}", "--mbcache=512",
-            f"--rxd={ports.depth}", f"--txd={ports.depth}", f"--total-num-mbufs={4 * ports.depth + 4096}",
-            "--no-lsc-interrupt", "--no-flush-rx", "--no-mlockall"])(stack, directory)
+            "dpdk-testpmd", *switches.eal(at.rx_cpu, devices, 2), "--", "-i",
+            "--forward-mode=macswap", "--port-topology=loop", f"--txpkts={size}",
+            f"--eth-peer=0,{macs[1]}", f"--eth-peer=1,{macs[0]}", f"--burst={switches.BURST}",
+            "--mbcache=512", f"--rxd={ports.depth}", f"--txd={ports.depth}",
+            f"--total-num-mbufs={4 * ports.depth + 4096}", "--no-lsc-interrupt", "--no-flush-rx",
+            "--no-mlockall"])(stack, directory)
         rig.wait_for(lambda: process.is_up(0) and process.is_up(1), "the links")
         # A memif client must poll once before its peer can send to it.
         process.type(f"start\nstop\nstart tx_first {CIRCULATING}")
@@ -91,10 +94,17 @@ class Joined:
         self.pause()
         return float(median)
 
+    def latency_at(self, mpps: float | None) -> float:
+        """None is half of the rate that it has just kept up."""
+        def pace(rate: float) -> None:
+            self.container.resume()
+            self.container.ask(f"/bench/pace,{rate * 1e3:.0f}")
 
-def ratios_to(others: Mapping[str, Sequence[str]], lower_is_better: bool = False) -> list[driver.Ratio]:
-    return [driver.Ratio(f"times as fast as {name}", OURS, list(names), lower_is_better)
-            for name, names in others.items()]
+        if mpps is None:
+            pace(0)
+            mpps = self.rate() / 2
+        pace(mpps)
+        return self.latency()
 
 
 def race(title: str, field: Mapping[str, Switch], container: Container, at: driver.Setting,
@@ -103,9 +113,10 @@ def race(title: str, field: Mapping[str, Switch], container: Container, at: driv
         return {name: Joined(stack, directory / str(number), at, switch, container, ports).rate
                 for number, (name, switch) in enumerate(field.items())}
 
-    return driver.compare(f"{title}, Mpps", start, at, seconds, ratios_to({
-        peer: [name for name in field if name.startswith(peer)]
-        for peer in (RELEASED, "OVS-DPDK", "VPP", "testpmd")}))
+    return driver.compare(f"{title}, Mpps", start, at, seconds, [
+        driver.Ratio(f"times as fast as {peer}", OURS,
+                     [name for name in field if name.startswith(peer)])
+        for peer in (RELEASED, "OVS-DPDK", "VPP", "testpmd")])
 
 
 def both_builds(*options: object, keys: Sequence[str] = ("",)) -> dict[str, Switch]:
@@ -134,10 +145,12 @@ def busy(at: driver.Setting, seconds: float) -> dict[str, Any]:
     return results
 
 
-def crowded(stack: contextlib.ExitStack, directory: Path, at: driver.Setting, ports: int) -> Attachment:
+def crowded(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
+            ports: int) -> Attachment:
     """The guest's last two links are idle too."""
     def idle_links(links: Path) -> list[str]:
-        return [switches.link(links, number, SMALL_LINES) for number in range(ports, IDLE_LINKS + 2)]
+        return [switches.link(links, number, SMALL_LINES)
+                for number in range(ports, IDLE_LINKS + 2)]
 
     attachment = switches.vecnet(more=idle_links)(stack, directory, at, ports)
     crowd = rig.Crowd(stack, idle_links(directory))
@@ -161,23 +174,22 @@ def idle(at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 
 def latency(at: driver.Setting, seconds: float) -> dict[str, Any]:
-    """Each is given half of the least rate that it kept up, in whichever placement."""
-    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
-        samplers: driver.Samplers = {}
-        for number, (name, switch) in enumerate(field.items()):
-            if name not in loads:
-                with contextlib.ExitStack() as trial:
-                    joined = Joined(trial, directory / f"peak{number}", at, switch, guest())
-                    loads[name] = statistics.median(joined.rate() for _ in range(9)) / 2
-            samplers[name] = Joined(stack, directory / str(number), at, switch,
-                                    guest(f"--kpps={loads[name] * 1e3:.0f}")).latency
-        return samplers
+    def at_load(title: str, mpps: float | None) -> dict[str, Any]:
+        def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+            return {name: functools.partial(
+                Joined(stack, directory / str(number), at, switch, guest()).latency_at, mpps)
+                for number, (name, switch) in enumerate(field.items())}
 
-    field = {name: switch for name, switch in everyone().items() if "16384" not in name and name != DRIVER}
-    loads: dict[str, float] = {}
-    result = driver.compare("64 B at half load, µs one way", start, at, seconds, [])
-    print("Mpps offered: " + "; ".join(f"{name} {load:.1f}" for name, load in loads.items()))
-    return {**result, "offered_mpps": loads}
+        return driver.compare(f"64 B at {title}, µs one way", start, at, seconds, [])
+
+    field = {name: switch for name, switch in everyone().items()
+             if name != DRIVER and not name.endswith(str(switches.DEPTHS[0]))}
+    return {**at_load("half load", None), **at_load("1 Mpps", 1)}
+
+
+def trunk(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    return race("60 B, access to trunk and back", both_builds(keys=(",vlan=10", ",trunk=10")),
+                guest("--size=60", "--vlan=10"), at, seconds)
 
 
 TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
@@ -185,10 +197,8 @@ TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
     "1514": lambda *run: race("1514 B", everyone(), guest("--size=1514"), *run),
     "imix": lambda *run: race("IMIX", everyone(), guest("--size=0"), *run),
     "hosts": lambda *run: race("64 B, 1,024 MACs", everyone(), guest("--hosts=512"), *run),
-    "trunk": lambda *run: race("60 B, access to trunk and back", both_builds(keys=(",vlan=10", ",trunk=10")),
-                               guest("--size=60", "--vlan=10"), *run),
     "pair": lambda *run: race("64 B, pair mode", both_builds("--mode", "pair"), guest(), *run),
-    "testpmd": stock, "busy": busy, "idle": idle, "latency": latency}
+    "trunk": trunk, "testpmd": stock, "busy": busy, "idle": idle, "latency": latency}
 
 if __name__ == "__main__":
     rig.raise_descriptor_limit()

@@ -24,7 +24,8 @@ BENCHMARKS = [f"{program}:{test}" for program, tests in {
     "link": [*SIZES, "9000", "pktgen", "fresh", "imix", "duplex", "latency"],
     "l2fwd": ["pair", *SIZES, "mirror"],
     "pktgen": ["txonly", "flows"],
-    "capture": ["null", "disk", "disk-1514", "sustained", "sustained-1514", "link", "link-1514", "tcpdump"],
+    "capture": ["null", "disk", "disk-1514", "sustained", "sustained-1514",
+                "link", "link-1514", "tcpdump"],
     "kni": ["tcp", "punt"],
 }.items() for test in tests]
 DEFAULT = ["link:64", "l2fwd:64", "pktgen:txonly", "capture:null"]

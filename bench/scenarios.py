@@ -118,15 +118,15 @@ def fast_ends(at: Setting, size: int) -> Scenario:
 def fresh(at: Setting, size: int) -> Scenario:
     """The sender writes each payload afresh, and the receiver reads it all."""
     def guest(sends: bool, devices: Sequence[str], *options: object) -> End:
+        role = ["--send-only", "--write-all"] if sends else ["--receive-only", "--read-all"]
         return End([rig.GUEST, *switches.eal(at.tx_cpu if sends else at.rx_cpu, devices), "--",
-                    f"--size={size}", "--burst=32", *(
-                        ["--send-only", "--write-all"] if sends else ["--receive-only", "--read-all"]),
-                    *options])
+                    f"--size={size}", "--burst=32", *role, *options])
 
+    ways: dict[str, list[str]] = {"in place": ["--in-place"], "copying": []}
     name = "vecring:bench/link,dir={dir}"
     contenders = [Contender(f"libvecring, {way}", "ours too", guest(True, [], *options, name),
                             guest(False, [], name + ",master"))
-                  for way, options in [("in place", ["--in-place"]), ("copying", [])]]
+                  for way, options in ways.items()]
     # A link's ring holds 1,300 frames of 1514 B, and 230 of 9000 B.
     for link in tuned_links((1024, 256), 2048 if size <= 2048 else 9216):
         depth = f"--depth={link.depth}"

@@ -42,7 +42,8 @@ def link(directory: Path, number: int, lines: int | None = None) -> str:
 
 
 def vecnet(build: Path = rig.BUILD, *options: object, lines: int | None = None,
-           keys: Sequence[str] = ("",), more: Callable[[Path], Sequence[str]] = lambda _: ()) -> Switch:
+           keys: Sequence[str] = ("",),
+           more: Callable[[Path], Sequence[str]] = lambda _: ()) -> Switch:
     """The ports take the keys in turn. "more" gives links that no container has."""
     def start(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
               ports: int) -> Attachment:
@@ -54,8 +55,8 @@ def vecnet(build: Path = rig.BUILD, *options: object, lines: int | None = None,
             *rig.on_build(build, "l2fwd"), "--conf", conf,
             "--cpus", at.tx_cpu, "-T", 0, *(options or ["--mode", "switch"])])(stack, directory)
         rig.wait_for(lambda: "ready\n" in process.log.read_text(), "the switch", 120)
-        return Attachment(process, [f"net_vecring{number},dir={directory},domain=bench,link=p{number}"
-                                    for number in range(ports)], links)
+        return Attachment(process, [f"net_vecring{each},dir={directory},domain=bench,link=p{each}"
+                                    for each in range(ports)], links)
 
     return start
 
@@ -107,7 +108,8 @@ def testpmd_memif(depth: int, zero_copy: bool) -> Switch:
     return start
 
 
-def variants(name: str, make: Callable[[int, bool], Switch], choices: tuple[str, str]) -> dict[str, Switch]:
+def variants(name: str, make: Callable[[int, bool], Switch],
+             choices: tuple[str, str]) -> dict[str, Switch]:
     return {f"{name}, {choice}, {depth}": make(depth, bool(index))
             for depth in DEPTHS for index, choice in enumerate(choices)}
 

@@ -28,7 +28,6 @@
 extern struct options {
 	unsigned int size; /* 0 for IMIX */
 	unsigned int hosts, burst, depth, vlan;
-	unsigned int kpps; /* of all ports together, or 0 for no limit */
 	int send_only, receive_only;
 	int write_all, read_all; /* or only each frame's first line */
 	int in_place;            /* on a link, build frames in the ring */

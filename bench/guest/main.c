@@ -3,8 +3,9 @@
 /*
  * Usage: guest EAL-OPTIONS -- [OPTIONS] [LINK]...
  *
- * With no links, its ports are the EAL's. The telemetry command /bench/frames has its counts, and
- * /bench/latency the median since it was last asked.
+ * With no links, its ports are the EAL's. The telemetry command /bench/frames has its counts.
+ * /bench/pace,KPPS holds all its ports together to that rate, or to none for 0. Paced frames are
+ * timed, and /bench/latency has the median since it was last asked.
  */
 #include "guest.h"
 
@@ -24,7 +25,7 @@
 
 struct options options = {.size = 64, .hosts = 1, .burst = 256, .depth = 1024};
 
-static _Atomic uint64_t received, offered, sent;
+static _Atomic uint64_t received, offered, sent, kpps;
 
 static int
 tell_frames(const char *command __rte_unused, const char *parameter __rte_unused,
@@ -45,18 +46,24 @@ tell_latency(const char *command __rte_unused, const char *parameter __rte_unuse
 		dict, "ns", take_median_latency() * 1000 / (rte_get_tsc_hz() / 1000000));
 }
 
+static int
+set_pace(const char *command __rte_unused, const char *parameter, struct rte_tel_data *dict)
+{
+	kpps = strtoul(parameter ?: "0", NULL, 10);
+	return rte_tel_data_start_dict(dict);
+}
+
 static void
 parse_options(int argc, char **argv)
 {
-	static unsigned int *const numbers[] = {&options.size,  &options.hosts, &options.burst,
-						&options.depth, &options.vlan,  &options.kpps};
+	static unsigned int *const numbers[] = {&options.size, &options.hosts, &options.burst,
+						&options.depth, &options.vlan};
 	static const struct option table[] = {
 		{"size", required_argument, NULL, 0},
 		{"hosts", required_argument, NULL, 0},
 		{"burst", required_argument, NULL, 0},
 		{"depth", required_argument, NULL, 0},
 		{"vlan", required_argument, NULL, 0},
-		{"kpps", required_argument, NULL, 0},
 		{"send-only", no_argument, &options.send_only, 1},
 		{"receive-only", no_argument, &options.receive_only, 1},
 		{"write-all", no_argument, &options.write_all, 1},
@@ -82,9 +89,8 @@ parse_options(int argc, char **argv)
 static unsigned int
 frames_due(uint64_t *next, uint64_t now, double gap)
 {
-	const uint64_t due =
-		RTE_MIN((uint64_t)((double)(int64_t)RTE_MAX((int64_t)(now - *next), 0) / gap),
-			options.burst);
+	const double owed = now > *next ? (double)(now - *next) / gap : 0;
+	const unsigned int due = owed < options.burst ? (unsigned int)owed : options.burst;
 
 	*next = due == options.burst ? now : *next + (uint64_t)((double)due * gap);
 	return due;
@@ -125,14 +131,15 @@ static __rte_noreturn void
 run(struct port *ports, unsigned int count)
 {
 	const unsigned int busy = count - 2 * options.probe;
-	const double gap = options.kpps ? (double)rte_get_tsc_hz() * busy / options.kpps / 1e3 : 0;
+	const double cycles = (double)rte_get_tsc_hz() * busy / 1e3;
 
 	for (uint64_t next = 0;;) {
-		const uint64_t now = rte_rdtsc();
-		const unsigned int due = options.kpps ? frames_due(&next, now, gap) : options.burst;
+		const uint64_t now = rte_rdtsc(), pace = kpps;
+		const unsigned int due =
+			pace ? frames_due(&next, now, cycles / (double)pace) : options.burst;
 
 		for (unsigned int i = 0; i < busy; i++)
-			serve(&ports[i], due, options.kpps ? now : 0);
+			serve(&ports[i], due, pace ? now : 0);
 		if (options.probe)
 			probe(ports + busy, now);
 	}
@@ -164,5 +171,6 @@ main(int argc, char **argv)
 				   "Frames received, offered and sent.");
 	rte_telemetry_register_cmd("/bench/latency", tell_latency,
 				   "The median, since it was last asked.");
+	rte_telemetry_register_cmd("/bench/pace", set_pace, "Parameters: kpps, or 0 for no limit.");
 	run(ports, count);
 }

@@ -27,7 +27,8 @@ class Link:
     def receive(self, most=math.inf):
         """All that has come, unless that is more."""
         found, frames = (Frame * 256)(), []
-        while count := self.library.vecring_receive(self.handle, found, min(len(found), most - len(frames))):
+        while count := self.library.vecring_receive(
+                self.handle, found, min(len(found), most - len(frames))):
             frames += [ctypes.string_at(frame.data, frame.len) for frame in found[:count]]
         return frames
 

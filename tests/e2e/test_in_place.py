@@ -40,7 +40,8 @@ def test_every_length_leaves_whole_in_both_forms_and_padded_with_zeros(lab, isa,
     switch = lab.start("l2fwd", "--mode", "switch", *(
         word for number, each in enumerate(keys)
         for word in ("-i", Switch.spec(number, f"{each},isa={isa},store={store}"))),
-        "-i", "net_pcap0,tx_pcap=access.pcap,vlan=10", "-i", "net_pcap1,tx_pcap=trunk.pcap,trunk=10")
+        "-i", "net_pcap0,tx_pcap=access.pcap,vlan=10",
+        "-i", "net_pcap1,tx_pcap=trunk.pcap,trunk=10")
     untagged, tagged = ([numbered(length, *form) for length in LENGTHS] for form in [(), (10,)])
     with connect(lab, 0) as sender, connect(lab, 1) as access, connect(lab, 2) as trunk:
         for number in range(3):
@@ -49,10 +50,12 @@ def test_every_length_leaves_whole_in_both_forms_and_padded_with_zeros(lab, isa,
         sent = tagged if tags else untagged
         for first in range(0, len(sent), 4):
             group = sent[first:first + 4]
-            sender.write_group([each + b"\xee" * (-len(each) % 64) for each in group], list(map(len, group)))
+            sender.write_group([each + b"\xee" * (-len(each) % 64) for each in group],
+                               list(map(len, group)))
         sender.publish()
         for peer, wanted in [(access, untagged), (trunk, tagged)]:
-            assert peer.read_frames(len(wanted)) == [(each, bytes(-len(each) % 64)) for each in wanted]
+            assert peer.read_frames(len(wanted)) == [
+                (each, bytes(-len(each) % 64)) for each in wanted]
         ports = switch.stop()["ports"]
     assert read_pcap(lab.path / "access.pcap") == untagged
     assert read_pcap(lab.path / "trunk.pcap") == tagged
@@ -63,8 +66,9 @@ def test_every_length_leaves_whole_in_both_forms_and_padded_with_zeros(lab, isa,
 def test_a_run_of_like_frames_is_counted_frame_by_frame(lab):
     switch = lab.start("l2fwd", "--mode", "switch", "-i", Switch.spec(0, "trunk=10,max-macs=1"),
                        "-i", Switch.spec(1, f"vlan=10,static={text(9)}"))
-    runs = [(frame(1, 9, 10), 7), (frame(1, 9, 10)[:17], 2), (frame(2, 9, 10), 5), (frame(1, 9, 20), 3),
-            (frame(1, 8, 10), 6), (frame(BROADCAST, 9, 10), 4), (frame(1, 1, 10), 9)]
+    runs = [(frame(1, 9, 10), 7), (frame(1, 9, 10)[:17], 2), (frame(2, 9, 10), 5),
+            (frame(1, 9, 20), 3), (frame(1, 8, 10), 6), (frame(BROADCAST, 9, 10), 4),
+            (frame(1, 1, 10), 9)]
     with connect(lab, 0) as sender:
         receiver = lab.end("vecring:t/p1")
         switch.wait_for_link(1)
@@ -72,7 +76,8 @@ def test_a_run_of_like_frames_is_counted_frame_by_frame(lab):
         wait_for(lambda: decided(switch.port()) == 36, "them all")
         port = switch.stop()["ports"][0]
     assert receiver.receive() == [frame(1, 9)] * 7 + [frame(2, 9)] * 5 + [frame(1, 8)] * 6
-    assert port["switch"] == {"forwarded": 12, "flooded": 6, "learned": 1, "moved": 0, "not_learned": 5}
+    assert port["switch"] == {
+        "forwarded": 12, "flooded": 6, "learned": 1, "moved": 0, "not_learned": 5}
     assert drops(port) == {"switch_malformed": 6, "switch_vlan": 3, "switch_no_output": 9}
 
 
@@ -93,7 +98,8 @@ def test_a_peer_that_rewrites_its_frames_gets_none_past_a_check(lab, keys, tags,
     switch = lab.start("l2fwd", "--mode", "switch", "--busy-poll", *(
         word for number, each in enumerate(
             [f"{keys},check-source,static={text(1)}@10", "vlan=10", "trunk=10,20", "vlan=20"])
-        for word in ("-i", Switch.spec(number, each))), "-i", "net_pcap0,tx_pcap=out.pcap,trunk=10,20")
+        for word in ("-i", Switch.spec(number, each))),
+        "-i", "net_pcap0,tx_pcap=out.pcap,trunk=10,20")
     ends = [lab.end(f"vecring:t/p{number}") for number in (1, 2, 3)]
     (honest, count), (forged_source, _), (forged_tag, _) = (
         ring_image(1, *tags), ring_image(2, *tags), ring_image(1, *forged_tags))
@@ -103,7 +109,7 @@ def test_a_peer_that_rewrites_its_frames_gets_none_past_a_check(lab, keys, tags,
             switch.wait_for_link(number)
         for lap in range(1, 3001):
             # Each lap starts with another image, so that each is judged even on one CPU.
-            images = [honest, forged_source, honest, forged_tag][lap % 4:] + [honest, forged_source, forged_tag]
+            images = ([honest, forged_source, honest, forged_tag] * 2)[lap % 4:][:4]
             peer.ring[:] = images[0]
             control[0] = lap * count << 32 | lap * 64
             while peer.their_cursor(CONSUMER)[0] != lap * 64:
@@ -135,17 +141,18 @@ def copies_outside_rings(process, marker):
 
 MARKER = b"".join(b"%d," % number for number in range(30))  # too long for a register
 MARKED = frame(1, payload=bytes(200) + MARKER, size=400)
+LINKS = ["-i", Switch.spec(0), "-i", Switch.spec(1)]
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("arguments, copies", [
-    (["l2fwd", "--mode", "switch", "-i", Switch.spec(0, "vlan=5"), "-i", Switch.spec(1)], 0),
-    (["l2fwd", "--mode", "switch", "--mirror", "vecring:t/m,master", "-i", Switch.spec(0), "-i", Switch.spec(1)], 0),
-    (["l2fwd", "-i", Switch.spec(0), "-i", Switch.spec(1), "--mac-updating"], 0),
+    (["l2fwd", "--mode", "switch", *LINKS, "--port-options", "0,vlan=5"], 0),
+    (["l2fwd", "--mode", "switch", *LINKS, "--mirror", "vecring:t/m,master"], 0),
+    (["l2fwd", *LINKS, "--mac-updating"], 0),
     (["l2fwd", *EAL, "-d", "librte_net_vecring.so", *(
         f"--vdev=net_vecring{n},domain=t,link=p{n},master=true" for n in (0, 1)), "--"], 0),
-    (["l2fwd", "--mode", "switch", "-i", Switch.spec(0), "-i", Switch.spec(1), "-i", "net_null0,no-rx=1"], 1),
-    (["capture", "-i", Switch.spec(0), "-i", Switch.spec(1), "-w", "/dev/null", "ether broadcast"], 1),
+    (["l2fwd", "--mode", "switch", *LINKS, "-i", "net_null0,no-rx=1"], 1),
+    (["capture", *LINKS, "-w", "/dev/null", "ether broadcast"], 1),
 ], ids=["switch", "idle mirror", "pair", "--vdev", "to a device", "capture"])
 def test_a_frame_is_copied_once(lab, arguments, copies):
     """A second copy would stay in the process's memory."""
@@ -163,7 +170,8 @@ def test_a_frame_is_copied_once(lab, arguments, copies):
 
 
 def test_a_flood_that_waits_for_many_links_keeps_its_order_and_its_buffers(lab):
-    switch = Switch(lab, ["vlan=7", *["vlan=7,lines=64", "lines=64"] * 60], "--push-back", 60, "--burst", 512)
+    switch = Switch(lab, ["vlan=7", *["vlan=7,lines=64", "lines=64"] * 60],
+                    "--push-back", 60, "--burst", 512)
     sent = [frame(1, payload=b"%d" % number) for number in range(600)]
     received = {number: [] for number in range(1, 121)}
 
@@ -192,7 +200,7 @@ def test_the_longest_frames_wait_in_chains_and_one_that_a_tag_would_overflow_is_
 
 @pytest.mark.parametrize("mode", ["pair", "switch"])
 def test_a_sender_that_breaks_while_its_frames_wait_is_replaced(lab, mode):
-    process = lab.start("l2fwd", "--mode", mode, "--push-back", 3600, "-i", Switch.spec(0), "-i", Switch.spec(1))
+    process = lab.start("l2fwd", "--mode", mode, "--push-back", 3600, *LINKS)
     with connect(lab, 0) as peer:
         send_as_one_burst(peer, [frame(1)] * 8)
         wait_for(lambda: process.port()["rx_packets"] == 8, "the frames to wait")
