@@ -115,9 +115,8 @@ def sustained(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
     samplers: driver.Samplers = {
         OURS: lambda: run(capture(at, size, path, cpus), RECORD_OVERHEAD + -size % 4),
         TESTPMD: lambda: run(testpmd(at, size, path), PCAP_OVERHEAD)}
-    return driver.compare(
-        f"{size} B to disk through sync, Mpps", lambda *_: samplers, at, seconds * 15,
-        [driver.Ratio("times as fast as testpmd", OURS, [TESTPMD], by_turn=True)], True)
+    return driver.alternate(f"{size} B to disk through sync, Mpps", samplers, [
+        driver.Ratio("times as fast as testpmd", OURS, [TESTPMD], by_turn=True)])
 
 
 def from_a_link(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]:
@@ -133,8 +132,9 @@ def from_a_link(at: driver.Setting, seconds: float, size: int) -> dict[str, Any]
             process = driver.launcher([
                 *rig.on_build(build, "capture"), "-i", link + ",master", "-w", "/dev/null", "-T", 0,
                 "--cpus", at.tx_cpu])(stack, directory / build.name)
-            sender = driver.launcher([rig.GUEST, *switches.eal(at.rx_cpu), "--", "--send-only",
-                                      f"--size={size}", link])(stack, directory / build.name / "to")
+            sender = driver.launcher([
+                rig.GUEST, *switches.eal(at.rx_cpu), "--", "--send-only", f"--size={size}",
+                link])(stack, directory / build.name / "sender")
             warm_up(process, size)
             sender.pause()
             process.pause()

@@ -17,6 +17,8 @@ from switches import Attachment, Switch
 
 OURS, RELEASED, DRIVER = "vecnet", "the last release", "vecnet, containers on DPDK"
 CIRCULATING = 8  # bursts each way
+LEAST_REFUSED = 0.02
+GUEST_BURST = 256  # no less than any switch's
 IDLE_LINKS = 1000
 SMALL_LINES = 4096
 
@@ -28,7 +30,7 @@ def guest(*options: object) -> Container:
               ports: Attachment) -> rig.Process:
         return driver.launcher([
             rig.GUEST, *switches.eal(at.rx_cpu, () if ports.links else ports.devices), "--",
-            f"--burst={switches.BURST}", f"--depth={ports.depth}", *options,
+            f"--burst={GUEST_BURST}", f"--depth={ports.depth}", *options,
             *ports.links])(stack, directory)
 
     return start
@@ -63,6 +65,7 @@ class Joined:
         directory.mkdir()
         attachment = switch(stack, directory / "switch", at, ports)
         self.switch = attachment.switch
+        self.refused: list[float] = []  # the share of its offers, in each sample of a guest
         self.container = container(stack, directory / "container", at, attachment)
         rig.wait_for(lambda: self.received() > 10000 * ports, f"traffic in {directory}", 60)
         self.pause()
@@ -80,8 +83,13 @@ class Joined:
 
     def rate(self) -> float:
         self.resume()
+        before = self.container.ask("/bench/frames")
         rate = rig.rate_of(self.received)
+        after = self.container.ask("/bench/frames")
         self.pause()
+        if before:
+            sent, offered = (after[key] - before[key] for key in ("sent", "offered"))
+            self.refused.append(1 - sent / max(offered, 1))
         return rate
 
     def latency(self, seconds: float = rig.SAMPLE) -> float:
@@ -110,13 +118,23 @@ class Joined:
 def race(title: str, field: Mapping[str, Switch], container: Container, at: driver.Setting,
          seconds: float, ports: int = 2) -> dict[str, Any]:
     def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
-        return {name: Joined(stack, directory / str(number), at, switch, container, ports).rate
-                for number, (name, switch) in enumerate(field.items())}
+        for number, (name, switch) in enumerate(field.items()):
+            runs[name].append(Joined(stack, directory / str(number), at, switch, container, ports))
+        return {name: each[-1].rate for name, each in runs.items()}
 
-    return driver.compare(f"{title}, Mpps", start, at, seconds, [
+    runs: dict[str, list[Joined]] = {name: [] for name in field}
+    result = driver.compare(f"{title}, Mpps", start, at, seconds, [
         driver.Ratio(f"times as fast as {peer}", OURS,
                      [name for name in field if name.startswith(peer)])
         for peer in (RELEASED, "OVS-DPDK", "VPP", "testpmd")])
+    # A switch that is the limit leaves its containers with full rings.
+    full = {name: statistics.mean(share > LEAST_REFUSED for share in shares)
+            for name, each in runs.items()
+            if (shares := [share for run in each for share in run.refused])}
+    if full:
+        print("samples in which the switch was the limit: "
+              + "; ".join(f"{name} {share:.0%}" for name, share in full.items()))
+    return {**result, f"{title}, share of samples limited by the switch": full}
 
 
 def both_builds(*options: object, keys: Sequence[str] = ("",)) -> dict[str, Switch]:
@@ -170,7 +188,7 @@ def idle(at: driver.Setting, seconds: float) -> dict[str, Any]:
     result = driver.compare(f"64 B and {IDLE_LINKS:,} idle links, Mpps", start, at, seconds, [
         driver.Ratio("share kept", "beside them", ["alone"], by_turn=True)])
     print(f"a frame from an idle link takes {statistics.median(waits):.0f} µs at the median")
-    return {**result, "idle_link_latency_us": statistics.median(waits)}
+    return {**result, "an idle link's frame": {"median_us": statistics.median(waits)}}
 
 
 def latency(at: driver.Setting, seconds: float) -> dict[str, Any]:

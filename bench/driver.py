@@ -9,7 +9,7 @@ import signal
 import statistics
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
@@ -98,6 +98,18 @@ def compare(title: str, start: Callable[[contextlib.ExitStack, Path], Samplers],
     return {title: result}
 
 
+def alternate(title: str, samplers: Samplers, ratios: Sequence[Ratio]) -> dict[str, Any]:
+    """For runs on one CPU that are too long to be samples: each gets just enough turns."""
+    samples = placement.Samples()
+    for number in range(placement.MIN_SAMPLES):
+        rig.progress(f"{title}: round {number + 1} of {placement.MIN_SAMPLES}")
+        for name, sample in samplers.items():
+            samples.values["near"].setdefault(name, []).append(sample())
+    result = {"one CPU": summarise(samples, list(samplers), ratios)["near"]}
+    print_result(title, result)
+    return {title: result}
+
+
 def launcher(command: Sequence[object]) -> Launcher:
     return lambda stack, directory: stack.enter_context(
         contextlib.closing(rig.Process(command, directory)))
@@ -137,6 +149,7 @@ class Benchmark:
     packages: str = "dpdk-dev"
     other_tests: str = ""  # for --help, those that "accepts" lets through
     accepts: Callable[[str], bool] = lambda _: False
+    more_hugepages: Mapping[str, int] = field(default_factory=dict)  # by test
 
 
 def parse_options(benchmark: Benchmark) -> argparse.Namespace:
@@ -161,6 +174,7 @@ def parse_options(benchmark: Benchmark) -> argparse.Namespace:
 
 def main(benchmark: Benchmark) -> None:
     options = parse_options(benchmark)
+    pages = max(benchmark.more_hugepages.get(test, benchmark.hugepages) for test in options.tests)
     # Unwind on SIGTERM too, so that no paused process or hugepage is left behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
@@ -168,7 +182,7 @@ def main(benchmark: Benchmark) -> None:
         report: dict[str, Any] = {"machine": rig.machine(), "tests": {}}
         print(", ".join(f"{key} {value}" for key, value in report["machine"].items()))
         with tempfile.TemporaryDirectory(prefix="vecnet-") as scratch, \
-                rig.hugepages(benchmark.hugepages, Path(scratch)):
+                rig.hugepages(pages, Path(scratch)):
             at = Setting(options.cpus[0], options.cpus[1], Path(scratch))
             for test in dict.fromkeys(options.tests):
                 report["tests"][test] = benchmark.run(test, at, options.seconds)
