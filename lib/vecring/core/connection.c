@@ -273,8 +273,8 @@ vecring_connection_abandon(struct vecring_connection *connection)
 		if (!vecring_cursors_valid(ring, head, ring->own))
 			head = ring->peer;
 		frames += head.frames - ring->own.frames;
-		/* We count these, so the sender must not count them again as unread. */
-		ring->own = ring->peer = head;
+		/* We count these, so the sender must not. Freed lines would only be refilled. */
+		ring->own.frames = head.frames;
 		vecring_ring_publish(ring);
 	}
 	return frames;
