@@ -263,8 +263,7 @@ end_burst(struct record_task *self)
 	self->triggered = false;
 }
 
-/* Frames cannot wait in their ring, so those that are left go into mbufs. Returns false if the pool
- * is dry. */
+/* Frames may not wait in their ring, so the rest go into mbufs. Returns false for want of those. */
 static __rte_noinline bool
 spill(struct record_task *self)
 {

@@ -110,8 +110,7 @@ validate_switch(struct options *options, struct vn_settings *settings)
 	if (options->push_back == UNSET)
 		options->push_back = 0;
 	options->fdb_size = options->fdb_size ?: 1 << 18;
-	/* A longer burst of mbufs crowds the table out of the cache. Frames in place take less
-	 * room. */
+	/* A longer burst of mbufs would crowd the table out of the cache. */
 	options->mbuf_burst = settings->burst ?: 64;
 	/* --port-options may yet add what a port's keys lack. */
 	for (unsigned int i = 0; options->port_options.count == 0 && i < settings->ports.count; i++)

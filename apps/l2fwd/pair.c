@@ -128,8 +128,7 @@ note_progress(struct pair_task *pair)
 	pair->task.wake_at = VN_NEVER;
 }
 
-/* From ring to ring. Returns whether any frame came. The transmit buffer has those that are left.
- */
+/* As receive(), but it sends what it can from ring to ring, and buffers only the rest. */
 static bool
 pass_in_place(struct pair_task *pair)
 {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Frames that were read in place go into mbufs when they must wait, or their output takes no
- * others. */
+/* Frames in place go into mbufs when they must wait, or their output takes nothing else. */
 #ifndef L2FWD_SPILL_H
 #define L2FWD_SPILL_H
 

@@ -7,6 +7,8 @@
 #include <rte_ip.h>
 #include <rte_udp.h>
 
+#define WIDEST __attribute__((target_clones("avx2", "default")))
+
 typedef uint64_t __attribute__((vector_size(LINE / 2), aligned(1), may_alias)) half_line;
 
 static const uint16_t imix[] = {60, 590, 60, 60, 590, 60, 1514, 60, 590, 60, 60, 590};
@@ -70,20 +72,20 @@ make_frames(struct port *port, unsigned int number)
 }
 
 /* These two go in whole lines, as far as any port's buffers allow. No two frames are alike. */
-__attribute__((target_clones("avx2", "default"))) void
-write_payload(uint8_t *frame, uint32_t len)
+static WIDEST void
+fill(uint8_t *frame, uint32_t len)
 {
 	static uint64_t serial;
-	const half_line fill = (half_line){0} + ++serial;
+	const half_line value = (half_line){0} + ++serial;
 
 	for (size_t i = LINE; i < len; i += LINE) {
-		*(half_line *)(frame + i) = fill;
-		*(half_line *)(frame + i + LINE / 2) = fill;
+		*(half_line *)(frame + i) = value;
+		*(half_line *)(frame + i + LINE / 2) = value;
 	}
 }
 
-__attribute__((target_clones("avx2", "default"))) void
-read_payload(const uint8_t *frame, uint32_t len)
+static WIDEST void
+sum_up(const uint8_t *frame, uint32_t len)
 {
 	static volatile half_line result;
 	half_line sum = {0};
@@ -92,6 +94,18 @@ read_payload(const uint8_t *frame, uint32_t len)
 		sum += *(const half_line *)(frame + i) ^ *(const half_line *)(frame + i + LINE / 2);
 	result = sum;
 	(void)result;
+}
+
+void
+write_payload(uint8_t *frame, uint32_t len)
+{
+	fill(frame, len);
+}
+
+void
+read_payload(const uint8_t *frame, uint32_t len)
+{
+	sum_up(frame, len);
 }
 
 void

@@ -71,8 +71,7 @@ vn_mbufs_free(struct rte_mbuf **mbufs, unsigned int count)
 		rte_pktmbuf_free_bulk(mbufs, count);
 }
 
-/* Copy bytes to the end of a single mbuf. Returns false if it needs a chain and the pool is empty.
- */
+/* Add bytes to an unchained mbuf. Returns false if it needs a chain and the pool is empty. */
 static inline bool
 vn_mbuf_append(struct rte_mbuf *head, const uint8_t *bytes, uint32_t len)
 {

@@ -57,8 +57,7 @@ struct vn_task {
 	uint64_t wake_at; /* ends any wait; VN_NEVER unless the task sets it */
 	unsigned int worker;
 
-	/* For vn_task_move(), while no worker has it: get ready for this one, or refuse. May be
-	 * NULL. */
+	/* NULL, or called while no worker has it: get ready for this worker, or refuse. */
 	bool (*may_move)(struct vn_task *task, unsigned int worker);
 
 	enum vn_task_state state;

@@ -230,10 +230,10 @@ class Lab:
     def run(self, app, *arguments, **options):
         return self.launch(app, *arguments, **options).finish()
 
-    def end(self, name):
-        """This process's own end of a link, once it is up."""
+    def end(self, name, up=True):
+        """This process's own end of a link, by default once it is up."""
         self.ends.append(Link(LIBVECRING, f"{name},dir={self.links}"))
-        wait_for(self.ends[-1].is_up, f"{name} to come up")
+        wait_for(lambda: not up or self.ends[-1].is_up(), f"{name} to come up")
         return self.ends[-1]
 
     def launch_testpmd(self, devices, *arguments):

@@ -198,6 +198,16 @@ def test_the_longest_frames_wait_in_chains_and_one_that_a_tag_would_overflow_is_
     assert drops(switch.process.stop()["ports"][1]) == {"tx_oversize": 2}
 
 
+def test_a_reader_that_leaves_counts_its_frames_and_frees_no_room_for_more(lab):
+    """A sender would fill that room before it saw the hang-up, and those frames would be lost."""
+    reader = lab.end("vecring:t/p0,master", up=False)
+    with connect(lab, 0) as peer:
+        send_as_one_burst(peer, [frame(1)] * 8)
+        wait_for(reader.is_up, "the link")
+        reader.close()
+        assert peer.their_cursor(CONSUMER) == (0, 8)
+
+
 @pytest.mark.parametrize("mode", ["pair", "switch"])
 def test_a_sender_that_breaks_while_its_frames_wait_is_replaced(lab, mode):
     process = lab.start("l2fwd", "--mode", mode, "--push-back", 3600, *LINKS)

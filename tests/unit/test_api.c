@@ -100,11 +100,13 @@ build_all(void *link)
 	for (uint32_t number = 0; number < TOTAL;) {
 		struct vecring_buffer buffers[9];
 		const bool exact = random_below(&seed, 2);
-		const uint32_t wanted = TOTAL - number < LENGTH(buffers) ? TOTAL - number : LENGTH(buffers);
+		const uint32_t wanted =
+			TOTAL - number < LENGTH(buffers) ? TOTAL - number : LENGTH(buffers);
 		uint32_t count, built = 0;
 
 		for (uint32_t i = 0; i < wanted; i++)
-			buffers[i].len = exact || frame_len(number + i) > 400 ? frame_len(number + i) : 400;
+			buffers[i].len =
+				exact || frame_len(number + i) > 400 ? frame_len(number + i) : 400;
 		count = vecring_reserve(link, buffers, wanted);
 		if (count == 0)
 			sleep_on(link, VECRING_SEND);
@@ -114,7 +116,10 @@ build_all(void *link)
 
 			assert_int_equal((uintptr_t)buffers[i].data % 64, 0);
 			memset(buffers[i].data, 0xee, buffers[i].len);
-			buffers[i].len = len > buffers[i].len || (!exact && random_below(&seed, 8) == 0) ? 0 : len;
+			buffers[i].len =
+				len > buffers[i].len || (!exact && random_below(&seed, 8) == 0)
+					? 0
+					: len;
 			for (uint32_t at = 0; at < buffers[i].len; at++)
 				((uint8_t *)buffers[i].data)[at] = frame_byte(number + built, at);
 			built += buffers[i].len > 0;
@@ -131,20 +136,23 @@ check_frame(struct vecring_frame frame, uint32_t number)
 {
 	assert_int_equal(frame.len, frame_len(number));
 	for (uint32_t at = 0; at < frame.len || at % 64 != 0; at++)
-		if (((const uint8_t *)frame.data)[at] != (at < frame.len ? frame_byte(number, at) : 0))
+		if (((const uint8_t *)frame.data)[at] !=
+		    (at < frame.len ? frame_byte(number, at) : 0))
 			fail_msg("frame %u differs at %u", number, at);
 }
 
 static void
 frames_cross_with_both_ends_sleeping(void **state)
 {
-	static const char *const settings[] = {"lines=2048,store=stream", "lines=2048,isa=sse", "lines=2048,store=cached"};
+	static const char *const settings[] = {"lines=2048,store=stream", "lines=2048,isa=sse",
+					       "lines=2048,store=cached"};
 
 	for (size_t i = 0; i < 2 * LENGTH(settings); i++) {
 		struct vecring *sender = open_end(settings[i / 2]), *receiver = open_end("master");
 		pthread_t thread;
 
-		assert_int_equal(pthread_create(&thread, NULL, i % 2 ? build_all : send_all, sender), 0);
+		assert_int_equal(
+			pthread_create(&thread, NULL, i % 2 ? build_all : send_all, sender), 0);
 		for (uint32_t number = 0; number < TOTAL;) {
 			struct vecring_frame frames[7];
 			unsigned int count;
@@ -220,6 +228,33 @@ reserved_buffers_outlive_their_reader(void **state)
 }
 
 static void
+a_commit_keeps_to_what_was_reserved(void **state)
+{
+	struct vecring *master = open_end("master,store=cached"), *client = open_end("");
+	struct vecring_buffer buffers[8] = {[6] = {&buffers, 60}, [7] = {&buffers, 60}}, swapped;
+
+	send_one(master, "to start the link");
+	receive_one(client);
+	for (int i = 0; i < 6; i++)
+		buffers[i].len = 60;
+	assert_int_equal(vecring_reserve(master, buffers, 6), 6);
+	for (int i = 0; i < 6; i++)
+		snprintf(buffers[i].data, 60, "%d", i);
+	buffers[5].len = 65;
+	swapped = buffers[1];
+	buffers[1] = buffers[2];
+	buffers[2] = swapped;
+	buffers[0].len = 200;
+	assert_int_equal(vecring_commit(master, buffers, LENGTH(buffers)), 3);
+	assert_int_equal(vecring_counter(master, VECRING_SEND_BAD_LENGTH), 3);
+	assert_string_equal(receive_one(client), "1");
+	assert_string_equal(receive_one(client), "3");
+	assert_string_equal(receive_one(client), "4");
+	vecring_close(master);
+	vecring_close(client);
+}
+
+static void
 an_idle_descriptor_is_quiet_and_bad_lengths_are_counted(void **state)
 {
 	struct vecring *master = open_end("master,lines=64"), *client = open_end("");
@@ -264,6 +299,7 @@ main(void)
 		cmocka_unit_test(frames_cross_with_both_ends_sleeping),
 		cmocka_unit_test(held_frames_outlive_their_sender_and_the_link_heals),
 		cmocka_unit_test(reserved_buffers_outlive_their_reader),
+		cmocka_unit_test(a_commit_keeps_to_what_was_reserved),
 		cmocka_unit_test(an_idle_descriptor_is_quiet_and_bad_lengths_are_counted),
 		cmocka_unit_test(opening_fails_with_a_reason),
 	};

@@ -29,8 +29,7 @@ find_outputs(const struct switch_task *self, const struct port_set *set, struct 
 	outputs->count = count;
 }
 
-/* Put the run's other form in "result", which may be its own array. Returns how many could be made.
- */
+/* Make the run's other form, as a copy if the first is still needed. Returns how many it made. */
 static inline unsigned int
 toggle_tags(const struct switch_task *self, const struct run *run, union vn_packet *result,
 	    bool copy)
@@ -100,8 +99,7 @@ send_to(const struct switch_task *self, const struct run *run, uint16_t output)
 	return true;
 }
 
-/* Only if some outputs want a tag and others none is there a second form. Returns false if there
- * are none. */
+/* Returns false if there are no outputs. */
 static __rte_noinline bool
 flood(const struct switch_task *self, const struct run *run)
 {
@@ -124,8 +122,7 @@ flood(const struct switch_task *self, const struct run *run)
 	return same.count + other.count > 0;
 }
 
-/* LACP, LLDP and the like are for the neighbour alone. STP passes, so that others can see a loop.
- */
+/* LACP, LLDP and the like are for the neighbour alone. STP passes, so that loops are seen. */
 static bool
 is_link_local(const uint8_t *destination)
 {

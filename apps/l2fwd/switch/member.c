@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Queue q of the port with id p is worker (p + q)'s, in both directions. A link's receive queues
- * may move later. */
+/* Queue q of the port with id p is worker (p + q)'s. A link's receive queues may move later. */
 #include "member.h"
 
 #include <jansson.h>

@@ -153,7 +153,7 @@ drop_oversize_frames(struct vn_tx_buffer *buffer, struct vn_queue *txq)
 {
 	uint16_t kept = 0;
 
-	for (uint16_t i = 0; i < buffer->count; i++)
+	for (uint32_t i = 0; i < buffer->count; i++)
 		if (vn_fits(txq, buffer->frames[i]->head, buffer->frames[i]->len))
 			buffer->frames[kept++] = buffer->frames[i];
 	vn_count_drops(txq, vn_tx_oversize, buffer->count - kept);
@@ -180,8 +180,7 @@ write_buffer(const struct vswitch *sw, struct output *output, struct vn_tx_buffe
 	return true;
 }
 
-/* As spill(), but a frame is copied only once for all outputs. "copies" is by frame, and has a
- * reference. */
+/* As spill(), but all outputs share one copy of a frame, which "copies" holds meanwhile. */
 static void
 spill_shared(const struct switch_task *self, struct vn_tx_buffer *buffer, struct vn_queue *txq,
 	     struct rte_mbuf **copies)

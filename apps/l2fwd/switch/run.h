@@ -22,8 +22,7 @@ run_drop(struct switch_task *self, const struct run *run, vn_counter_t reason)
 			self->batch->in_place);
 }
 
-/* learn.c: for a source that its home bucket does not have on this port. Returns false if it is
- * dropped. */
+/* learn.c: for a source that is not in its home bucket on this port. False means dropped. */
 bool run_learn(struct switch_task *self, const struct run *run);
 
 /* deliver.c: for all but a known host that takes the frames as they are. "entry" may be 0. */

@@ -66,8 +66,7 @@ struct switch_worker {
 		struct vn_queue *txq;
 		uint64_t full_since; /* 0 unless it has refused frames, and taken none since */
 
-		/* For move.c: frames sent as a wait began, and frames read when that last changed.
-		 */
+		/* For move.c: frames sent before a wait, and frames read as of a time. */
 		uint64_t mark, read_at;
 		int64_t read;
 	} outputs[VN_MAX_PORTS];

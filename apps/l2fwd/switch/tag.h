@@ -26,8 +26,7 @@ packet_head_len(union vn_packet packet, bool in_place)
 	return in_place ? packet.frame->len : packet.mbuf->data_len;
 }
 
-/* The same frame in an mbuf that may be rewritten, and has room for a tag; or NULL, if it is freed.
- */
+/* The frame in an mbuf that may be rewritten and has room for a tag. NULL means it is freed. */
 static inline struct rte_mbuf *
 mbuf_unshare(struct rte_mbuf *mbuf)
 {
@@ -47,8 +46,7 @@ put_tag(uint8_t *head, uint16_t vlan)
 	vn_put32(head + TAG_OFFSET, (uint32_t)RTE_ETHER_TYPE_VLAN << 16 | vlan);
 }
 
-/* Remove the tag that it has, or add one. Only the addresses move. It may fail as mbuf_unshare().
- */
+/* Remove its tag, or add one. Only the addresses move. It may fail as mbuf_unshare() does. */
 static inline struct rte_mbuf *
 mbuf_toggle_tag(struct rte_mbuf *mbuf, bool tagged, uint16_t vlan)
 {
@@ -69,8 +67,7 @@ mbuf_toggle_tag(struct rte_mbuf *mbuf, bool tagged, uint16_t vlan)
 	return mbuf;
 }
 
-/* The same in place, where the rest moves as it is copied out. Returns false if it gets too long.
- */
+/* The same in place: the rest moves as it is copied out. Returns false if it gets too long. */
 static inline bool
 frame_toggle_tag(struct vn_frame *frame, bool tagged, uint16_t vlan)
 {

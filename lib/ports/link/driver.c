@@ -58,7 +58,8 @@ pass_wishes(const struct vn_port *port, uint16_t id)
 static void
 set_frame_ops(struct vn_port *port, uint16_t id)
 {
-	const struct vn_frame_ops *ops = rte_pmd_vecring_frame_ops(id);
+	const bool filters = port->follows_interface && !vn_port_policy.promiscuous;
+	const struct vn_frame_ops *ops = filters ? NULL : rte_pmd_vecring_frame_ops(id);
 
 	for (unsigned int i = 0; i < port->rx_queues; i++) {
 		port->rxq[i].frame_ops = ops;

@@ -62,7 +62,7 @@ shut_off_in_child(void)
 	LIST_FOREACH (link, &links, entry) {
 		shut_off(&link->rx);
 		shut_off(&link->tx);
-		link->reader.ring = link->reserved = NULL;
+		link->reader.ring = link->reserved.ring = NULL;
 		link->control = NULL;
 		link->up = false;
 		link->status_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -16,7 +16,7 @@ vecring_send(struct vecring *link, const struct vecring_frame *frames, unsigned 
 {
 	unsigned int taken = link->sender->send(link, frames, count);
 
-	link->reserved = NULL;
+	link->reserved.ring = NULL;
 	if (vecring_likely(taken == count) || !sleeps(&link->tx))
 		return taken;
 	vecring_queue_arm(&link->tx.queue);
@@ -30,18 +30,19 @@ vecring_send(struct vecring *link, const struct vecring_frame *frames, unsigned 
 static unsigned int
 reserve(struct vecring *link, struct vecring_buffer *buffers, unsigned int count)
 {
-	struct vecring_ring *ring = vecring_queue_enter(&link->tx.queue);
-	unsigned int taken = 0;
+	struct vecring_reservation *reserved = &link->reserved;
 
-	if (ring && link->tuner.stream && !link->aside)
-		link->aside = aligned_alloc(VECRING_LINE, (size_t)ring->lines * VECRING_LINE);
-	if (ring)
-		taken = link->sender->reserve(ring, vecring_builds_aside(link) ? link->aside : NULL,
-					      buffers, count);
-	link->reserved = taken > 0 ? ring : NULL;
-	if (taken == 0)
+	*reserved = (struct vecring_reservation){.ring = vecring_queue_enter(&link->tx.queue)};
+	if (reserved->ring && link->tuner.stream && !link->aside)
+		link->aside =
+			aligned_alloc(VECRING_LINE, (size_t)reserved->ring->lines * VECRING_LINE);
+	if (reserved->ring)
+		link->sender->reserve(link, buffers, count);
+	if (reserved->count == 0) {
+		reserved->ring = NULL;
 		vecring_queue_leave(&link->tx.queue);
-	return taken;
+	}
+	return reserved->count;
 }
 
 unsigned int
@@ -61,10 +62,11 @@ vecring_reserve(struct vecring *link, struct vecring_buffer *buffers, unsigned i
 unsigned int
 vecring_commit(struct vecring *link, const struct vecring_buffer *buffers, unsigned int count)
 {
-	if (!link->reserved)
+	if (!link->reserved.ring)
 		return 0;
-	count = link->sender->commit(link, link->reserved, buffers, count);
-	link->reserved = NULL;
+	count = link->sender->commit(link, buffers,
+				     count < link->reserved.count ? count : link->reserved.count);
+	link->reserved.ring = NULL;
 	vecring_queue_leave(&link->tx.queue);
 	return count;
 }

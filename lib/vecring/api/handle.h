@@ -28,8 +28,12 @@ struct vecring {
 	struct vecring_way tx;
 	struct vecring_tuner tuner;
 	const struct vecring_sender *sender;
-	struct vecring_ring *reserved; /* set while the application builds frames for it */
-	uint8_t *aside;                /* as large as the ring; NULL until it is needed */
+	struct vecring_reservation {
+		struct vecring_ring *ring; /* set while the application builds frames for it */
+		const uint8_t *start, *end;
+		unsigned int count;
+	} reserved;
+	uint8_t *aside; /* as large as the ring; NULL until it is needed */
 
 	alignas(128) struct vecring_config config;
 	struct vecring_link_owner owner;
@@ -40,8 +44,7 @@ struct vecring {
 	struct vecring_error status;
 };
 
-/* An application's own stores are cached ones. Where those are the slower, its frames are streamed
- * in after it. */
+/* An application writes with cached stores. Where those are slower, its frames are streamed in. */
 static inline bool
 vecring_builds_aside(const struct vecring *link)
 {
@@ -57,11 +60,10 @@ extern const struct vecring_sender {
 	unsigned int (*send)(struct vecring *link, const struct vecring_frame *frames,
 			     unsigned int count);
 
-	/* These two are for a caller that has entered the queue. */
-	unsigned int (*reserve)(struct vecring_ring *ring, uint8_t *aside,
-				struct vecring_buffer *buffers, unsigned int count);
-	unsigned int (*commit)(struct vecring *link, struct vecring_ring *ring,
-			       const struct vecring_buffer *buffers, unsigned int count);
+	/* These two are for a caller that has entered the queue, and set reserved.ring. */
+	void (*reserve)(struct vecring *link, struct vecring_buffer *buffers, unsigned int count);
+	unsigned int (*commit)(struct vecring *link, const struct vecring_buffer *buffers,
+			       unsigned int count);
 } vecring_sender_sse, vecring_sender_avx2, vecring_sender_avx512;
 
 #endif

@@ -16,8 +16,7 @@ is_short(size_t len)
 	return len - VECRING_MIN_FRAME <= VECRING_LINE - VECRING_MIN_FRAME;
 }
 
-/* Fill a line with 1 to 64 bytes and zeros. Unlike an mbuf, such a buffer may end with its frame.
- */
+/* Fill a line with 1 to 64 bytes and zeros. Unlike an mbuf, the source may end with them. */
 static VECRING_INLINE void
 fill_line(uint8_t *line, const uint8_t *bytes, size_t len)
 {
@@ -123,11 +122,12 @@ send_frames(struct vecring *link, const struct vecring_frame *frames, unsigned i
 }
 
 /* This lays the frames out as a writer would, and writes nothing. */
-static unsigned int
-reserve(struct vecring_ring *ring, uint8_t *aside, struct vecring_buffer *buffers,
-	unsigned int count)
+static void
+reserve(struct vecring *link, struct vecring_buffer *buffers, unsigned int count)
 {
-	uint8_t *const base = aside ?: vecring_ring_position(ring);
+	struct vecring_ring *ring = link->reserved.ring;
+	uint8_t *const base =
+		vecring_builds_aside(link) ? link->aside : vecring_ring_position(ring);
 	struct vecring_writer writer;
 	unsigned int taken;
 
@@ -148,28 +148,38 @@ reserve(struct vecring_ring *ring, uint8_t *aside, struct vecring_buffer *buffer
 		__builtin_prefetch(buffers[taken].data, 1);
 		writer.frames++;
 	}
-	return taken;
+	link->reserved = (struct vecring_reservation){ring, base,
+						      base + (writer.next - writer.start), taken};
+}
+
+/* Buffers must come in their order and keep within their room, or one would overwrite another. */
+static VECRING_INLINE bool
+lies_between(const uint8_t *data, size_t len, const uint8_t *floor, const uint8_t *ceiling)
+{
+	return data >= floor && data < ceiling && len <= (size_t)(ceiling - data);
 }
 
 static VECRING_INLINE bool
 commit_short_group(struct vecring_writer *writer,
-		   const struct vecring_buffer buffers[VECRING_GROUP])
+		   const struct vecring_buffer buffers[VECRING_GROUP], const uint8_t *floor,
+		   const uint8_t *ceiling)
 {
 	const uint8_t *frames[VECRING_GROUP];
 	uint32_t lens[VECRING_GROUP];
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < VECRING_GROUP; i++) {
-		if (!is_short(buffers[i].len) || !buffers[i].data)
-			return false;
 		frames[i] = buffers[i].data;
+		if (!is_short(buffers[i].len) ||
+		    !lies_between(frames[i], VECRING_LINE, floor, ceiling))
+			return false;
 		lens[i] = buffers[i].len;
+		floor = frames[i] + VECRING_LINE;
 	}
 	return vecring_write_short_group(writer, frames, lens);
 }
 
-/* In the ring, a frame stays where it is unless one before it has lost a line. Then it moves back.
- */
+/* A frame in the ring stays there, unless one before it has lost a line and left a gap. */
 static VECRING_INLINE void
 place_frame(uint8_t *lines, const uint8_t *frame, size_t len, bool stream)
 {
@@ -182,29 +192,36 @@ place_frame(uint8_t *lines, const uint8_t *frame, size_t len, bool stream)
 }
 
 static VECRING_INLINE unsigned int
-commit_burst(struct vecring *link, struct vecring_ring *ring, const struct vecring_buffer *buffers,
-	     unsigned int count, bool stream)
+commit_burst(struct vecring *link, const struct vecring_buffer *buffers, unsigned int count,
+	     bool stream)
 {
+	const uint8_t *floor = link->reserved.start, *const end = link->reserved.end;
 	struct vecring_writer writer;
 	__m128i descs[VECRING_GROUP];
 
-	vecring_write_begin(&writer, ring, descs, stream);
+	vecring_write_begin(&writer, link->reserved.ring, descs, stream);
 	for (unsigned int i = 0; i < count;) {
 		if (writer.used == 0 && count - i >= VECRING_GROUP &&
-		    commit_short_group(&writer, buffers + i)) {
+		    commit_short_group(&writer, buffers + i, floor, end)) {
 			i += VECRING_GROUP;
+			floor = (const uint8_t *)buffers[i - 1].data + VECRING_LINE;
 			continue;
 		}
 
-		const struct vecring_buffer *buffer = &buffers[i++];
-		const size_t len = buffer->len;
+		const uint8_t *data = buffers[i].data;
+		const size_t len = buffers[i++].len;
+		const uint8_t *next = i < count ? buffers[i].data : NULL;
 
-		if (vecring_likely(buffer->data && can_send(ring, len) &&
-				   vecring_write_fits(&writer, len)))
-			place_frame(vecring_write_frame(&writer, (struct vecring_desc){.len = len}),
-				    buffer->data, len, stream);
-		else
+		if (vecring_unlikely(
+			    !can_send(writer.ring, len) ||
+			    !lies_between(data, len, floor, next && next < end ? next : end) ||
+			    !vecring_write_fits(&writer, len))) {
 			vn_count(&link->tx.bad_lengths, len > 0);
+			continue;
+		}
+		place_frame(vecring_write_frame(&writer, (struct vecring_desc){.len = len}), data,
+			    len, stream);
+		floor = data + vecring_padded(len);
 	}
 	vn_count(&link->tx.frames, writer.frames);
 	vecring_write_end(&writer);
@@ -212,13 +229,13 @@ commit_burst(struct vecring *link, struct vecring_ring *ring, const struct vecri
 }
 
 static unsigned int
-commit(struct vecring *link, struct vecring_ring *ring, const struct vecring_buffer *buffers,
-       unsigned int count)
+commit(struct vecring *link, const struct vecring_buffer *buffers, unsigned int count)
 {
+	const struct vecring_ring *ring = link->reserved.ring;
 	const uint32_t start = ring->own.lines;
 
-	count = vecring_builds_aside(link) ? commit_burst(link, ring, buffers, count, true)
-					   : commit_burst(link, ring, buffers, count, false);
+	count = vecring_builds_aside(link) ? commit_burst(link, buffers, count, true)
+					   : commit_burst(link, buffers, count, false);
 	vecring_tuner_add(&link->tuner, ring->own.lines - start, ring->lines);
 	return count;
 }

@@ -22,8 +22,8 @@
  * sleeping peer. One thread may send while another receives.
  *
  * A link stays with the process that opened it. In a forked child it is down for good, received
- * frames are gone, and vecring_status() says why. The child may close it, and open links of
- * its own.
+ * frames and reserved buffers are gone, and vecring_status() says why. The child may close it, and
+ * open links of its own.
  */
 #ifndef VECRING_H
 #define VECRING_H
@@ -75,9 +75,9 @@ struct vecring_buffer {
  * the ring is full, and none without a peer. "data" is aligned to 64 and holds old bytes, or it is
  * NULL if a frame of that length could never be sent.
  *
- * The buffers stay valid, even if the peer dies, until vecring_commit(). No new peer can connect
- * meanwhile. Another call of this, or of vecring_send(), gives them up. The peer can read them at
- * any time, so put nothing there that is not for it.
+ * The buffers stay valid until vecring_commit(), even if the peer dies. The link then stays up, and
+ * no new peer can connect, so commit soon. Another call of this, or of vecring_send(), gives them
+ * up. The peer can read them at any time, so put nothing there that is not for it.
  *
  * Between CPUs that share no cache, a copy with non-temporal stores is faster than none. So when
  * store= chooses those, the buffers are private ones, which vecring_commit() copies. With
@@ -88,8 +88,11 @@ unsigned int vecring_reserve(struct vecring *link, struct vecring_buffer *buffer
 
 /*
  * Send the first "count" of the reserved buffers, give up the rest, and return how many were sent.
- * You may have lowered a "len", or set it to 0 to send nothing; if that frees 64 bytes, the later
- * frames are copied to close the gap. A length that cannot be sent is counted as vecring_send()'s.
+ *
+ * Change nothing in the array but to lower a "len", or to set it to 0 to send nothing. If that
+ * frees 64 bytes, the later frames are copied to close the gap. A buffer that is NULL, out of
+ * order, too short or longer than its room is counted as VECRING_SEND_BAD_LENGTH. Frames for a peer
+ * that has left meanwhile are sent, and counted as VECRING_SEND_UNREAD.
  */
 unsigned int vecring_commit(struct vecring *link, const struct vecring_buffer *buffers,
 			    unsigned int count);

@@ -54,21 +54,6 @@ vecring_filter(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint16_t count,
 	return kept;
 }
 
-uint16_t
-vecring_filter_frames(struct vecring_rxq *rxq, struct vn_frame *frames, uint16_t count,
-		      uint64_t *bytes)
-{
-	uint16_t kept = 0;
-
-	for (uint16_t i = 0; i < count; i++)
-		if (accepts(rxq->port, (const struct rte_ether_addr *)frames[i].head))
-			frames[kept++] = frames[i];
-		else
-			*bytes -= frames[i].len;
-	vecring_count(&rxq->counters, VECRING_FILTERED, count - kept);
-	return kept;
-}
-
 int
 vecring_promiscuous_enable(struct rte_eth_dev *dev)
 {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Frames read in place, and copied from there to a ring or an mbuf. Built once for each instruction
- * set. */
+/* Reading in place, and copying from there to a ring or an mbuf. Built for each instruction set. */
 #include "packet/mbuf.h"
 #include "port.h"
 #include "vecring/core/writer.h"
@@ -89,8 +88,6 @@ read_burst(void *queue, struct vn_frame *frames, uint16_t wanted, struct vn_tall
 	vecring_read_claim(&reader);
 	rxq->reader = reader;
 	vecring_check_node(rxq->port, &rxq->node_checked);
-	if (!atomic_load_explicit(&rxq->port->promiscuous, memory_order_relaxed))
-		count = vecring_filter_frames(rxq, frames, count, &tally->bytes);
 	vecring_count(&rxq->counters, VECRING_PACKETS, count);
 	vecring_count(&rxq->counters, VECRING_BYTES, tally->bytes);
 	if (unlikely(count == 0))

@@ -181,8 +181,6 @@ int vecring_rx_intr_disable(struct rte_eth_dev *dev, uint16_t queue_id);
 /* filter.c */
 uint16_t vecring_filter(struct vecring_rxq *rxq, struct rte_mbuf **mbufs, uint16_t count,
 			uint64_t *bytes);
-uint16_t vecring_filter_frames(struct vecring_rxq *rxq, struct vn_frame *frames, uint16_t count,
-			       uint64_t *bytes);
 int vecring_promiscuous_enable(struct rte_eth_dev *dev);
 int vecring_promiscuous_disable(struct rte_eth_dev *dev);
 int vecring_allmulticast_enable(struct rte_eth_dev *dev);

@@ -91,7 +91,9 @@ int rte_pmd_vecring_tx_room(uint16_t port_id, uint16_t queue_id);
 
 struct vn_frame_ops;
 
-/* For vecnet's own programs, and no stable interface: how to use the port without mbufs, or NULL.
+/*
+ * For vecnet's own programs, and not stable: how to use the port without mbufs, or NULL. Frames are
+ * then read whatever their address.
  */
 const struct vn_frame_ops *rte_pmd_vecring_frame_ops(uint16_t port_id);
 
