@@ -8,6 +8,22 @@
 /* A longer burst would push its own first lines out of the cache, and keep other ports waiting. */
 #define BURST_BYTES (128 << 10)
 
+/*
+ * Each header line says where the next one is, so reading only those is a chain of cache misses.
+ * Frames of up to this many lines on average are fetched whole and ahead, which breaks the chain.
+ * For longer ones it is better that their fetching overlaps their copying.
+ */
+#define MEDIUM_LINES 12
+#define MEDIUM_AHEAD 4096
+
+static VECRING_INLINE void
+prefetch_past(const struct vecring_reader *reader, uint32_t len)
+{
+	if (reader->end - reader->next >= MEDIUM_AHEAD + (ptrdiff_t)len)
+		for (size_t i = 0; i < len; i += VECRING_LINE)
+			__builtin_prefetch(reader->next + MEDIUM_AHEAD + i, 0, 2);
+}
+
 static VECRING_INLINE void
 take_frame(struct vn_frame *frame, const uint8_t *data, uint32_t len, uint32_t origin)
 {
@@ -22,6 +38,8 @@ read_frames(struct vecring_rxq *rxq, struct vecring_reader *reader, uint32_t rea
 	    struct vn_frame *frames, struct vn_tally *result)
 {
 	const uint32_t max_len = atomic_load_explicit(&rxq->max_len, memory_order_relaxed);
+	const struct vecring_cursor head = reader->ring->peer, tail = reader->ring->own;
+	const bool medium = head.lines - tail.lines <= MEDIUM_LINES * (head.frames - tail.frames);
 	struct vn_tally tally = {.longest = VECRING_LINE};
 	struct vn_frame *frame = frames;
 
@@ -48,6 +66,8 @@ read_frames(struct vecring_rxq *rxq, struct vecring_reader *reader, uint32_t rea
 
 		const struct vecring_desc desc = vecring_read_details(reader);
 
+		if (medium)
+			prefetch_past(reader, len);
 		if (unlikely(len > max_len)) {
 			vecring_count(&rxq->counters, VECRING_OVERSIZE, 1);
 		} else if (unlikely(len < RTE_ETHER_HDR_LEN || desc.flags == VECRING_DESC_ORIGIN)) {
