@@ -67,7 +67,7 @@ class Joined:
         self.switch = attachment.switch
         self.refused: list[float] = []  # the share of its offers, in each sample of a guest
         self.container = container(stack, directory / "container", at, attachment)
-        rig.wait_for(lambda: self.received() > 10000 * ports, f"traffic in {directory}", 60)
+        rig.wait_for(lambda: self.received() > 10000 * ports, "traffic")
         self.pause()
 
     def received(self) -> int:
@@ -115,11 +115,27 @@ class Joined:
         return self.latency()
 
 
+def join(stack: contextlib.ExitStack, directory: Path, at: driver.Setting, name: str,
+         switch: Switch, container: Container, ports: int = 2) -> Joined:
+    """Now and then VPP and a zero-copy client start without passing traffic. It gets two tries."""
+    with contextlib.ExitStack() as attempt:
+        try:
+            joined = Joined(attempt, directory, at, switch, container, ports)
+            stack.push(attempt.pop_all())
+            return joined
+        except rig.BenchError as error:
+            if name not in switches.VPP:
+                raise rig.BenchError(f"{name}: {error}") from None
+    rig.progress(f"{name} passed no traffic; trying once more")
+    return Joined(stack, directory.with_name(directory.name + "b"), at, switch, container, ports)
+
+
 def race(title: str, field: Mapping[str, Switch], container: Container, at: driver.Setting,
          seconds: float, ports: int = 2) -> dict[str, Any]:
     def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
         for number, (name, switch) in enumerate(field.items()):
-            runs[name].append(Joined(stack, directory / str(number), at, switch, container, ports))
+            runs[name].append(
+                join(stack, directory / str(number), at, name, switch, container, ports))
         return {name: each[-1].rate for name, each in runs.items()}
 
     runs: dict[str, list[Joined]] = {name: [] for name in field}
@@ -195,7 +211,7 @@ def latency(at: driver.Setting, seconds: float) -> dict[str, Any]:
     def at_load(title: str, mpps: float | None) -> dict[str, Any]:
         def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
             return {name: functools.partial(
-                Joined(stack, directory / str(number), at, switch, guest()).latency_at, mpps)
+                join(stack, directory / str(number), at, name, switch, guest()).latency_at, mpps)
                 for number, (name, switch) in enumerate(field.items())}
 
         return driver.compare(f"64 B at {title}, µs one way", start, at, seconds, [])
