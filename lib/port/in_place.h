@@ -20,6 +20,9 @@ void vn_hooks_skipped(const struct vn_queue *queue, uint16_t count);
 static inline bool
 vn_works_in_place(const struct vn_queue *queue)
 {
+	/* Like hooks, DPDK's callbacks see only mbufs. */
+	if (queue->callbacks && unlikely(__atomic_load_n(queue->callbacks, __ATOMIC_RELAXED)))
+		return false;
 	return queue->frame_ops && (likely(!queue->hooks) || !vn_hooks_need_frames(queue));
 }
 

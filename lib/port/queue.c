@@ -121,6 +121,7 @@ vn_queues_share(struct vn_queue *txq, unsigned int own, unsigned int count)
 		txq[i].context = first->context = txq[i].lock = first->lock = &first->shared;
 		txq[i].frame_ops = first->frame_ops;
 		txq[i].frame_context = first->frame_context;
+		txq[i].callbacks = first->callbacks;
 	}
 }
 

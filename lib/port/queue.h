@@ -50,6 +50,7 @@ struct vn_queue {
 	const struct vn_frame_ops
 		*frame_ops; /* NULL unless it can do without mbufs; see in_place.h */
 	void *frame_context;
+	void *const *callbacks; /* NULL, or where DPDK lists an ethdev queue's, such as pdump's */
 	_Atomic(struct vn_hook *) hooks;
 	struct vn_shared_queue *lock;  /* NULL unless other workers send on the device's queue */
 	uint16_t id;                   /* the device's, which transmit queues may share */

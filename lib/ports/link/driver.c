@@ -64,10 +64,12 @@ set_frame_ops(struct vn_port *port, uint16_t id)
 	for (unsigned int i = 0; i < port->rx_queues; i++) {
 		port->rxq[i].frame_ops = ops;
 		port->rxq[i].frame_context = rte_eth_fp_ops[id].rxq.data[i];
+		port->rxq[i].callbacks = (void *const *)&rte_eth_fp_ops[id].rxq.clbk[i];
 	}
 	for (unsigned int i = 0; !vn_port_policy.receive_only && i < port->tx_queues; i++) {
 		port->txq[i].frame_ops = ops;
 		port->txq[i].frame_context = rte_eth_fp_ops[id].txq.data[i];
+		port->txq[i].callbacks = (void *const *)&rte_eth_fp_ops[id].txq.clbk[i];
 	}
 }
 
