@@ -238,4 +238,4 @@ if __name__ == "__main__":
     rig.raise_descriptor_limit()
     driver.main(driver.Benchmark(
         __doc__, list(TESTS), ["64"], lambda test, at, seconds: TESTS[test](at, seconds), seconds=4,
-        hugepages=2400, packages="dpdk-dev openvswitch-switch-dpdk"))
+        hugepages=2800, packages="dpdk-dev openvswitch-switch-dpdk"))

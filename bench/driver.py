@@ -9,7 +9,7 @@ import signal
 import statistics
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
@@ -149,7 +149,6 @@ class Benchmark:
     packages: str = "dpdk-dev"
     other_tests: str = ""  # for --help, those that "accepts" lets through
     accepts: Callable[[str], bool] = lambda _: False
-    more_hugepages: Mapping[str, int] = field(default_factory=dict)  # by test
 
 
 def parse_options(benchmark: Benchmark) -> argparse.Namespace:
@@ -174,7 +173,6 @@ def parse_options(benchmark: Benchmark) -> argparse.Namespace:
 
 def main(benchmark: Benchmark) -> None:
     options = parse_options(benchmark)
-    pages = max(benchmark.more_hugepages.get(test, benchmark.hugepages) for test in options.tests)
     # Unwind on SIGTERM too, so that no paused process or hugepage is left behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
@@ -182,7 +180,7 @@ def main(benchmark: Benchmark) -> None:
         report: dict[str, Any] = {"machine": rig.machine(), "tests": {}}
         print(", ".join(f"{key} {value}" for key, value in report["machine"].items()))
         with tempfile.TemporaryDirectory(prefix="vecnet-") as scratch, \
-                rig.hugepages(pages, Path(scratch)):
+                rig.hugepages(benchmark.hugepages, Path(scratch)):
             at = Setting(options.cpus[0], options.cpus[1], Path(scratch))
             for test in dict.fromkeys(options.tests):
                 report["tests"][test] = benchmark.run(test, at, options.seconds)

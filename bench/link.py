@@ -49,6 +49,5 @@ def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
 if __name__ == "__main__":
     driver.main(driver.Benchmark(
         __doc__, [*SIZES, *scenarios.NAMED, *costs.NAMED], ["64"], run, seconds=6, hugepages=1100,
-        more_hugepages={"pktgen": 2400, "fresh": 2400},
         other_tests="a frame size from 60 to 9000, ",
         accepts=lambda test: test.isdecimal() and 60 <= int(test) <= 9000))
