@@ -247,10 +247,8 @@ end_burst(struct record_task *self)
 				self->in_place);
 	}
 	if (capture->count) {
-		const uint16_t stored = self->next;
-
 		capture->claimed -= dropped;
-		if (atomic_fetch_add(&capture->stored, stored) + stored == capture->count)
+		if (atomic_fetch_add(&capture->stored, self->next) + self->next == capture->count)
 			vn_stop();
 	}
 	if (self->in_place)

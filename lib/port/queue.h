@@ -47,8 +47,7 @@ struct vn_hook {
 struct vn_queue {
 	alignas(RTE_CACHE_LINE_SIZE) vn_burst_fn *burst;
 	void *context;
-	const struct vn_frame_ops
-		*frame_ops; /* NULL unless it can do without mbufs; see in_place.h */
+	const struct vn_frame_ops *frame_ops; /* or NULL; see in_place.h */
 	void *frame_context;
 	void *const *callbacks; /* NULL, or where DPDK lists an ethdev queue's, such as pdump's */
 	_Atomic(struct vn_hook *) hooks;

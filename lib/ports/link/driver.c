@@ -78,7 +78,6 @@ start(struct vn_port *port)
 {
 	static const struct vn_waker_ops rx_waker = {
 		.watch = vn_ethdev_watch, .arm = arm_rx, .allows_parking = true};
-	static const struct vn_waker_ops polled_waker = {.allows_parking = true};
 	static const struct vn_waker_ops tx_waker = {.arm = arm_tx};
 	const bool sleeps = !vn_port_policy.busy_poll && !port->send_only;
 	const uint16_t id = vn_ethdev(port)->id;
@@ -91,7 +90,7 @@ start(struct vn_port *port)
 		return vn_ethdev_refuse_start(port, ret);
 	set_frame_ops(port, id);
 	for (unsigned int i = 0; i < port->rx_queues; i++)
-		port->rxq[i].waker.ops = sleeps ? &rx_waker : &polled_waker;
+		port->rxq[i].waker.ops = &rx_waker;
 	for (unsigned int i = 0; sleeps && i < port->queues; i++) {
 		port->txq[i].waker.ops = &tx_waker;
 		port->txq[i].waker.fd = RTE_MAX(rte_pmd_vecring_tx_fd(id, i), -1);
