@@ -17,11 +17,17 @@ def home_of(directory: Path) -> Path:
     return directory.with_suffix(".ovs")
 
 
+def appctl(directory: Path, *words: str) -> str:
+    socket = next(home_of(directory).glob("ovs-vswitchd*.ctl"))
+    return subprocess.check_output(["ovs-appctl", "-t", socket, *words], text=True)
+
+
 def on_devices(devices: Sequence[str], at: driver.Setting) -> driver.Launcher:
     return launcher([["type=dpdk", f'options:dpdk-devargs="{device}"'] for device in devices], at)
 
 
-def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str) -> driver.Launcher:
+def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str,
+             eal: str = "--no-pci", environment: Sequence[str] = ()) -> driver.Launcher:
     """Each port is the settings of its interface."""
     def launch(stack: contextlib.ExitStack, directory: Path) -> rig.Process:
         def vsctl(*words: str) -> None:
@@ -40,9 +46,9 @@ def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str) -
         vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", *(
             f"other_config:{setting}" for setting in (
                 "dpdk-init=true", f"pmd-cpu-mask={1 << at.tx_cpu:x}", "max-idle=3600000",
-                f"dpdk-lcore-mask={1 << at.rx_cpu:x}", 'dpdk-extra="--no-pci"', *tuning)))
-        process = rig.Process(["unshare", "--net", *inside, VSWITCHD, f"unix:{home}/db.sock"],
-                              directory)
+                f"dpdk-lcore-mask={1 << at.rx_cpu:x}", f'dpdk-extra="{eal}"', *tuning)))
+        process = rig.Process(
+            ["unshare", "--net", *inside, *environment, VSWITCHD, f"unix:{home}/db.sock"], directory)
         stack.callback(process.close)
         vsctl("add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev",
               "other_config:mac-table-size=262144", "other_config:mac-aging-time=3600")

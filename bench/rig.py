@@ -41,6 +41,13 @@ def build(packages: str) -> None:
         raise BenchError("the build failed")
 
 
+def build_model() -> None:
+    """The model of the 82599 is built with the tests."""
+    steps = "source scripts/packages.sh && install_packages libcmocka-dev && scripts/build.sh"
+    if subprocess.run(["bash", "-c", f"{steps} release -Dtests=enabled"], cwd=ROOT).returncode:
+        raise BenchError("cannot build the model")
+
+
 def released_build() -> Path:
     if subprocess.run([ROOT / "scripts" / "build-released.sh"]).returncode:
         raise BenchError("cannot build the last release")
@@ -61,6 +68,11 @@ def cpu_model() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     cpu = {key.strip(): value.strip() for key, _, value in (li.partition(":") for li in lines)}
     return f"{cpu['model name']} (family {cpu['cpu family']}, model {cpu['model']})"
+
+
+def tsc_hz() -> float:
+    """On x86 the kernel's BogoMIPS are twice the TSC's rate."""
+    return float(re.findall(r"bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text())[0]) * 5e5
 
 
 def machine() -> dict[str, str]:
@@ -106,6 +118,19 @@ def wait_for(condition: Callable[[], object], what: str, seconds: float = 20) ->
         if time.monotonic() > deadline:
             raise BenchError(f"gave up waiting for {what}")
         time.sleep(0.02)
+
+
+def command(path: Path, name: str, *arguments: object) -> bytes:
+    """On a program's control socket, since starting vecnet-ctl takes longer than most commands."""
+    request = json.dumps({"command": name, "arguments": list(map(str, arguments))})
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(path))
+        connection.sendall(request.encode())
+        connection.shutdown(socket.SHUT_WR)
+        answer = connection.makefile("rb").read()
+    if answer.startswith(b'{"error"'):
+        raise BenchError(f"{name}: {answer.decode()}")
+    return answer
 
 
 def rate_of(count: Callable[[], int]) -> float:

@@ -42,16 +42,8 @@ class Switch:
         self.start_seconds = time.monotonic() - self.began
 
     def time_command(self, command: str, *arguments: object) -> float:
-        """On the socket itself, since starting vecnet-ctl takes longer than most commands."""
-        request = json.dumps({"command": command, "arguments": list(map(str, arguments))})
-        with socket.socket(socket.AF_UNIX) as connection:
-            began = time.monotonic()
-            connection.connect(str(self.socket))
-            connection.sendall(request.encode())
-            connection.shutdown(socket.SHUT_WR)
-            answer = connection.makefile("rb").read()
-        if answer.startswith(b'{"error"'):
-            raise rig.BenchError(f"{command}: {answer.decode()}")
+        began = time.monotonic()
+        rig.command(self.socket, command, *arguments)
         return time.monotonic() - began
 
     def time_view(self, *words: str) -> float:

@@ -66,15 +66,20 @@ def through_driver(switch: Switch) -> Switch:
     return lambda *arguments: replace(switch(*arguments), links=())
 
 
+def virtio_clients(switch: rig.Pausable, directory: Path, ports: int, depth: int,
+                   packed: bool) -> Attachment:
+    return Attachment(switch, [
+        f"net_virtio_user{number},path={ovs.home_of(directory)}/p{number},queue_size={depth},"
+        f"mrg_rxbuf=0,in_order=1,vectorized=1,packed_vq={packed:d}" for number in range(ports)],
+        depth=depth)
+
+
 def ovs_dpdk(depth: int, packed: bool) -> Switch:
     def start(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
               ports: int) -> Attachment:
         process = ovs.launcher([["type=dpdkvhostuser"]] * ports, at,
                                "emc-insert-inv-prob=1")(stack, directory)
-        return Attachment(process, [
-            f"net_virtio_user{number},path={ovs.home_of(directory)}/p{number},queue_size={depth},"
-            f"mrg_rxbuf=0,in_order=1,vectorized=1,packed_vq={packed:d}" for number in range(ports)],
-            depth=depth)
+        return virtio_clients(process, directory, ports, depth, packed)
 
     return start
 

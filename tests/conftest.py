@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("lab", "namespace")
+pytest.register_assert_rewrite("lab", "namespace", "nics")
 
 from hugepages import POOL, SCRIPT, pool  # noqa: E402
 from lab import Lab, need  # noqa: E402
 from make_capture import mixed_frames, write_pcap  # noqa: E402
 from namespace import Namespace  # noqa: E402
+from nics import Nics  # noqa: E402
 
 # Under nohup or in the background, the programs would inherit these ignored, and keep to that.
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
@@ -57,6 +58,19 @@ def reserve(lab, root):
     lab.close()
     subprocess.run([*script, "--undo"], check=True)
     assert pool("nr") == before and not (lab.path / "huge pages").exists()
+
+
+@pytest.fixture
+def nics(lab):
+    return Nics(lab)
+
+
+@pytest.fixture(params=["eal", "-i"])
+def either_form(request, nics):
+    """Runs a test with its NICs among the EAL's arguments, and again with them after -i."""
+    if request.param == "-i":
+        nics.with_eal = False
+        request.getfixturevalue("reserve")(256, "--no-mount")
 
 
 @pytest.fixture

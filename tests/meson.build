@@ -5,9 +5,7 @@ if not cmocka.found()
 	subdir_done()
 endif
 
-shared_library('rte_net_strict', 'nic/strict_ethdev.c', 'nic/strict_offload.c', 'nic/strict_rxtx.c',
-	dependencies: [dpdk_driver, packet, pcap, threads],
-)
+subdir('nic')
 
 # Only the TSan build links this, and the linters need a command for it.
 static_library('tsan-mempool', 'tsan/mempool.c', dependencies: dpdk)

@@ -41,6 +41,8 @@ const struct vn_option option_table[] = {
 	 vn_parse_bool, FIELD(punt.on), 0, 0},
 	{"kni-name", 0, "IFNAME", "once for each port, in order (default: vEth<port>)",
 	 vn_parse_netdev_name, FIELD(punt.netdev.names), 0, 0},
+	{"kni-offload", 0, NULL, "the NIC does their TSO and checksums, and so sends more slowly",
+	 vn_parse_bool, FIELD(punt.offload), 0, 0},
 	{"kni-backend", 0, "NAME", "how the interfaces are made: tap (the default), vhost or kni",
 	 vn_parse_netdev_backend, FIELD(punt.netdev.backend), 0, 0},
 	{"punt", 0, "RULES", "such as no-stp,icmp=100pps or 'dns:udp port 53' (repeatable)",
@@ -91,6 +93,7 @@ validate_switch(struct options *options, struct vn_settings *settings)
 {
 	const char *stray = options->mac_updating == MAC_UPDATING_ON ? "mac-updating"
 			    : options->portmap.given                 ? "portmap"
+			    : options->punt.offload                  ? "kni-offload"
 								     : NULL;
 	int ret = 0;
 

@@ -16,6 +16,7 @@ int
 punt_validate(struct punt_options *options, bool mac_updating)
 {
 	const char *stray = options->rules_given          ? "punt"
+			    : options->offload            ? "kni-offload"
 			    : options->netdev.backend     ? "kni-backend"
 			    : options->netdev.names.count ? "kni-name"
 							  : NULL;
@@ -38,7 +39,7 @@ punt_plan(const struct punt_options *options)
 		if (!port->type->traits.software_offloads)
 			chains = 0;
 	VN_FOREACH_PORT (port) {
-		if (port->type->traits.software_offloads)
+		if (port->type->traits.software_offloads || options->offload)
 			vn_port_use_offloads(port, chains, VN_NETDEV_TX_OFFLOADS);
 		ret = ret ?: vn_netdev_add(port, &options->netdev, -1);
 	}

@@ -7,7 +7,7 @@
 #include "ports/netdev/netdev.h"
 
 struct punt_options {
-	bool on, rules_given;
+	bool on, rules_given, offload;
 	struct vn_punt_rules rules;
 	struct vn_netdev_options netdev;
 };

@@ -7,6 +7,7 @@
 #include "receiver.h"
 #include "replay/player.h"
 #include "rfc2544/report.h"
+#include "sched/worker.h"
 #include "send/generator.h"
 #include "traffic/random.h"
 
@@ -45,6 +46,11 @@ plan_measure(struct vn_runtime *rt)
 	measure->accepting = options.rx_only ? ANY_RUN : NO_RUN;
 	if (measure->on && !options.rfc2544.on)
 		measure_add_counters(&rt->stats, measure);
+	/* A receiver that slept would add its own latency and loss to those of the device. */
+	VN_FOREACH_PORT (port)
+		vn_port_policy.busy_poll |= measure->on && port->type->traits.on_a_wire;
+	if (vn_port_policy.busy_poll)
+		vn_workers_never_sleep();
 }
 
 static int

@@ -45,7 +45,7 @@ const struct vn_option option_table[] = {
 	TRAFFIC_OPTIONS,
 	{"seed", 0, "N", "for all that is random (default: 0)",
 	 vn_parse_number, FIELD(traffic.seed), 0, UINT64_MAX},
-	{"checksums", 0, "auto|hardware|software", "auto: the port's, if frames vary",
+	{"checksums", 0, "auto|hardware|software", "who sets them (default: auto, which is software)",
 	 vn_parse_choice, FIELD(traffic.checksums), 0, 0},
 	{"gateway", 0, "ADDRESS", "send to this router; once for each port, in order",
 	 gateways_parse, FIELD(gateways), 0, 0},

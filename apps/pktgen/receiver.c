@@ -9,6 +9,7 @@
 
 #define PLAIN_UDP_LEN (RTE_ETHER_HDR_LEN + 20 + 8)
 #define ICMP_LEN 8
+#define BURSTS_FROM_A_WIRE 4
 
 struct receiver {
 	struct vn_task task;
@@ -16,7 +17,8 @@ struct receiver {
 	const struct neighbours *neighbours;
 	struct neighbour *neighbour;
 	struct tracker *tracker;
-	uint64_t expected; /* on all ports together, or NO_COUNT */
+	unsigned int bursts; /* the most in one turn */
+	uint64_t expected;   /* on all ports together, or NO_COUNT */
 };
 
 /* Where a stamp would be, or 0. */
@@ -68,10 +70,11 @@ look_for_neighbours(struct receiver *receiver, struct rte_mbuf *const *mbufs, un
 	}
 }
 
+/* Sets "*full" if more may be waiting. */
 static enum vn_task_state
-receive(struct vn_task *task)
+receive_burst(struct receiver *receiver, bool *full)
 {
-	struct receiver *receiver = container_of(task, struct receiver, task);
+	struct vn_queue *rxq = vn_task_rxq(&receiver->task);
 	struct rte_mbuf *mbufs[VN_MAX_BURST];
 	uint64_t wanted = vn_port_policy.burst;
 	uint16_t count;
@@ -86,15 +89,39 @@ receive(struct vn_task *task)
 		}
 		wanted = RTE_MIN(wanted, receiver->expected - received);
 	}
-	count = vn_receive(vn_task_rxq(task), mbufs, wanted);
+	count = vn_receive(rxq, mbufs, wanted);
 	if (count == 0)
-		return vn_nothing_received(vn_task_rxq(task));
+		return vn_nothing_received(rxq);
 	if (receiver->tracker)
 		read_stamps(receiver, mbufs, count);
 	else if (receiver->neighbour)
 		look_for_neighbours(receiver, mbufs, count);
 	vn_mbufs_free(mbufs, count);
+	*full = count >= wanted;
 	return VN_BUSY;
+}
+
+/* A wire does not wait, so after a delay its receiver must outrun the senders on its worker. */
+static enum vn_task_state
+receive(struct vn_task *task)
+{
+	struct receiver *receiver = container_of(task, struct receiver, task);
+	bool full = false;
+	const enum vn_task_state state = receive_burst(receiver, &full);
+
+	for (unsigned int turn = 1; full && turn < receiver->bursts; turn++) {
+		full = false;
+		receive_burst(receiver, &full);
+	}
+	return state;
+}
+
+/* Receivers keep to the workers that have no sender, if there are any. */
+static unsigned int
+slot_of(unsigned int receiver, unsigned int senders)
+{
+	return senders +
+	       (rte_lcore_count() > senders ? receiver % (rte_lcore_count() - senders) : receiver);
 }
 
 static int
@@ -116,9 +143,8 @@ receivers_plan(const struct senders *senders, struct measure *measure,
 	int ret = 0;
 
 	for (unsigned int i = 0; ret == 0 && i < vn_port_count * queues; i++) {
-		/* After the senders' slots, so that spare workers are put to use. */
 		struct receiver *receiver =
-			vn_task_new(sizeof(*receiver), senders->count + i, receive);
+			vn_task_new(sizeof(*receiver), slot_of(i, senders->count), receive);
 		struct vn_queue *rxq = &vn_ports[i / queues]->rxq[i % queues];
 
 		if (!receiver)
@@ -130,6 +156,7 @@ receivers_plan(const struct senders *senders, struct measure *measure,
 		receiver->neighbours = neighbours;
 		receiver->neighbour = neighbours->of_port[i / queues];
 		receiver->expected = expected;
+		receiver->bursts = rxq->port->type->traits.on_a_wire ? BURSTS_FROM_A_WIRE : 1;
 		if (measure->on)
 			ret = add_tracker(receiver, measure);
 	}

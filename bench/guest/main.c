@@ -19,9 +19,9 @@
 
 /* A switch parks a link after 20 ms at most. The odd part keeps the probes out of step with it. */
 #define PROBE_GAP_US 25137
-#define MOST_READS                                                                                 \
-	4 /* for each burst sent, so that a sender never crowds out its own receiving              \
-	   */
+
+/* For each burst sent, so that a sender never crowds out its own receiving. */
+#define MOST_READS 4
 
 struct options options = {.size = 64, .hosts = 1, .burst = 256, .depth = 1024};
 
@@ -69,6 +69,7 @@ parse_options(int argc, char **argv)
 		{"write-all", no_argument, &options.write_all, 1},
 		{"read-all", no_argument, &options.read_all, 1},
 		{"in-place", no_argument, &options.in_place, 1},
+		{"yield", no_argument, &options.yield, 1},
 		{"probe", no_argument, &options.probe, 1},
 		{0},
 	};
@@ -137,11 +138,14 @@ run(struct port *ports, unsigned int count)
 		const uint64_t now = rte_rdtsc(), pace = kpps;
 		const unsigned int due =
 			pace ? frames_due(&next, now, cycles / (double)pace) : options.burst;
+		const uint64_t moved = received + sent;
 
 		for (unsigned int i = 0; i < busy; i++)
 			serve(&ports[i], due, pace ? now : 0);
 		if (options.probe)
 			probe(ports + busy, now);
+		if (options.yield && received + sent == moved)
+			sched_yield();
 	}
 }
 

@@ -8,6 +8,8 @@
 
 #include <rte_pci.h>
 
+#include "ports/ethdev/quirks.h"
+
 #define LINE_SIZE 4096
 
 /* A file's first line, or nothing. */
@@ -121,7 +123,7 @@ near_cpus(const struct vn_settings *settings)
 	if (!find_first_device(settings, &address))
 		return every_cpu();
 	rte_pci_device_name(&address, name, sizeof(name));
-	vn_scan_cpus(read_line(line, "/sys/bus/pci/devices/%s/local_cpulist", name), &cpus);
+	vn_scan_cpus(read_line(line, "%s/%s/local_cpulist", vn_pci_directory(), name), &cpus);
 	return or_else(cpus, every_cpu());
 }
 

@@ -66,10 +66,20 @@ describe(struct message *message, const struct vn_headers *headers, size_t segme
 		header->gso_type |= VIRTIO_NET_HDR_GSO_ECN;
 }
 
+/*
+ * ixgbe calls a checksum good unless the NIC found it bad, and the NIC does not look behind two
+ * tags or an 802.1ad one. So "good" counts only where the NIC also says that it found TCP or UDP.
+ */
 static uint64_t
 checksum_state(const struct rte_mbuf *mbuf)
 {
-	return mbuf->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+	const uint64_t state = mbuf->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+	const uint32_t found = mbuf->packet_type & (RTE_PTYPE_L4_MASK | RTE_PTYPE_TUNNEL_MASK);
+
+	if (state == RTE_MBUF_F_RX_L4_CKSUM_GOOD && found != RTE_PTYPE_L4_TCP &&
+	    found != RTE_PTYPE_L4_UDP)
+		return RTE_MBUF_F_RX_L4_CKSUM_UNKNOWN;
+	return state;
 }
 
 /* One frame as the port gave it, which may be large already or lack its checksum. */
@@ -85,7 +95,6 @@ build_single(struct message *message, const struct rte_mbuf *mbuf, bool unmarked
 	if (state == RTE_MBUF_F_RX_L4_CKSUM_BAD ||
 	    (state == RTE_MBUF_F_RX_L4_CKSUM_UNKNOWN && !unmarked_offloads))
 		return add_chain(message, mbuf, 0);
-	/* An 82599 also calls good what it has not checked. */
 	start = rte_pktmbuf_read(mbuf, 0, visible, message->headers);
 	if (!vn_headers_parse(&headers, start, visible) || headers.l4_len == 0 ||
 	    (state == RTE_MBUF_F_RX_L4_CKSUM_UNKNOWN &&

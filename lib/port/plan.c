@@ -41,9 +41,10 @@ plan_frames(struct vn_port *port)
 	if (policy->mtu > limit)
 		return vn_bad_key(port->spec->section, "mtu", "--mtu %u: %s takes at most %u",
 				  policy->mtu, port->name, limit);
-	port->mtu = takes_all && can_scatter ? port->limits.mtu : policy->mtu ?: RTE_ETHER_MTU;
+	port->mtu = policy->mtu ?: RTE_MIN(port->limits.host_mtu, limit)
+		    ?: takes_all && can_scatter ? port->limits.mtu : RTE_ETHER_MTU;
 	port->max_frame = RTE_MIN(port->mtu + VN_FRAME_OVERHEAD, (uint32_t)UINT16_MAX);
-	port->room = whole_frame_room(port->mtu);
+	port->room = whole_frame_room(port->mtu + port->limits.tag_room);
 
 	if (port->room > SMALL_ROOM && policy->receive_only && can_scatter) {
 		port->room = SMALL_ROOM;
@@ -99,7 +100,13 @@ count_queues(struct vn_port *port)
 				  policy->queues, port->name, most);
 	if (limits->worker_queues)
 		wanted = RTE_MAX(RTE_MIN(wanted, limits->worker_queues), policy->queues);
-	port->queues = port->send_only ? rte_lcore_count() : RTE_MIN(wanted, most);
+	wanted = RTE_MIN(wanted, most);
+	if (limits->queues_power_of_2 && !rte_is_power_of_2(wanted) && !policy->switching)
+		return vn_bad_key(port->spec->section, "queues",
+				  "--queues %u: %s takes only a power of two", wanted, port->name);
+	if (limits->queues_power_of_2)
+		wanted = rte_align32prevpow2(wanted);
+	port->queues = port->send_only ? rte_lcore_count() : wanted;
 	port->rx_queues = port->send_only ? 0 : port->queues;
 	port->tx_queues = port->queues;
 	port->senders = RTE_MAX(port->queues, policy->switching ? rte_lcore_count() : 0);

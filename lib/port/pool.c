@@ -26,7 +26,7 @@ ring_mbufs(bool receives)
 static unsigned int
 burst_mbufs(uint32_t longest, uint32_t room)
 {
-	return RTE_ALIGN_CEIL(vn_port_policy.burst, 4) * (longest / room + 1);
+	return RTE_ALIGN_CEIL(vn_port_policy.burst, VN_LONGEST_STEP) * (longest / room + 1);
 }
 
 static uint32_t
@@ -122,6 +122,22 @@ zero(struct rte_mempool *pool __rte_unused, void *context __rte_unused, void *ob
 	memset(mbuf->buf_addr, 0, mbuf->buf_len);
 }
 
+/* DPDK gives no IOVAs to a pool whose mbufs may cross pages, but a NIC may be added later. */
+static void
+use_virtual_address(struct rte_mempool *pool __rte_unused, void *context __rte_unused, void *object,
+		    unsigned int index __rte_unused)
+{
+	struct rte_mbuf *mbuf = object;
+
+	rte_mbuf_iova_set(mbuf, (uintptr_t)mbuf->buf_addr);
+}
+
+static bool
+is_in_eal_memory(const struct rte_mempool *pool)
+{
+	return rte_mem_virt2memseg_list(STAILQ_FIRST(&pool->mem_list)->addr);
+}
+
 static int
 create(bool receives, int socket, struct rte_mempool **result)
 {
@@ -151,6 +167,8 @@ create(bool receives, int socket, struct rte_mempool **result)
 			"with %s/setup-hugepages.sh, or lower --queues or --mtu",
 			count, (size_t)count * (room + 384) >> 20, vn_scripts());
 	rte_mempool_obj_iter(*result, rte_pktmbuf_init, NULL);
+	if (rte_eal_iova_mode() == RTE_IOVA_VA)
+		rte_mempool_obj_iter(*result, use_virtual_address, NULL);
 	if (!receives)
 		rte_mempool_obj_iter(*result, zero, NULL);
 	return 0;
@@ -184,6 +202,21 @@ vn_pools_create(uint32_t room)
 	return ret;
 }
 
+/* Frames of any pool may be sent to a NIC. */
+static int
+check_reach(const struct vn_port *added)
+{
+	if (!needs_dma())
+		return 0;
+	VN_FOREACH_PORT (port)
+		if (port->pool && !is_in_eal_memory(port->pool))
+			return vn_failure(
+				"%s: the buffers did not fit in the EAL's memory, so no NIC can "
+				"reach them: restart with more hugepages, or a larger -m",
+				added->name);
+	return 0;
+}
+
 int
 vn_pool_share(struct vn_port *port)
 {
@@ -201,5 +234,5 @@ vn_pool_share(struct vn_port *port)
 			       "no buffers are left for %s: remove a port, or restart with "
 			       "more --spare-devices",
 			       port->name);
-	return create(true, port->node, &port->pool);
+	return check_reach(port) ?: create(true, port->node, &port->pool) ?: check_reach(port);
 }

@@ -28,12 +28,16 @@ struct vn_port_limits {
 	unsigned int rx_queues, tx_queues;
 	unsigned int worker_queues; /* the most that are worth having for the workers' sake, or 0 */
 	uint32_t mtu;
+	uint32_t
+		host_mtu; /* of a kernel interface that shares the port, and is the default; or 0 */
+	uint32_t tag_room; /* what its own MTU needs in addition, for frames with two tags */
 	uint64_t rx_offloads, tx_offloads; /* RTE_ETH_RX_OFFLOAD_* and RTE_ETH_TX_OFFLOAD_* */
 	uint16_t segments;                 /* of one chain for TSO, or 0 */
 	uint16_t step;                     /* a receive burst must be a multiple of this, or 0 */
-	bool has_rings;                    /* of mbufs, for each queue */
-	bool has_speed;                    /* so port->mbps is a line rate */
-	bool one_tag;                      /* past its MTU it sends one 802.1Q tag, and no more */
+	bool queues_power_of_2;
+	bool has_rings; /* of mbufs, for each queue */
+	bool has_speed; /* so port->mbps is a line rate */
+	bool one_tag;   /* past its MTU it sends one 802.1Q tag, and no more */
 };
 
 struct vn_port {

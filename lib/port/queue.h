@@ -18,6 +18,9 @@
 extern vn_counter_t vn_rx_missed, vn_rx_errors, vn_rx_oversize, vn_rx_filtered, vn_rx_abandoned,
 	vn_tx_full, vn_tx_link_down, vn_tx_oversize, vn_tx_errors, vn_tx_unread;
 
+/* The most that a receive burst is rounded up to. */
+#define VN_LONGEST_STEP 8
+
 /* As a DPDK driver's. */
 typedef uint16_t vn_burst_fn(void *context, struct rte_mbuf **mbufs, uint16_t count);
 
@@ -182,8 +185,8 @@ vn_count_received(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t count,
 }
 
 /*
- * Receive about "wanted" frames. A NIC may give up to 3 more, since its vector path returns
- * nothing when asked for under 4. "mbufs" must hold VN_MAX_BURST.
+ * Receive about "wanted" frames. A NIC may give up to 7 more, since its vector path rounds a
+ * request down to a multiple of 4 or 8. "mbufs" must hold VN_MAX_BURST.
  */
 static inline uint16_t
 vn_receive(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)

@@ -34,20 +34,25 @@ change_watch(const struct vn_idle *idle, struct vn_waker *waker, bool on)
 }
 
 /* Whatever cannot be watched is polled between naps. */
+void
+vn_idle_set_watched(const struct vn_idle *idle, struct vn_waker *waker, bool on)
+{
+	if (on != waker->watched)
+		waker->watched = idle->epoll >= 0 && change_watch(idle, waker, on) && on;
+}
+
 static void
 watch(const struct vn_idle *idle, struct vn_waker *waker)
 {
 	if (waker && waker->users++ == 0)
-		waker->watched = idle->epoll >= 0 && change_watch(idle, waker, true);
+		vn_idle_set_watched(idle, waker, true);
 }
 
 static void
 unwatch(const struct vn_idle *idle, struct vn_waker *waker)
 {
-	if (!waker || --waker->users > 0 || !waker->watched)
-		return;
-	change_watch(idle, waker, false);
-	waker->watched = false;
+	if (waker && --waker->users == 0)
+		vn_idle_set_watched(idle, waker, false);
 }
 
 void

@@ -37,6 +37,7 @@ void vn_idle_end(struct vn_idle *idle);
 
 /* For a task that joins or leaves between those two. */
 void vn_idle_watch(struct vn_idle *idle, struct vn_task *task);
+void vn_idle_set_watched(const struct vn_idle *idle, struct vn_waker *waker, bool on);
 void vn_idle_unwatch(struct vn_idle *idle, struct vn_task *task);
 
 /* Take a task out of its list. */

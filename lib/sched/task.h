@@ -84,6 +84,9 @@ void vn_task_remove(struct vn_task *task);
 /* Likewise give it to another worker, if it agrees. */
 bool vn_task_move(struct vn_task *task, unsigned int slot);
 
+/* Have its worker let go of its input's descriptor, which may then change, or take it up again. */
+void vn_task_watch_input(struct vn_task *task, bool on);
+
 /* Allocate and add, for before the workers run. */
 void *vn_task_new(size_t size, unsigned int slot, enum vn_task_state (*poll)(struct vn_task *task));
 

@@ -229,6 +229,26 @@ vn_task_move(struct vn_task *task, unsigned int slot)
 	return moves;
 }
 
+struct watch {
+	struct vn_waker *waker;
+	bool on;
+};
+
+static void
+change_watch(void *context, unsigned int slot)
+{
+	const struct watch *watch = context;
+
+	if (workers[slot].watching)
+		vn_idle_set_watched(&workers[slot].idle, watch->waker, watch->on);
+}
+
+void
+vn_task_watch_input(struct vn_task *task, bool on)
+{
+	vn_worker_call(task->worker, change_watch, &(struct watch){task->input, on});
+}
+
 void *
 vn_task_new(size_t size, unsigned int slot, enum vn_task_state (*poll)(struct vn_task *task))
 {
@@ -365,6 +385,19 @@ vn_workers_init(bool busy_poll)
 			return vn_failure("cannot set up the workers: %m");
 	}
 	return 0;
+}
+
+void
+vn_workers_never_sleep(void)
+{
+	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++) {
+		struct vn_idle *idle = &workers[slot].idle;
+
+		if (idle->epoll >= 0)
+			close(idle->epoll);
+		idle->epoll = -1;
+		idle->busy_poll = true;
+	}
 }
 
 void

@@ -15,6 +15,9 @@ unsigned int vn_slot_of(unsigned int lcore);
 /* Call once the EAL is up. With "busy_poll", they never sleep. */
 int vn_workers_init(bool busy_poll);
 
+/* Before they run: as if "busy_poll" had been set. */
+void vn_workers_never_sleep(void);
+
 /* Run on every lcore until all tasks are done. If tasks may come, that is also after vn_stop(). */
 void vn_workers_run(bool tasks_may_come);
 

@@ -202,7 +202,7 @@ class Lab:
             "PATH": os.environ["PATH"],
             "VECRING_DIR": str(self.links),
             # The EAL refuses -d with a path below a world-writable directory, but not a bare name.
-            "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/tests"
+            "LD_LIBRARY_PATH": f"{BUILD}/lib/vecring:{BUILD}/tests/nic"
                                + f":{ROOT}/build/kni" * (BACKEND == "kni"),
             "ASAN_OPTIONS": "exitcode=99",
             "LSAN_OPTIONS": f"suppressions={ROOT}/tests/lsan.supp:print_suppressions=0",

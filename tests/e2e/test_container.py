@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from lab import CPUS, ROOT, drops, need, read_pcap, wait_for
+from lab import CPUS, ROOT, drops, need, read_pcap, tshark, wait_for
+from nics import VECTOR, wait_for_count
 
 pytestmark = pytest.mark.release_only
 
@@ -16,17 +17,28 @@ GUEST = "vecring:guest/eth0"
 
 
 @pytest.fixture
-def host(lab, root):
-    """l2fwd between the container's link and one that only the host has."""
+def guest(lab, root):
     need(shutil.which("lxc-start"), "LXC")
     lab.path.chmod(0o755)
     lab.spawn(ROOT / "scripts" / "make-container.sh", lab.path / "guest", "guest").finish()
+
+
+@pytest.fixture
+def host(lab, guest):
+    """l2fwd between the container's link and one that only the host has."""
     return lab.start("l2fwd", "-i", f"{GUEST},master,owner=nobody",
                      "-i", "vecring:host/wire,master")
 
 
 def inside(lab, *command, **popen):
     return lab.spawn(lab.path / "guest" / "run", *command, **popen)
+
+
+def start_testpmd_inside(lab, *options):
+    return inside(lab, "dpdk-testpmd", "--no-huge", "--no-pci",
+                  f"--lcores=0@{CPUS[-1]},1@{CPUS[-1]}",
+                  "--vdev=net_vecring0,domain=guest,link=eth0", "--", "--total-num-mbufs=4096",
+                  "--no-mlockall", "--no-flush-rx", *options, stdin=subprocess.PIPE)
 
 
 def first_process(container):
@@ -61,10 +73,7 @@ def test_testpmd_inside_is_restarted_under_load(lab, host):
     load = lab.start("pktgen", "-i", "vecring:host/wire", "--rate", "200kpps")
     for _ in range(3):
         so_far = load.port()["rx_packets"]
-        container = inside(lab, "dpdk-testpmd", "--no-huge", "--no-pci",
-                           f"--lcores=0@{CPUS[-1]},1@{CPUS[-1]}",
-                           "--vdev=net_vecring0,domain=guest,link=eth0", "--",
-                           "--total-num-mbufs=4096", "--no-mlockall", stdin=subprocess.PIPE)
+        container = start_testpmd_inside(lab)
         wait_for(lambda: load.port()["rx_packets"] > so_far + 20000, "frames to come back")
         os.kill(first_process(container), 9)
         container.popen.wait()
@@ -75,3 +84,37 @@ def test_testpmd_inside_is_restarted_under_load(lab, host):
     lost = drops(guest)
     assert sent == wire["rx_packets"] == (guest["tx_packets"] + lost.get("tx_link_down", 0)
                                           + lost.get("tx_full", 0))
+
+
+def test_the_whole_path_from_the_wire(lab, guest, nics, either_form, namespace):
+    """Another machine pings the host, and has UDP sent back by a container, through one NIC."""
+    uplink, remote_port = nics.pair()
+    node, remote = namespace(), namespace()
+    switch = node.start("l2fwd", *nics(uplink), "--mode", "switch", "--kni", "--push-back", 10,
+                        "-i", f"{GUEST},master,owner=nobody")
+    start_testpmd_inside(lab, "--forward-mode=macswap")
+    switch.wait_for_link(1)
+    node.raise_host(1)
+
+    kernel = remote.start("kni", *nics(remote_port))
+    remote.raise_host(2)
+    remote.reaches("10.0.0.1")
+    tcpdump = node.tcpdump("ping.pcap", "-c", 6, "icmp")
+    remote.ping("10.0.0.1", 3)
+    tcpdump.finish()
+    assert tshark(lab.path / "ping.pcap", "ip.src", "icmp.type") == [
+        ["10.0.0.2", "8"], ["10.0.0.1", "0"]] * 3
+    node.run("ip link set vEth0 down")
+    before, = kernel.stop()["ports"]
+
+    tester = lab.run("pktgen", *nics(remote_port), "--measure", "--size", "imix", "--count", 30000,
+                     "--dst-mac", "02:00:00:00:00:77", "--linger", 10)
+    assert tester["measure"]["received"] == 30000
+    after, = tester["ports"]
+    wait_for_count(switch, before["tx_packets"] + after["tx_packets"])
+    counted = switch.ask("/ethdev/stats,0")
+    nic, link, _ = switch.stop()["ports"]
+    for own, theirs, other in [("rx_packets", "ipackets", "tx_packets"), ("rx_bytes", "ibytes", "tx_bytes"),
+                               ("tx_packets", "opackets", "rx_packets"), ("tx_bytes", "obytes", "rx_bytes")]:
+        assert nic[own] == counted[theirs] == before[other] + after[other]
+    assert drops(nic) == {} and link["rx_packets"] >= 30000 and VECTOR in switch.log

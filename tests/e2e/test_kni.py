@@ -99,11 +99,11 @@ def test_a_copy_through_a_port_with_no_offloads_at_all(lab, namespace):
 
 @pytest.mark.parametrize("options", [[], ["--no-offload"]])
 @pytest.mark.parametrize("address,tags", [("10.0.0.2", ()), ("fd00::2", ()), ("10.0.0.2", (7,))])
-def test_a_large_frame_leaves_a_nic_as_good_segments(lab, namespace, options, address, tags):
+def test_a_large_frame_leaves_a_nic_as_good_segments(lab, nics, namespace, options, address, tags):
     skip_on_the_module("offloads")
     host, payload = namespace(), random.Random(1).randbytes(60000)
-    kni = host.start("kni", *EAL, "-d", "librte_net_strict.so", "--vdev=net_strict0,tx=out.pcap",
-                     "--", *options)
+    nic = nics.port()
+    kni = host.start("kni", *nics(nic), *options)
     host.run("ip link set vEth0 up")
     host.wait_for_state("vEth0", "UP")
     source = "fd00::1" if ":" in address else "10.0.0.1"
@@ -116,7 +116,7 @@ def test_a_large_frame_leaves_a_nic_as_good_segments(lab, namespace, options, ad
                                       start, 16))
     port, = kni.stop()["ports"]
     assert (port["tx_packets"], drops(port)) == (43 if options else 1, {})
-    assert tshark(lab.path / "out.pcap", "tcp.seq_raw", "tcp.checksum.status", "tcp.flags.push",
+    assert tshark(nics.write_sent(nic), "tcp.seq_raw", "tcp.checksum.status", "tcp.flags.push",
                   where="!ip || ip.checksum.status == 1", options=CHECKSUMS) == [
         [str(1 + 1400 * i), "1", str(int(i == 42))] for i in range(43)]
     assert b"".join(each[start + 20:] for each in read_pcap(lab.path / "out.pcap")) == payload

@@ -9,11 +9,11 @@ import pytest
 import frames
 from lab import BACKEND, BUILD, EAL, ROOT, skip_on_the_module, wait_for
 from make_capture import write_pcap
+from nics import STRICT
 
 
 def on_nic(host, arguments="", *options):
-    return host.start("kni", *EAL, "-d", "librte_net_strict.so", f"--vdev=net_strict0{arguments}",
-                      "--", *options)
+    return host.start("kni", *EAL, *STRICT, f"--vdev=net_strict0{arguments}", "--", *options)
 
 
 def wait_for_port(process, key, value):

@@ -14,32 +14,33 @@ def mac(port):
     return bytes([0x02, 0x82, 0x59, 0x90, 0, port])
 
 
-def run_as_dpdk(lab, ports, *options):
-    """Each port gets a frame for itself and one for a stranger. Returns what each one sent."""
-    devices, frames = [], []
-    for port in range(ports):
-        frames.append([udp_frame(length, random.Random(port), destination)
-                       for length, destination in [(60, mac(port)), (61, mac(99))]])
-        write_pcap(lab.path / f"in{port}.pcap", frames[-1])
-        devices.append(f"--vdev=net_strict{port},rx=in{port}.pcap,tx=out{port}.pcap,link_ms=0")
-    report = lab.start("l2fwd", *EAL, "-n", 4, "-d", "librte_net_strict.so", *devices, "--",
-                       *options).stop()
-    used = [port["port"] for port in report["ports"]]
-    return frames, {port: read_pcap(lab.path / f"out{port}.pcap") for port in used}
+def run_as_dpdk(lab, nics, *options):
+    """Four ports each get a frame for itself and one for a stranger. Returns what each one sent."""
+    ports = [nics.port() for _ in range(4)]
+    frames = [[udp_frame(length, random.Random(port), destination)
+               for length, destination in [(60, mac(port)), (61, mac(99))]] for port in range(4)]
+    l2fwd = lab.start("l2fwd", "-n", 4, *nics(*ports), *options)
+    used = [port["port"] for port in l2fwd.ctl("port", "list")["ports"]]
+    for number in used:
+        ports[number].cable.send(frames[number])
+        wait_for(ports[number].cable.is_empty, "the NIC to take the frames")
+    l2fwd.stop()
+    return frames, {number: ports[number].cable.received() for number in used}
 
 
 def rewritten(frame, port):
     return bytes([2, 0, 0, 0, 0, port]) + mac(port) + frame[12:]
 
 
-def test_dpdk_l2fwd_defaults_rewrite_and_are_not_promiscuous(lab):
-    given, sent = run_as_dpdk(lab, 4, "-p", "0xd", "-q", 8, "-T", 0)
+def test_dpdk_l2fwd_defaults_rewrite_and_are_not_promiscuous(lab, nics):
+    given, sent = run_as_dpdk(lab, nics, "-p", "0xd", "-q", 8, "-T", 0)
     assert sent == {0: [rewritten(given[2][0], 0)], 2: [rewritten(given[0][0], 2)],
                     3: [rewritten(given[3][0], 3)]}
 
 
-def test_dpdk_l2fwd_options(lab):
-    given, sent = run_as_dpdk(lab, 4, "-Pq2", "-pf", "--no-mac-updating", "--portmap=(0,2)(1, 3)")
+def test_dpdk_l2fwd_options(lab, nics):
+    given, sent = run_as_dpdk(lab, nics, "-Pq2", "-pf", "--no-mac-updating",
+                              "--portmap=(0,2)(1, 3)")
     assert sent == {0: given[2], 2: given[0], 1: given[3], 3: given[1]}
 
 

@@ -219,8 +219,10 @@ def test_rfc2544_tells_a_device_that_pushes_back(lab):
     assert report["rfc2544"]["sizes"][0]["throughput"]["limit"] == "push-back"
 
 
-def test_rfc2544_starts_from_the_line_rate_and_fails_if_nothing_returns(lab):
-    pktgen = lab.launch("pktgen", *EAL, "-d", "librte_net_strict.so", "--vdev=net_strict0", "--",
+def test_rfc2544_starts_from_the_line_rate_and_fails_if_nothing_returns(lab, nics):
+    port = nics.port()
+    port.cable.ours.discards = True
+    pktgen = lab.launch("pktgen", *nics(port),
                         "--rfc2544", "--size", 64, "--duration", 0.02, "--linger", 0.02,
                         "--tests", "latency")
     size, = pktgen.finish(3)["rfc2544"]["sizes"]

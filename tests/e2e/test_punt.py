@@ -218,11 +218,11 @@ def test_ping_and_tcp_reach_the_kernel(lab, namespace):
     assert l2fwd.stop()["ports"][0]["drops"]["kni_overflow"] == 0
 
 
-def test_a_nic_keeps_its_vector_paths(lab, namespace):
+def test_a_nic_keeps_its_vector_paths(nics, namespace):
     skip_on_the_module("MTU of 9000 to put back")
     host = namespace()
-    l2fwd = host.start("l2fwd", *EAL, "-d", "librte_net_strict.so",
-                       "--vdev=net_strict0,tx=out.pcap", "--vdev=net_strict1", "--", "--kni")
+    port = nics.port()
+    l2fwd = host.start("l2fwd", *nics(port, nics.port()), "--kni")
     host.raise_host(1)
     host.wait_for_state("vEth0", "UP")
     host.run("ip link set vEth0 mtu 9000")
@@ -230,7 +230,7 @@ def test_a_nic_keeps_its_vector_paths(lab, namespace):
     host.run(f"ip neigh add 10.0.0.2 lladdr {OTHER} dev vEth0")
     host.run("bash -c 'echo hello >/dev/udp/10.0.0.2/9'")
     l2fwd.stop()
-    assert tshark(lab.path / "out.pcap", "udp.checksum.status",
+    assert tshark(nics.write_sent(port), "udp.checksum.status",
                   options=["udp.check_checksum:TRUE"]) == [["1"]]
     assert l2fwd.log.count("vector receive, vector transmit") == 2
 

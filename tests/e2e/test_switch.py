@@ -157,18 +157,17 @@ def test_push_back_gives_up_on_a_stuck_port(lab):
     assert drops(switch.stop(signal.SIGTERM)["ports"][1]) == {"tx_link_down": 100000}
 
 
-def test_nics_share_flooded_mbufs_and_get_their_tags(lab):
-    """net_strict fails if an mbuf that it holds is rewritten."""
+def test_nics_share_flooded_mbufs_and_get_their_tags(lab, nics):
+    """The model fails if a buffer that it holds is rewritten."""
     sent = [frame(1, payload=b"%d" % number) for number in range(900)]
-    devices = [f"--vdev=net_strict{n},tx=out{n}.pcap,link_ms=0" for n in range(3)]
-    switch = lab.start("l2fwd", *EAL, "-d", "librte_net_strict.so", *devices, "--", "--mode",
-                       "switch", "--port-options", "0,vlan=5", "--port-options",
-                       "net_strict2,vlan=5", "-i", Switch.spec(3, "vlan=5"))
+    ports = [nics.port() for _ in range(3)]
+    switch = lab.start("l2fwd", *nics(*ports), "--mode", "switch", "--port-options", "0,vlan=5",
+                       "--port-options", f"{ports[2]},vlan=5", "-i", Switch.spec(3, "vlan=5"))
     assert {port["queues"] for port in switch.ctl("port", "list")["ports"]} == {2}
     lab.end("vecring:t/p3").send(*sent)
     assert not any(drops(port) for port in switch.stop()["ports"])
-    assert read_pcap(lab.path / "out0.pcap") == read_pcap(lab.path / "out2.pcap") == sent
-    assert read_pcap(lab.path / "out1.pcap") == [
+    assert ports[0].cable.received() == ports[2].cable.received() == sent
+    assert ports[1].cable.received() == [
         each[:12] + b"\x81\x00\x00\x05" + each[12:] for each in sent]
 
 

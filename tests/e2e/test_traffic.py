@@ -5,10 +5,9 @@ from collections import Counter
 
 import pytest
 
-from lab import EAL, read_pcap, tshark
+from lab import read_pcap, tshark
 
 SINK = ["-i", "net_pcap0,tx_pcap=out.pcap"]
-NIC = [*EAL, "-d", "librte_net_strict.so", "--vdev=net_strict0,tx=out.pcap,link_ms=0", "--"]
 CHECKS = [f"{protocol}.check_checksum:TRUE" for protocol in ("ip", "udp", "tcp")]
 GOOD = ("(ipv6 || ip.checksum.status == 1) && (udp.checksum.status == 1 || "
         "tcp.checksum.status == 1 || icmp.checksum.status == 1 || icmpv6.checksum.status == 1)")
@@ -20,8 +19,17 @@ def good_frames(lab, *fields):
     return tshark(lab.path / "out.pcap", "frame.len", *fields, where=GOOD, options=CHECKS + PLAIN)
 
 
-@pytest.mark.parametrize("port", [SINK, NIC], ids=["software", "hardware"])
-def test_every_kind_of_frame_has_right_checksums(lab, port):
+def send_on_nic(lab, nics, *options):
+    """What leaves it is written to out.pcap. Returns the log."""
+    port = nics.port()
+    pktgen = lab.launch("pktgen", *nics(port), *options)
+    pktgen.finish()
+    nics.write_sent(port)
+    return pktgen.log
+
+
+@pytest.mark.parametrize("checksums", ["auto", "hardware"])
+def test_every_kind_of_frame_has_right_checksums(lab, nics, checksums):
     """One run with many streams, since tshark is slow to start."""
     kinds = [(proto, ipv6, vlan, traffic) for proto in ("udp", "tcp", "icmp") for ipv6 in (0, 1)
              for vlan in ("none", "5", "5,4095") for traffic in (
@@ -31,9 +39,8 @@ def test_every_kind_of_frame_has_right_checksums(lab, port):
         f"[stream]\nproto = {proto}\nipv6 = {ipv6}\nvlan = {vlan}\n{traffic}\n"
         for proto, ipv6, vlan, traffic in kinds))
     for stamps in ([], ["--measure", "--linger", 0.001]):
-        pktgen = lab.launch("pktgen", *port, "--conf", "a.conf", "--count", 40 * len(kinds),
-                            *stamps)
-        pktgen.finish()
+        log = send_on_nic(lab, nics, "--conf", "a.conf", "--count", 40 * len(kinds), "--checksums",
+                          checksums, *stamps)
         found = Counter(":".join(name for name in protocols.split(":")[1:]
                                  if name in "ieee8021ad vlan ip ipv6 udp tcp icmp icmpv6".split())
                         for _, protocols in good_frames(lab, "frame.protocols"))
@@ -41,7 +48,7 @@ def test_every_kind_of_frame_has_right_checksums(lab, port):
             f"{tags}{ip}:{proto}{'v6' * (proto == 'icmp' and ip == 'ipv6')}": 120
             for tags in ("", "vlan:", "ieee8021ad:vlan:") for ip in ("ip", "ipv6")
             for proto in ("udp", "tcp", "icmp")}
-        assert ("scalar transmit" in pktgen.log) == (port == NIC)
+        assert ("scalar transmit" in log) == (checksums == "hardware")
 
 
 @pytest.mark.parametrize("options", [["--size", 65], ["--ipv6", "--vlan", 1, "--size", 91],
@@ -53,12 +60,9 @@ def test_all_source_ports(lab, options):
     assert "tcp" in options or any(row[3] == "0xffff" for row in found)
 
 
-def test_constant_frames_keep_a_nics_vector_path(lab):
-    for options, path in [([], "vector"), (["--checksums", "hardware"], "scalar"),
-                          (["--checksums", "software", "--flows", 9], "vector")]:
-        pktgen = lab.launch("pktgen", *NIC, "--count", 3000, *options)
-        pktgen.finish()
-        assert f"{path} transmit" in pktgen.log and len(good_frames(lab)) == 3000
+def test_constant_frames_get_the_nics_checksums_on_request(lab, nics):
+    assert "scalar transmit" in send_on_nic(lab, nics, "--count", 3000, "--checksums", "hardware")
+    assert len(good_frames(lab)) == 3000
 
 
 @pytest.mark.parametrize("flows,options", [
@@ -66,8 +70,8 @@ def test_constant_frames_keep_a_nics_vector_path(lab):
     (254, ["--src-port", 7]), (254, ["--src-ip", "10.0.0.1-10.0.0.254", "--queues", 5]),
     (250, ["--src-port", "random:1-5", "--dst-ip", "random:10.0.0.1-10.0.0.50"]),
     (100, ["--dst-port", "1-9", "--src-mac", "02-00-00-00-00-fa - 02-00-00-00-01-20"])])
-def test_flows_are_distinct_and_have_equal_shares(lab, flows, options):
-    lab.run("pktgen", *NIC, "--flows", flows, "--count", 2 * flows, *options)
+def test_flows_are_distinct_and_have_equal_shares(lab, nics, flows, options):
+    send_on_nic(lab, nics, "--flows", flows, "--count", 2 * flows, *options)
     assert Counter(Counter(read_pcap(lab.path / "out.pcap")).values()) == {2: flows}
 
 
@@ -78,9 +82,9 @@ def test_ranges_go_in_order(lab):
         [str(60 + i % 3), str(80 + i % 2), f"10.0.0.{252 + i // 2 % 4}"] for i in range(9)]
 
 
-def test_random_values_stay_varied_and_follow_the_seed(lab):
+def test_random_values_stay_varied_and_follow_the_seed(lab, nics):
     def sources(*options):
-        lab.run("pktgen", *NIC, "--src-ip", "random:0.0.0.0/0", "--count", 40000, *options)
+        send_on_nic(lab, nics, "--src-ip", "random:0.0.0.0/0", "--count", 40000, *options)
         return [frame[26:30] for frame in read_pcap(lab.path / "out.pcap")]
 
     first = sources()
@@ -94,8 +98,8 @@ def test_random_values_stay_varied_and_follow_the_seed(lab):
     (["--size", "imix", "--ipv6", "--queues", 4], {62: 70, 590: 40, 1514: 10}),
     (["--size", "random:100-103"], dict.fromkeys(range(96, 100), 30)),
     (["--size", "64:1, 9022:2", "--vlan", 1, "--mtu", 9000], {60: 40, 9018: 80})])
-def test_sizes_come_in_their_shares(lab, options, expected):
-    lab.run("pktgen", *NIC, "--count", 120, *options)
+def test_sizes_come_in_their_shares(lab, nics, options, expected):
+    send_on_nic(lab, nics, "--count", 120, *options)
     assert Counter(int(length) for length, in good_frames(lab)) == expected
 
 

@@ -31,9 +31,9 @@ output_plan(struct vswitch *sw)
 {
 	const unsigned int batches = sw->push_back ? MAX_BATCHES : 1;
 
-	sw->buffer_size =
-		RTE_CACHE_LINE_ROUNDUP(offsetof(struct vn_tx_buffer, mbufs) +
-				       RTE_ALIGN_CEIL(vn_port_policy.burst, 4) * sizeof(void *));
+	sw->buffer_size = RTE_CACHE_LINE_ROUNDUP(
+		offsetof(struct vn_tx_buffer, mbufs) +
+		RTE_ALIGN_CEIL(vn_port_policy.burst, VN_LONGEST_STEP) * sizeof(void *));
 	sw->workers = reserve(rte_lcore_count() * sizeof(*sw->workers));
 	for (unsigned int i = 0; i < rte_lcore_count() * batches; i++) {
 		/* The last buffer is whole, so that each is a valid structure. */

@@ -107,19 +107,14 @@ check_rates(const struct streams *streams, const struct stream *stream)
 	return 0;
 }
 
-/* Frames that never change have their checksums for nothing, and keep a NIC's vector path. */
+/* Payloads are zeros, so a checksum costs less here than any offload, which ends a vector path. */
 static int
-choose_checksums(const struct streams *streams, const struct stream *stream)
+choose_checksums(const struct streams *streams, struct vn_port *port)
 {
-	struct vn_port *port = stream->port;
-	const bool insist = streams->options->checksums == CHECKSUMS_HARDWARE;
-
-	/* A link would only do in software, and over the whole payload, what is quick here. */
-	if (insist || (streams->options->checksums != CHECKSUMS_SOFTWARE &&
-		       !port->type->traits.software_offloads &&
-		       (spec_varies(&stream->spec) || stream->stamped)))
-		vn_port_use_offloads(port, 0, CHECKSUM_OFFLOADS);
-	if (insist && !(port->tx_offloads & CHECKSUM_OFFLOADS))
+	if (streams->options->checksums != CHECKSUMS_HARDWARE)
+		return 0;
+	vn_port_use_offloads(port, 0, CHECKSUM_OFFLOADS);
+	if (!(port->tx_offloads & CHECKSUM_OFFLOADS))
 		return vn_bad_option("checksums",
 				     "--checksums hardware: %s has no such offload; use auto",
 				     port->name);
@@ -136,7 +131,7 @@ streams_plan(struct streams *streams)
 	for (unsigned int id = 0; ret == 0 && id < streams->count; id++) {
 		ret = check_rates(streams, &streams->stream[id]);
 		if (ret == 0)
-			ret = choose_checksums(streams, &streams->stream[id]);
+			ret = choose_checksums(streams, streams->stream[id].port);
 	}
 	return ret;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* A NIC, by its PCI address. */
+#include <limits.h>
 #include <unistd.h>
 
 #include <rte_dev.h>
@@ -8,6 +9,13 @@
 
 #include "ethdev.h"
 #include "ports/types.h"
+#include "quirks.h"
+
+const char *
+vn_pci_directory(void)
+{
+	return getenv("SYSFS_PCI_DEVICES") ?: "/sys/bus/pci/devices";
+}
 
 static bool
 claims(const char *name)
@@ -19,12 +27,12 @@ static int
 parse(struct vn_port_spec *spec)
 {
 	struct rte_pci_addr address;
-	char path[256];
+	char path[PATH_MAX];
 
 	rte_pci_addr_parse(spec->name, &address);
 	rte_pci_device_name(&address, spec->name, sizeof(spec->name));
 	memcpy(spec->device, spec->name, sizeof(spec->device));
-	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s", spec->name);
+	snprintf(path, sizeof(path), "%s/%s", vn_pci_directory(), spec->name);
 	if (access(path, F_OK) < 0)
 		return vn_section_reject(
 			spec->section, NULL,
@@ -42,15 +50,36 @@ validate(const struct vn_port_spec *spec, bool late)
 	return 0;
 }
 
+/* The advice depends on the kernel driver that has the device. */
+static int
+refuse(const char *device)
+{
+	char path[PATH_MAX], target[PATH_MAX] = "";
+	const char *driver;
+
+	snprintf(path, sizeof(path), "%s/%s/driver", vn_pci_directory(), device);
+	driver = readlink(path, target, sizeof(target) - 1) > 0 ? basename(target) : "";
+	if (strcmp(driver, "mlx4_core") == 0 || strcmp(driver, "mlx5_core") == 0)
+		return vn_failure("%s: DPDK cannot use this device: leave it bound to %s, install "
+				  "DPDK's net_%.4s driver and ibverbs-providers, and run as root",
+				  device, driver, driver);
+	if (strcmp(driver, "vfio-pci") == 0)
+		return vn_failure(
+			"%s: DPDK cannot use this device: stop any other program that has "
+			"it, install DPDK's driver for it, or see 'vecnet-ctl doctor %s'",
+			device, device);
+	return vn_failure("%s: DPDK cannot use this device: bind it with "
+			  "'dpdk-devbind.py --bind=vfio-pci %s'",
+			  device, device);
+}
+
 static int
 create(struct vn_port *port, const char *device, const char *arguments)
 {
 	if (rte_eal_hotplug_add("pci", device, arguments) == 0 &&
 	    vn_ethdev_find(device, &vn_ethdev(port)->id))
 		return 0;
-	return vn_failure("%s: DPDK cannot use this device: bind it with "
-			  "'dpdk-devbind.py --bind=vfio-pci %s'",
-			  device, device);
+	return refuse(device);
 }
 
 static int

@@ -9,6 +9,9 @@
 /* af_packet.c: the mbuf size that a kernel interface of this MTU needs. */
 uint32_t vn_af_packet_room(uint32_t mtu);
 
+/* pci.c: where sysfs lists PCI devices. DPDK lets SYSFS_PCI_DEVICES name another place. */
+const char *vn_pci_directory(void);
+
 /* pcap.c: note the files in a device's arguments, so that no output can be the same one. */
 int vn_pcap_claim_files(const char *arguments);
 

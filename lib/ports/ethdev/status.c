@@ -8,16 +8,23 @@
 #define FLUSH_TIMEOUT (100 * VN_MS)
 #define NO_XSTAT UINT64_MAX
 
+/* The waiting query can take 9 s on an 82599. */
+struct rte_eth_link
+vn_ethdev_link(const struct vn_port *port)
+{
+	struct rte_eth_link link;
+
+	return rte_eth_link_get_nowait(vn_ethdev(port)->id, &link) < 0 ? (struct rte_eth_link){0}
+								       : link;
+}
+
 void
 vn_ethdev_poll_carrier(struct vn_port *port)
 {
-	struct rte_eth_link link = {0};
+	const struct rte_eth_link link = vn_ethdev_link(port);
 
-	/* The waiting query can take 9 s on an 82599. */
-	if (rte_eth_link_get_nowait(vn_ethdev(port)->id, &link) < 0)
-		return;
 	port->mbps = link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed;
-	port->carrier = link.link_status;
+	port->carrier = link.link_status && !vn_ethdev(port)->needs_reset;
 }
 
 void
@@ -38,49 +45,104 @@ vn_ethdev_read_xstats(struct vn_port *port, const char *const *names, uint64_t *
 	ethdev->has_xstat_ids = true;
 }
 
-/* With rx_drop_en, an 82599 counts a full ring by queue, and not in imissed. */
 static uint64_t
-read_queue_drops(struct vn_port *port)
+shortfall(uint64_t expected, uint64_t found)
 {
-	char text[VN_MAX_QUEUES][sizeof("rx_q4294967295_errors")];
-	const char *names[VN_MAX_QUEUES] = {0};
-	uint64_t values[VN_MAX_QUEUES], sum = 0;
-	const unsigned int count = port->rx_queues;
+	return expected > found ? expected - found : 0;
+}
 
-	for (unsigned int i = 0; i < count; i++) {
+/* Sort out what a NIC's basic statistics lump together, or leave out. */
+static void
+add_extended(struct vn_port *port, struct vn_device_counts *counts)
+{
+	const bool by_queue = vn_ethdev(port)->driver->drops_by_queue && vn_ethdev_spreads(port);
+	const unsigned int queues = by_queue ? port->rx_queues : 0;
+	char text[VN_MAX_QUEUES][sizeof("rx_q4294967295_errors")];
+	const char *names[1 + VN_MAX_QUEUES] = {"rx_oversize_errors"};
+	uint64_t values[1 + VN_MAX_QUEUES];
+
+	if (!port->type->traits.on_a_wire || (queues == 0 && counts->rx_errors == 0))
+		return;
+	for (unsigned int i = 0; i < queues; i++) {
 		sprintf(text[i], "rx_q%u_errors", i);
-		names[i] = text[i];
+		names[1 + i] = text[i];
 	}
-	vn_ethdev_read_xstats(port, names, values, count);
-	for (unsigned int i = 0; i < count; i++)
-		sum += values[i];
-	return sum;
+	vn_ethdev_read_xstats(port, names, values, 1 + queues);
+	counts->oversize = values[0];
+	counts->rx_errors = shortfall(counts->rx_errors, values[0]);
+	for (unsigned int i = 0; i < queues; i++)
+		counts->missed += values[1 + i];
+}
+
+/* As the driver has them now. */
+static bool
+read_counts(struct vn_port *port, struct vn_device_counts *counts)
+{
+	struct rte_eth_stats stats;
+
+	if (rte_eth_stats_get(vn_ethdev(port)->id, &stats) < 0)
+		return false;
+	*counts = (struct vn_device_counts){
+		.received = stats.ipackets,
+		.sent = stats.opackets,
+		.missed = stats.imissed,
+		.rx_errors = stats.ierrors,
+		.tx_errors = stats.oerrors,
+	};
+	add_extended(port, counts);
+	return true;
 }
 
 static bool
-read_stats(struct vn_port *port, struct rte_eth_stats *stats)
+update_counts(struct vn_port *port)
 {
 	struct vn_ethdev *ethdev = vn_ethdev(port);
+	const struct vn_device_counts *carried = &ethdev->carried;
+	struct vn_device_counts *all = &ethdev->counts, now;
 
-	if (rte_eth_stats_get(ethdev->id, stats) < 0)
+	if (!read_counts(port, &now))
 		return false;
-	if (ethdev->conf.rxmode.mq_mode == RTE_ETH_MQ_RX_RSS)
-		stats->imissed += read_queue_drops(port);
-	ethdev->counters[vn_rx_missed] = stats->imissed + ethdev->missed_before;
-	ethdev->counters[vn_rx_errors] = stats->ierrors;
-	ethdev->counters[vn_tx_errors] = stats->oerrors;
+	all->received = carried->received + now.received;
+	all->sent = carried->sent + now.sent;
+	all->missed = carried->missed + now.missed;
+	all->oversize = carried->oversize + now.oversize;
+	/* Oversize frames are read a moment later, so this can seem to fall. */
+	all->rx_errors = RTE_MAX(all->rx_errors, carried->rx_errors + now.rx_errors);
+	all->tx_errors = carried->tx_errors + now.tx_errors;
+
+	ethdev->counters[vn_rx_missed] = all->missed + ethdev->missed_before;
+	if (all->oversize > 0)
+		ethdev->counters[vn_rx_oversize] = all->oversize;
+	ethdev->counters[vn_rx_errors] = all->rx_errors;
+	ethdev->counters[vn_tx_errors] = all->tx_errors;
 	return true;
+}
+
+/* Some drivers count from 0 again after a restart. */
+void
+vn_ethdev_carry_counters(struct vn_port *port)
+{
+	struct vn_ethdev *ethdev = vn_ethdev(port);
+	const struct vn_device_counts *all = &ethdev->counts;
+	struct vn_device_counts now;
+
+	if (read_counts(port, &now) && (ethdev->carried.received + now.received < all->received ||
+					ethdev->carried.sent + now.sent < all->sent))
+		ethdev->carried = *all;
 }
 
 void
 vn_ethdev_poll_counters(struct vn_port *port)
 {
-	read_stats(port, &(struct rte_eth_stats){0});
+	if (vn_ethdev(port)->running)
+		update_counts(port);
 }
 
 void
 vn_ethdev_poll(struct vn_port *port)
 {
+	if (unlikely(vn_ethdev(port)->needs_reset))
+		vn_ethdev_recover(port);
 	vn_ethdev_poll_carrier(port);
 	vn_ethdev_poll_counters(port);
 }
@@ -88,13 +150,12 @@ vn_ethdev_poll(struct vn_port *port)
 uint64_t
 vn_ethdev_counter(const struct vn_port *port, vn_counter_t counter)
 {
-	return vn_ethdev(port) ? vn_ethdev(port)->counters[counter] : 0;
-}
+	const struct vn_ethdev *ethdev = vn_ethdev(port);
+	uint64_t sum = ethdev ? ethdev->counters[counter] : 0;
 
-static uint64_t
-shortfall(uint64_t expected, uint64_t found)
-{
-	return expected > found ? expected - found : 0;
+	for (unsigned int i = 0; ethdev && counter == VN_TX_BYTES && i < port->queues; i++)
+		sum += ethdev->queues[i].padding;
+	return sum;
 }
 
 /* Stopping a NIC throws away what its rings hold: let it finish sending, and count the rest. */
@@ -102,26 +163,27 @@ void
 vn_ethdev_final_counters(struct vn_port *port)
 {
 	struct vn_ethdev *ethdev = vn_ethdev(port);
+	const struct vn_device_counts *all = &ethdev->counts;
 	const uint64_t accepted = vn_port_counter(port, VN_TX_PACKETS);
 	uint64_t unsent = UINT64_MAX, progressed = 0;
-	struct rte_eth_stats stats;
 
 	/* A driver that has no counts holds no frames back either. */
-	if (ethdev->loses_counts || !read_stats(port, &stats))
+	if (ethdev->loses_counts || !update_counts(port))
 		return;
 	for (;;) {
-		const uint64_t left = shortfall(accepted, stats.opackets + stats.oerrors);
+		const uint64_t left = shortfall(accepted, all->sent + all->tx_errors);
 
 		if (left < unsent)
 			progressed = vn_now();
 		unsent = left;
-		if (unsent == 0 || vn_now() - progressed > FLUSH_TIMEOUT)
+		if (unsent <= ethdev->counters[vn_tx_unread] ||
+		    vn_now() - progressed > FLUSH_TIMEOUT)
 			break;
 		usleep(1000);
-		read_stats(port, &stats);
+		update_counts(port);
 	}
-	ethdev->counters[vn_tx_unread] = unsent;
-	ethdev->counters[vn_rx_abandoned] =
-		shortfall(stats.ipackets, vn_port_counter(port, VN_RX_PACKETS) +
-						  vn_port_counter(port, vn_rx_oversize));
+	ethdev->counters[vn_tx_unread] = RTE_MAX(unsent, (uint64_t)ethdev->counters[vn_tx_unread]);
+	ethdev->counters[vn_rx_abandoned] = shortfall(
+		all->received + all->oversize,
+		vn_port_counter(port, VN_RX_PACKETS) + vn_port_counter(port, vn_rx_oversize));
 }

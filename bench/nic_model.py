@@ -1,0 +1,1 @@
+../tests/nic/nic_model.py

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "drivers.h"
+
+#include <rte_string_fns.h>
+#include <rte_vect.h>
+
+#include "port/queue.h"
+
+#define TWO_TAGS (2 * RTE_VLAN_HLEN)
+
+/* Its rules, given our rings and its own thresholds. A test holds this to the driver's log. */
+static void
+find_ixgbe_paths(uint16_t port, struct rte_eth_burst_mode *rx, struct rte_eth_burst_mode *tx)
+{
+	const bool simd = rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_128;
+	struct rte_eth_rxq_info rxq = {0};
+	struct rte_eth_txq_info txq = {0};
+
+	rte_eth_rx_queue_info_get(port, 0, &rxq);
+	rte_eth_tx_queue_info_get(port, 0, &txq);
+	snprintf(rx->info, sizeof(rx->info), "%s%s", simd ? "vector" : "scalar",
+		 rxq.scattered_rx ? " scattered" : "");
+	rte_strlcpy(tx->info, simd && txq.conf.offloads == 0 ? "vector" : "scalar",
+		    sizeof(tx->info));
+}
+
+static const struct vn_driver drivers[] = {
+	{.name = "net_af_packet", .software = true, .step = 1},
+	{.name = "net_null", .software = true, .step = 1},
+	{.name = "net_pcap", .software = true, .step = 1},
+	{.name = "net_ring", .software = true, .step = 1},
+	{.name = "net_vecring", .software = true, .step = 1},
+	{.name = "net_tap", .step = 1, .owns_interface = true},
+	{.name = "net_bonding", .step = 8, .leads_to_nics = true},
+	{.name = "net_failsafe", .step = 8, .leads_to_nics = true},
+	{
+		.name = "net_ixgbe",
+		.step = 4,
+		/* Its limit is the MTU and 18 bytes. The NIC allows for one 802.1Q tag, and no
+		   other. */
+		.tag_room = TWO_TAGS,
+		/*
+		 * It gives queue N vector N + 1, yet masks vector N for it, which would silence the
+		 * queue before. But a vector masks itself as it fires, so none need be switched
+		 * off.
+		 */
+		.interrupts = VN_SELF_MASKING_INTERRUPTS,
+		.drops_by_queue = true,
+		.find_paths = find_ixgbe_paths,
+	},
+	{
+		.name = "net_ixgbe_vf",
+		.step = 4,
+		.tag_room = TWO_TAGS,
+		/* While a queue's interrupt is pending, it overlooks the host's word of a reset. */
+		.interrupts = VN_NO_INTERRUPTS,
+		.virtual_function = true,
+		.queues_power_of_2 = true,
+		.find_paths = find_ixgbe_paths,
+	},
+};
+
+const struct vn_driver *
+vn_driver_find(const char *name)
+{
+	/* The AVX2 paths of i40e, ice, iavf and bnxt work in eights, and so does virtio's. */
+	static const struct vn_driver unknown = {.step = VN_LONGEST_STEP};
+
+	for (size_t i = 0; i < RTE_DIM(drivers); i++)
+		if (strcmp(drivers[i].name, name) == 0)
+			return &drivers[i];
+	return &unknown;
+}
+
+bool
+vn_driver_paths(const struct vn_driver *driver, uint16_t port, struct rte_eth_burst_mode *rx,
+		struct rte_eth_burst_mode *tx)
+{
+	if (driver->software)
+		return false;
+	if (rte_eth_rx_burst_mode_get(port, 0, rx) == 0 &&
+	    rte_eth_tx_burst_mode_get(port, 0, tx) == 0)
+		return true;
+	if (driver->find_paths)
+		driver->find_paths(port, rx, tx);
+	return driver->find_paths;
+}
