@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import Any, Callable
 
+import nic_model
 import rig
 
 SIZES = (64, 128, 256, 512, 1024, 1280, 1518)
@@ -27,14 +28,16 @@ Counter = Callable[[rig.Process], int]  # given the sender
 class Bench:
     """Each test starts what runs on the second port, and returns what counts its frames."""
 
-    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+    def __init__(self, options: argparse.Namespace, scratch: Path, prefix: list[str]) -> None:
         self.first, self.second = options.ports
+        self.prefix = prefix
         self.options, self.scratch, self.numbers = options, scratch, itertools.count()
 
     def start(self, stack: contextlib.ExitStack, app: str, *words: object,
               container: Path | None = None) -> rig.Process:
-        program = f"vecnet-{app}" if container else rig.APPS / f"vecnet-{app}"
-        process = rig.Process([program, "--busy-poll", "-T", 0, *words],
+        program: list[object] = ([f"vecnet-{app}"] if container
+                                 else [*self.prefix, rig.APPS / f"vecnet-{app}"])
+        process = rig.Process([*program, "--busy-poll", "-T", 0, *words],
                               self.scratch / str(next(self.numbers)), container)
         stack.callback(process.stop)
         rig.wait_for(lambda: process.ask("/vecnet/info"), f"vecnet-{app} to be ready", 120)
@@ -99,7 +102,10 @@ def taken(process: rig.Process) -> int:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ports", nargs=2, metavar="PCI-ADDRESS")
+    parser.add_argument("ports", nargs="*", metavar="PCI-ADDRESS")
+    parser.add_argument("--model", type=int, choices=(100, 1000, 10000), metavar="MBPS",
+                        help="in place of ports, the tests' model of the 82599 at 100, 1000 or "
+                             "10000 Mbit/s: this shows nothing about hardware")
     parser.add_argument("--tests", nargs="+", choices=TESTS, default=list(TESTS))
     parser.add_argument("--sizes", nargs="+", type=int, choices=SIZES, default=SIZES)
     parser.add_argument("--seconds", type=float, default=5, help="of each trial (default: 5)")
@@ -111,8 +117,12 @@ def parse_options() -> argparse.Namespace:
                         help="default: the last isolated one, if there are three")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()
-    if options.ports[0] == options.ports[1] or not options.seconds > 0:
-        parser.error("name two different ports, and a time above 0")
+    if options.model and options.ports:
+        parser.error("--model has its own ports: name none")
+    if not (options.model or len(set(options.ports)) == len(options.ports) == 2):
+        parser.error("name two different ports")
+    if not options.seconds > 0:
+        parser.error("--seconds: give a time above 0")
     if options.json and not os.access(options.json.parent, os.W_OK):
         parser.error(f"--json: cannot write in {options.json.parent}")
     if options.container_cpu is None:
@@ -124,31 +134,47 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def measure(options: argparse.Namespace, report: dict[str, Any]) -> None:
+def use_model(stack: contextlib.ExitStack, options: argparse.Namespace,
+              scratch: Path) -> tuple[list[str], list[str]]:
+    """Returns what must come before a program's command, and the doctor's options."""
+    rig.build_model()
+    stack.enter_context(rig.hugepages(256, scratch))
+    host = nic_model.Host(scratch / "host")
+    options.ports = [port.address for port in host.pair(options.model, lossless=False)]
+    return (["env", *(f"{name}={value}" for name, value in host.environment().items())],
+            ["--root", str(host.root)])
+
+
+def measure(options: argparse.Namespace, report: dict[str, Any],
+            whole: contextlib.ExitStack) -> None:
     """Fills in the report as it goes, so that an error keeps what was measured."""
     rig.build("lxc")
-    doctor = subprocess.run([rig.APPS / "vecnet-ctl", "--json", "doctor", *options.ports],
+    scratch = Path(whole.enter_context(tempfile.TemporaryDirectory(prefix="vecnet-")))
+    scratch.chmod(0o755)
+    prefix, root = use_model(whole, options, scratch) if options.model else ([], [])
+    doctor = subprocess.run([rig.APPS / "vecnet-ctl", "--json", *root, "doctor", *options.ports],
                             stdout=subprocess.PIPE)
     if doctor.returncode == 2:
         sys.exit(2)
     if doctor.returncode:
         raise rig.BenchError("this host is not ready: run vecnet-ctl doctor with these two ports")
     results: dict[str, list[dict[str, Any]]] = {}
-    report.update(machine=rig.machine(), doctor=json.loads(doctor.stdout), tests=results)
+    report.update(machine=rig.machine(), doctor=json.loads(doctor.stdout), tests=results,
+                  model=bool(options.model))
+    if options.model:
+        print(f"The real driver on a model of the 82599 at {options.model} Mbit/s: not hardware")
     print(f"{'test':<12}{'size':>6}{'Mpps':>10}{'line rate':>12}{'share':>9}")
-    with tempfile.TemporaryDirectory(prefix="vecnet-") as scratch:
-        os.chmod(scratch, 0o755)
-        os.environ["VECRING_DIR"] = f"{scratch}/links"
-        bench = Bench(options, Path(scratch))
-        for name in dict.fromkeys(options.tests):
-            with contextlib.ExitStack() as stack:
-                count = TESTS[name](bench, stack)
-                for size in options.sizes:
-                    row = bench.trial(count, size)
-                    results.setdefault(name, []).append(row)
-                    print(f"{name:<12}{size:>6}{row['pps'] / 1e6:>10.3f}"
-                          f"{row['line_rate_pps'] / 1e6:>12.3f}{row['share']:>9.1%}"
-                          + "  short" * (not row["passed"]), flush=True)
+    os.environ["VECRING_DIR"] = f"{scratch}/links"
+    bench = Bench(options, scratch, prefix)
+    for name in dict.fromkeys(options.tests):
+        with contextlib.ExitStack() as stack:
+            count = TESTS[name](bench, stack)
+            for size in options.sizes:
+                row = bench.trial(count, size)
+                results.setdefault(name, []).append(row)
+                print(f"{name:<12}{size:>6}{row['pps'] / 1e6:>10.3f}"
+                      f"{row['line_rate_pps'] / 1e6:>12.3f}{row['share']:>9.1%}"
+                      + "  short" * (not row["passed"]), flush=True)
     report["passed"] = all(row["passed"] for rows in results.values() for row in rows)
 
 
@@ -157,7 +183,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     report: dict[str, Any] = {"passed": False}
     try:
-        measure(options, report)
+        with contextlib.ExitStack() as stack:
+            measure(options, report, stack)
     except rig.BenchError as error:
         report["error"] = str(error)
         sys.exit(f"bare_metal.py: {error}")

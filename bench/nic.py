@@ -87,15 +87,16 @@ class Run:
             process.type("show fwd stats all")
             rig.wait_for(lambda: "MHz" in process.log.read_text()[seen:], "testpmd's counts")
             text = process.log.read_text()[seen:].partition("Accumulated")[2]
-            received, _, sent = map(int, re.findall(r"(?:RX-packets|TX-packets|TX-total): *(\d+)", text))
+            received, sent = map(int, re.findall(r"(?:RX-packets|TX-total): *(\d+)", text))
             cycles, mhz = map(int, re.findall(r"total cycles=(\d+).* at (\d+) MHz", text)[0])
             return cycles / mhz / 1e6, received or sent
 
         process = self.launch(
             "stdbuf", "-oL", "dpdk-testpmd", f"--lcores=0@{self.at.rx_cpu},1@{self.at.tx_cpu}",
             "--in-memory", "--single-file-segments", "--force-max-simd-bitwidth=256",
-            *(f"--allow={port}" for port in self.host.ports), *(f"--vdev={each}" for each in devices),
-            "--", "-i", "--auto-start", f"--forward-mode={mode}", f"--burst={burst}", "--txpkts=60",
+            *(f"--allow={port}" for port in self.host.ports),
+            *(f"--vdev={each}" for each in devices), "--", "-i", "--auto-start",
+            f"--forward-mode={mode}", f"--burst={burst}", "--txpkts=60",
             "--rxd=2048", "--txd=1024", "--mbcache=512", "--total-num-mbufs=12288", "--no-mlockall",
             "--record-core-cycles", "--no-lsc-interrupt", "--disable-link-check", "--no-flush-rx")
         rig.wait_for(lambda: "packets/burst" in process.log.read_text(), "testpmd")
@@ -122,8 +123,8 @@ class Run:
 
     def guest(self, ports: switches.Attachment, *options: str) -> rig.Process:
         process = driver.launcher([
-            rig.GUEST, *switches.eal(self.at.rx_cpu, () if ports.links else ports.devices[-1:]), "--",
-            "--size=60", "--yield", f"--depth={ports.depth}", *options,
+            rig.GUEST, *switches.eal(self.at.rx_cpu, () if ports.links else ports.devices[-1:]),
+            "--", "--size=60", "--yield", f"--depth={ports.depth}", *options,
             *ports.links])(self.stack, self.directory / "guest")
         self.processes.append(process)
         return process
@@ -294,5 +295,5 @@ def race(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    driver.main(driver.Benchmark(__doc__, list(FIELDS), list(FIELDS), race, seconds=3, hugepages=2000,
-                                 packages="dpdk-dev openvswitch-switch-dpdk"))
+    driver.main(driver.Benchmark(__doc__, list(FIELDS), list(FIELDS), race, seconds=3,
+                                 hugepages=2000, packages="dpdk-dev openvswitch-switch-dpdk"))

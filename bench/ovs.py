@@ -48,7 +48,8 @@ def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str,
                 "dpdk-init=true", f"pmd-cpu-mask={1 << at.tx_cpu:x}", "max-idle=3600000",
                 f"dpdk-lcore-mask={1 << at.rx_cpu:x}", f'dpdk-extra="{eal}"', *tuning)))
         process = rig.Process(
-            ["unshare", "--net", *inside, *environment, VSWITCHD, f"unix:{home}/db.sock"], directory)
+            ["unshare", "--net", *inside, *environment, VSWITCHD, f"unix:{home}/db.sock"],
+            directory)
         stack.callback(process.close)
         vsctl("add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev",
               "other_config:mac-table-size=262144", "other_config:mac-aging-time=3600")

@@ -3,9 +3,7 @@
 """What a switch with one worker costs with 32, 100 and 1,000 connected, idle links."""
 
 import contextlib
-import json
 import re
-import socket
 import statistics
 import subprocess
 import time

@@ -115,6 +115,7 @@ receive(struct record_task *self, uint16_t wanted)
 	for (unsigned int i = 0; i < received; i++) {
 		vn_tally_add(&tally, mbufs[i]->pkt_len);
 		flags |= mbufs[i]->ol_flags;
+		rte_prefetch0(rte_pktmbuf_mtod(mbufs[i], const void *));
 	}
 	self->mirrored =
 		(flags & RTE_MBUF_F_RX_FDIR_ID) && self->rxq->port->type->traits.tells_origins;

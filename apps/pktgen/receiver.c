@@ -17,8 +17,8 @@ struct receiver {
 	const struct neighbours *neighbours;
 	struct neighbour *neighbour;
 	struct tracker *tracker;
-	unsigned int bursts; /* the most in one turn */
-	uint64_t expected;   /* on all ports together, or NO_COUNT */
+	bool on_a_wire;
+	uint64_t expected; /* on all ports together, or NO_COUNT */
 };
 
 /* Where a stamp would be, or 0. */
@@ -45,6 +45,8 @@ read_stamps(struct receiver *receiver, struct rte_mbuf *const *mbufs, unsigned i
 	struct stamp stamps[VN_MAX_BURST];
 	unsigned int found = 0;
 
+	for (unsigned int i = 0; receiver->on_a_wire && i < count; i++)
+		rte_prefetch0(rte_pktmbuf_mtod(mbufs[i], const void *));
 	for (unsigned int i = 0; i < count; i++) {
 		const uint8_t *frame = rte_pktmbuf_mtod(mbufs[i], const uint8_t *);
 		const size_t len = mbufs[i]->data_len, payload = find_payload(frame, len);
@@ -109,7 +111,8 @@ receive(struct vn_task *task)
 	bool full = false;
 	const enum vn_task_state state = receive_burst(receiver, &full);
 
-	for (unsigned int turn = 1; full && turn < receiver->bursts; turn++) {
+	for (unsigned int turn = 1; full && receiver->on_a_wire && turn < BURSTS_FROM_A_WIRE;
+	     turn++) {
 		full = false;
 		receive_burst(receiver, &full);
 	}
@@ -156,7 +159,7 @@ receivers_plan(const struct senders *senders, struct measure *measure,
 		receiver->neighbours = neighbours;
 		receiver->neighbour = neighbours->of_port[i / queues];
 		receiver->expected = expected;
-		receiver->bursts = rxq->port->type->traits.on_a_wire ? BURSTS_FROM_A_WIRE : 1;
+		receiver->on_a_wire = rxq->port->type->traits.on_a_wire;
 		if (measure->on)
 			ret = add_tracker(receiver, measure);
 	}

@@ -50,6 +50,17 @@ vn_mbuf_arm(struct rte_mbuf *mbuf, __m128i rearm, uint32_t len)
 		_mm_shuffle_epi32(_mm_cvtsi32_si128((int)len), _MM_SHUFFLE(1, 0, 0, 1)));
 }
 
+/* For raw mbufs that a NIC may have read last: ask for all their first lines at once, to write. */
+static inline void
+vn_mbufs_prefetch_to_write(struct rte_mbuf *const *mbufs, unsigned int count)
+{
+#pragma GCC unroll 4
+	for (unsigned int i = 0; i < count; i++)
+		__asm__("prefetchw %0"
+			:
+			: "m"(((const char *)mbufs[i]->buf_addr)[RTE_PKTMBUF_HEADROOM]));
+}
+
 /* As rte_pktmbuf_free_bulk(), but quicker where all are single, unshared and of one pool. */
 static inline void
 vn_mbufs_free(struct rte_mbuf **mbufs, unsigned int count)

@@ -114,7 +114,8 @@ def test_the_whole_path_from_the_wire(lab, guest, nics, either_form, namespace):
     wait_for_count(switch, before["tx_packets"] + after["tx_packets"])
     counted = switch.ask("/ethdev/stats,0")
     nic, link, _ = switch.stop()["ports"]
-    for own, theirs, other in [("rx_packets", "ipackets", "tx_packets"), ("rx_bytes", "ibytes", "tx_bytes"),
-                               ("tx_packets", "opackets", "rx_packets"), ("tx_bytes", "obytes", "rx_bytes")]:
+    for own, theirs, other in [
+            ("rx_packets", "ipackets", "tx_packets"), ("rx_bytes", "ibytes", "tx_bytes"),
+            ("tx_packets", "opackets", "rx_packets"), ("tx_bytes", "obytes", "rx_bytes")]:
         assert nic[own] == counted[theirs] == before[other] + after[other]
     assert drops(nic) == {} and link["rx_packets"] >= 30000 and VECTOR in switch.log

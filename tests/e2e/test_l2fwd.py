@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from lab import EAL, drops, read_pcap, wait_for
-from make_capture import udp_frame, write_pcap
+from make_capture import udp_frame
 
 PAIR = ["-i", "vecring:t/in,master", "-i", "vecring:t/out,master"]
 

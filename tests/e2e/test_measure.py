@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from lab import EAL, ROOT, wait_for
+from lab import ROOT, wait_for
 
 THROUGH = ["-i", "vecring:t/in", "-i", "vecring:t/out"]
 LOOP = ["-i", "vecring:t/l,master", "-i", "vecring:t/l"]

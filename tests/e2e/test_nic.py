@@ -264,10 +264,19 @@ def test_a_nic_joins_a_switch_that_started_with_none(lab, nics):
     assert wait_for(end.receive, "a frame from the NIC") == [frame(2)]
 
 
+def test_a_nic_works_with_physical_addresses(lab, nics, reserve):
+    reserve(128, "--no-mount")
+    port, sent = nics.port(), mixed_frames(5000)
+    l2fwd = lab.start("l2fwd", "--in-memory", "--iova-mode=pa", f"--allow={port}", "--", *PLAIN)
+    port.cable.send(sent)
+    assert wait_for_sent(port, len(sent)) == sent and "IOVA mode 'PA'" in l2fwd.log
+
+
 def test_a_nic_is_refused_if_the_buffers_are_out_of_its_reach(lab, nics):
     switch = lab.start("l2fwd", *nics.eal("0000:7e:00.0"), "-m", 24, "--", "--mode", "switch",
                        "-i", "vecring:t/l,master")
-    assert "no NIC can reach them" in switch.ctl("port", "add", nics.port(), status=1, as_json=False)
+    refusal = switch.ctl("port", "add", nics.port(), status=1, as_json=False)
+    assert "no NIC can reach them" in refusal
     assert len(switch.stop()["ports"]) == 1
 
 

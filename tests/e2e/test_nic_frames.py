@@ -7,7 +7,7 @@ import struct
 import pytest
 
 import frames
-from lab import drops, wait_for
+from lab import drops, read_pcap, wait_for
 from make_capture import udp_frames, write_pcap
 from nics import VECTOR, wait_for_count, wait_for_sent
 from switch import frame
@@ -24,7 +24,7 @@ def tagged(each, tags):
 @pytest.mark.parametrize("mode", ["pair", "switch"])
 def test_short_frames_are_padded_for_the_nic_alone(lab, nics, mode):
     port, sent = nics.port(), [frame(1)[:size] for size in (14, 15, 16, 17, 59, 60)] * 300
-    others = ["-i", "vecring:t/out,master", "-i", "net_pcap0,tx_pcap=/dev/null"] * (mode == "switch")
+    others = (mode == "switch") * ["-i", "vecring:t/out,master", "-i", "net_pcap0,tx_pcap=out.pcap"]
     l2fwd = lab.start("l2fwd", *nics(port), "-i", "vecring:t/in,master", *others, "--mode", mode,
                       "--push-back", 10)
     listener = others and lab.end("vecring:t/out")
@@ -33,6 +33,7 @@ def test_short_frames_are_padded_for_the_nic_alone(lab, nics, mode):
     assert not others or listener.receive() == sent
     assert l2fwd.ask("/ethdev/stats,0")["obytes"] == 60 * len(sent)
     ports = l2fwd.stop()["ports"]
+    assert not others or read_pcap(lab.path / "out.pcap") == sent
     assert ports[0]["tx_bytes"] == 60 * len(sent)
     assert all(other["tx_bytes"] == sum(map(len, sent)) for other in ports[2:])
 
@@ -93,11 +94,13 @@ def test_the_mtu_of_a_running_nic_follows_its_interface(nics, namespace):
 def segment(mac, number, damaged):
     """One of a run that would be merged."""
     header = struct.pack("!HHIIBBH", 40000, 5001, 1 + 1000 * number, 1, 0x50, 0x10, 1000)
-    payload, ends = bytes([number + 1]) * 1000, frames.packed("10.0.0.99") + frames.packed("10.0.0.1")
+    payload = bytes([number + 1]) * 1000
+    ends = frames.packed("10.0.0.99") + frames.packed("10.0.0.1")
     checksum = -frames.ones_sum(ends + struct.pack("!HH", 6, 1020) + header + payload) % 0xFFFF
     each = frames.ip(mac, 6, header + struct.pack("!HH", checksum ^ damaged, 0) + payload)
     start = each[14:18] + struct.pack("!H", number) + each[20:24]
-    return each[:14] + start + struct.pack("!H", -frames.ones_sum(start + ends) % 0xFFFF) + each[26:]
+    start += struct.pack("!H", -frames.ones_sum(start + ends) % 0xFFFF)
+    return each[:14] + start + each[26:]
 
 
 @pytest.mark.tap_only
@@ -112,6 +115,6 @@ def test_a_bad_segment_never_reaches_the_kernel_as_good(nics, namespace, tags):
     kni = host.start("kni", *nics(port))
     host.raise_host(1)
     host.wait_for_state("vEth0", "UP")
-    port.cable.send(tagged(segment(port.mac, number, number % 10 == 5), tags) for number in range(40))
+    port.cable.send(tagged(segment(port.mac, each, each % 10 == 5), tags) for each in range(40))
     wait_for(lambda: checksum_errors() == 4, "the kernel to find the bad ones")
     assert kni.stop()["ports"][0]["kni"]["coalesced"] > 0

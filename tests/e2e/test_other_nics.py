@@ -11,7 +11,8 @@ def on_strict(arguments=""):
     return [*EAL, *STRICT, f"--vdev=net_strict0,{arguments}", "--"]
 
 
-@pytest.mark.parametrize("options", [["-c", 3], ["-c", 21, "--burst", 1], ["-c", 50, "--burst", 12]])
+@pytest.mark.parametrize("options", [["-c", 3], ["-c", 21, "--burst", 1],
+                                     ["-c", 50, "--burst", 12]])
 def test_capture_takes_any_count_from_a_nic_that_gives_eights(lab, options):
     capture = lab.launch("capture", *on_strict("frames=100"), "-w", "out.pcap", *options)
     capture.finish()
@@ -20,8 +21,9 @@ def test_capture_takes_any_count_from_a_nic_that_gives_eights(lab, options):
 
 
 def test_a_switch_has_room_for_a_burst_that_is_rounded_up(lab):
-    switch = lab.start("l2fwd", *EAL, *STRICT, "--vdev=net_strict0,frames=1000", "--vdev=net_strict1",
-                       "--vdev=net_strict2", "--", "--mode", "switch", "--burst", 1)
+    switch = lab.start("l2fwd", *EAL, *STRICT, "--vdev=net_strict0,frames=1000",
+                       "--vdev=net_strict1", "--vdev=net_strict2", "--", "--mode", "switch",
+                       "--burst", 1)
     wait_for_count(switch, 1000)
     assert [port["tx_packets"] for port in switch.stop()["ports"]] == [0, 1000, 1000]
 
@@ -30,8 +32,8 @@ def test_a_switch_has_room_for_a_burst_that_is_rounded_up(lab):
 def test_capture_takes_three_frames_from_virtios_vector_path(lab):
     lab.start("pktgen", *EAL, "--vdev=net_vhost0,iface=vhost.sock", "--", "--rate", "1kpps")
     capture = lab.launch("capture", *EAL, "--log-level=pmd.net.virtio.init:info", "--file-prefix=c",
-                         "--vdev=net_virtio_user0,path=vhost.sock,vectorized=1,mrg_rxbuf=0,in_order=0",
-                         "--", "--mtu", 1500, "-w", "out.pcap", "-c", 3)
+                         "--vdev=net_virtio_user0,path=vhost.sock,vectorized=1,mrg_rxbuf=0,"
+                         "in_order=0", "--", "--mtu", 1500, "-w", "out.pcap", "-c", 3)
     capture.finish()
     assert "using vectorized Rx path" in capture.log
     assert len(read_pcap(lab.path / "out.pcap")) == 3

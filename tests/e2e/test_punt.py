@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from frames import BROADCAST, arp, ethernet, ip, tcp, udp
-from lab import EAL, drops, read_pcap, skip_on_the_module, tshark, wait_for
+from lab import drops, read_pcap, skip_on_the_module, tshark, wait_for
 from make_capture import write_pcap
 
 OWN, OTHER = "02:00:00:00:00:01", "02:00:00:00:41:01"  # they end alike

@@ -15,8 +15,9 @@ shared_module('nic-model',
 	'82599/tx.c',
 	'82599/vf.c',
 	'82599/vfio.c',
+	c_args: '-mprfchw',
 	dependencies: [dependency('zlib'), threads],
-	override_options: ['b_sanitize=none', 'b_lto=true', 'optimization=2'],
+	override_options: ['b_sanitize=none', 'b_lto=true', 'optimization=3'],
 )
 
 executable('offender', 'offender.c', dependencies: dpdk)

@@ -132,7 +132,7 @@ class Host:
         return port
 
     def port(self, mbps: int | None = None, lossless: bool = True, kind: int = PHYSICAL) -> Port:
-        """A port whose cable leads to the caller. Without "mbps" the wire is as fast as it can be."""
+        """A port whose cable leads to the caller. Without "mbps", the wire has no limit."""
         cable = Cable(self.root / f"cable{len(self.ports)}", 64 << 20, mbps, lossless)
         cable.ours.on = True
         return self._add(cable, 0, kind)

@@ -184,6 +184,7 @@ to_mbufs(void *queue, struct vn_frame *const *frames, struct rte_mbuf **mbufs, u
 
 	if (unlikely(rte_mempool_get_bulk(rxq->pool, (void **)mbufs, count) < 0))
 		return 0;
+	vn_mbufs_prefetch_to_write(mbufs, count);
 	for (uint16_t i = 0; i < count; i++) {
 		const struct vn_frame *frame = frames[i];
 		const uint32_t len = frame->len;

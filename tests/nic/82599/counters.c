@@ -42,19 +42,19 @@ set_of(const struct nic *nic, uint32_t map, unsigned int queue)
 	return ((const uint8_t *)&REG(nic, map))[queue] % 16;
 }
 
-/* The MAC counts bytes with the FCS. A queue counts those that it moves. */
 void
-count_received(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len)
+count_received(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len,
+	       uint32_t stored)
 {
 	const unsigned int set = set_of(nic, RQSMR, queue);
 
 	count_frame(nic, GPRC);
-	count_bytes(nic, GORC, len);
+	count_bytes(nic, GORC, stored);
 	count_frame(nic, size_bin(PRC64, len));
 	if (is_group(frame))
 		count_frame(nic, is_broadcast(frame) ? BPRC : MPRC);
 	count_frame(nic, QPRC(set));
-	count_bytes(nic, QBRC(set), len);
+	count_bytes(nic, QBRC(set), stored);
 }
 
 void

@@ -45,7 +45,7 @@ model_fail(const char *format, ...)
 	abort();
 }
 
-static unsigned int
+static __attribute__((flatten)) unsigned int
 run_once(unsigned int budget)
 {
 	unsigned int moved = 0;

@@ -10,7 +10,7 @@
 static struct range {
 	uint64_t iova, size;
 	uint8_t *memory;
-} ranges[MAX_RANGES];
+} ranges[MAX_RANGES], last_found;
 
 static unsigned int count;
 
@@ -26,7 +26,7 @@ add(struct range range)
 void
 iommu_clear(void)
 {
-	count = 0;
+	count = last_found.size = 0;
 }
 
 static bool
@@ -60,6 +60,7 @@ iommu_map(uint64_t iova, uint64_t address, uint64_t size)
 void
 iommu_unmap(uint64_t iova, uint64_t size)
 {
+	last_found.size = 0;
 	for (unsigned int i = count; i-- > 0;) {
 		const struct range old = ranges[i];
 		const uint64_t from = MAX(iova, old.iova),
@@ -73,14 +74,27 @@ iommu_unmap(uint64_t iova, uint64_t size)
 	}
 }
 
+static bool
+holds(const struct range *range, uint64_t iova, size_t len)
+{
+	return iova - range->iova < range->size && len <= range->size - (iova - range->iova);
+}
+
+static __attribute__((noinline)) void
+find(uint64_t iova, size_t len)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (holds(&ranges[i], iova, len)) {
+			last_found = ranges[i];
+			return;
+		}
+	model_fail("DMA outside mapped memory: %zu bytes at %#" PRIx64, len, iova);
+}
+
 void *
 dma(uint64_t iova, size_t len)
 {
-	for (const struct range *range = ranges; range < ranges + count; range++) {
-		const uint64_t offset = iova - range->iova;
-
-		if (offset < range->size && len <= range->size - offset)
-			return range->memory + offset;
-	}
-	model_fail("DMA outside mapped memory: %zu bytes at %#" PRIx64, len, iova);
+	if (!holds(&last_found, iova, len))
+		find(iova, len);
+	return last_found.memory + (iova - last_found.iova);
 }

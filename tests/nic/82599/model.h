@@ -144,7 +144,8 @@ count_bytes(struct nic *nic, uint32_t offset, uint32_t len)
 	low[1] += __builtin_add_overflow(*low, len, low);
 }
 
-void count_received(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len);
+void count_received(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len,
+		    uint32_t stored);
 void count_sent(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len);
 void count_ring_full(struct nic *nic, unsigned int queue);
 

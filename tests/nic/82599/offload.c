@@ -31,9 +31,7 @@ ones_sum(const uint8_t *bytes, size_t len, uint64_t sum)
 	}
 	for (; at < len; at++)
 		sum += bytes[at] << (at % 2 ? 0 : 8);
-	while (sum >> 16)
-		sum = (sum & 0xffff) + (sum >> 16);
-	return sum;
+	return sum ? (sum - 1) % 0xffff + 1 : 0;
 }
 
 static void

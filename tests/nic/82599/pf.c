@@ -189,9 +189,6 @@ write_register(struct nic *nic, uint32_t offset, uint32_t value)
 	case EIMC_EX:
 		REG(nic, EIMS) &= ~(value & EICR_VECTORS);
 		break;
-	case HLREG0:
-		refuse_if(nic, !(value & HLREG0_RXCRCSTRP), "keeping the FCS");
-		break;
 	case VLNCTRL:
 		refuse_if(nic, value & VLNCTRL_VFE, "the VLAN filter");
 		break;

@@ -62,12 +62,14 @@ deliver(struct nic *nic, const uint8_t *frame, uint32_t len, uint64_t backlog, u
 	const struct class class = classify(nic, frame, len);
 	const struct ring *ring = &nic->rx[class.queue];
 	const uint32_t control = REG(nic, SRRCTL(class.queue)), size = (control & SRRCTL_KIB) << 10;
+	const uint32_t kept = len + (REG(nic, HLREG0) & HLREG0_RXCRCSTRP ? 0 : FCS);
 
 	if (ring->size == 0)
 		return true;
-	if (ring_distance(ring, ring->head, ring->tail) * size >= len) {
-		store(nic, class, size, frame, len);
-		count_received(nic, class.queue, frame, len);
+	if (ring_distance(ring, ring->head, ring->tail) * size >= kept) {
+		/* A cable carries no FCS, so one that is kept has any value. */
+		store(nic, class, size, frame, kept);
+		count_received(nic, class.queue, frame, len, kept);
 		if (class.status & (RXD_IP_ERROR | RXD_L4_ERROR))
 			count_frame(nic, XEC);
 		*woken |= BIT(class.queue);

@@ -7,6 +7,7 @@
 #undef _FILE_OFFSET_BITS
 #undef _FORTIFY_SOURCE
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -42,7 +43,9 @@ redirect(const char *path, char buffer[PATH_MAX])
 {
 	const char *devices = getenv("SYSFS_PCI_DEVICES");
 
-	if (!devices || !(starts_with(path, "/dev/vfio/") || starts_with(path, "/sys/module/vfio")))
+	if (!devices ||
+	    !(starts_with(path, "/dev/vfio/") || starts_with(path, "/sys/module/vfio") ||
+	      strcmp(path, "/sys/kernel/iommu_groups") == 0))
 		return path;
 	snprintf(buffer, PATH_MAX, "%s/../../../..%s", devices, path);
 	return buffer;
@@ -52,6 +55,12 @@ EXPORT int
 stat64(const char *restrict path, struct stat64 *restrict status)
 {
 	return REAL(stat64)(redirect(path, (char[PATH_MAX]){0}), status);
+}
+
+EXPORT DIR *
+opendir(const char *path)
+{
+	return REAL(opendir)(redirect(path, (char[PATH_MAX]){0}));
 }
 
 /* As with VFIO, only one process at a time can have a group. */
