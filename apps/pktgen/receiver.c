@@ -9,7 +9,6 @@
 
 #define PLAIN_UDP_LEN (RTE_ETHER_HDR_LEN + 20 + 8)
 #define ICMP_LEN 8
-#define BURSTS_FROM_A_WIRE 4
 
 struct receiver {
 	struct vn_task task;
@@ -17,7 +16,6 @@ struct receiver {
 	const struct neighbours *neighbours;
 	struct neighbour *neighbour;
 	struct tracker *tracker;
-	bool on_a_wire;
 	uint64_t expected; /* on all ports together, or NO_COUNT */
 };
 
@@ -45,7 +43,8 @@ read_stamps(struct receiver *receiver, struct rte_mbuf *const *mbufs, unsigned i
 	struct stamp stamps[VN_MAX_BURST];
 	unsigned int found = 0;
 
-	for (unsigned int i = 0; receiver->on_a_wire && i < count; i++)
+	/* A NIC's frames are not in the cache yet. */
+	for (unsigned int i = 0; receiver->task.urgent && i < count; i++)
 		rte_prefetch0(rte_pktmbuf_mtod(mbufs[i], const void *));
 	for (unsigned int i = 0; i < count; i++) {
 		const uint8_t *frame = rte_pktmbuf_mtod(mbufs[i], const uint8_t *);
@@ -72,11 +71,11 @@ look_for_neighbours(struct receiver *receiver, struct rte_mbuf *const *mbufs, un
 	}
 }
 
-/* Sets "*full" if more may be waiting. */
 static enum vn_task_state
-receive_burst(struct receiver *receiver, bool *full)
+receive(struct vn_task *task)
 {
-	struct vn_queue *rxq = vn_task_rxq(&receiver->task);
+	struct receiver *receiver = container_of(task, struct receiver, task);
+	struct vn_queue *rxq = vn_task_rxq(task);
 	struct rte_mbuf *mbufs[VN_MAX_BURST];
 	uint64_t wanted = vn_port_policy.burst;
 	uint16_t count;
@@ -99,24 +98,7 @@ receive_burst(struct receiver *receiver, bool *full)
 	else if (receiver->neighbour)
 		look_for_neighbours(receiver, mbufs, count);
 	vn_mbufs_free(mbufs, count);
-	*full = count >= wanted;
 	return VN_BUSY;
-}
-
-/* A wire does not wait, so after a delay its receiver must outrun the senders on its worker. */
-static enum vn_task_state
-receive(struct vn_task *task)
-{
-	struct receiver *receiver = container_of(task, struct receiver, task);
-	bool full = false;
-	const enum vn_task_state state = receive_burst(receiver, &full);
-
-	for (unsigned int turn = 1; full && receiver->on_a_wire && turn < BURSTS_FROM_A_WIRE;
-	     turn++) {
-		full = false;
-		receive_burst(receiver, &full);
-	}
-	return state;
 }
 
 /* Receivers keep to the workers that have no sender, if there are any. */
@@ -159,7 +141,6 @@ receivers_plan(const struct senders *senders, struct measure *measure,
 		receiver->neighbours = neighbours;
 		receiver->neighbour = neighbours->of_port[i / queues];
 		receiver->expected = expected;
-		receiver->on_a_wire = rxq->port->type->traits.on_a_wire;
 		if (measure->on)
 			ret = add_tracker(receiver, measure);
 	}

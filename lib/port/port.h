@@ -145,6 +145,19 @@ unsigned int vn_queues_wanted(void);
 /* The mbuf size of a port that sends. */
 uint32_t vn_room_for(uint32_t mtu);
 
+/* Give a task the queues that it waits for, before it is polled. Either may be NULL. */
+static inline void
+vn_task_bind(struct vn_task *task, struct vn_queue *rxq, struct vn_queue *txq)
+{
+	task->input = rxq ? &rxq->waker : NULL;
+	task->output = txq ? &txq->waker : NULL;
+	task->urgent = rxq && rxq->port->type->traits.on_a_wire;
+	if (rxq)
+		rxq->waker.task = task;
+	if (txq)
+		txq->waker.task = task;
+}
+
 /* The reason to drop what a queue has not taken. */
 static inline vn_counter_t
 vn_refusal(const struct vn_queue *txq)

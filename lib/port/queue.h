@@ -210,18 +210,6 @@ vn_nothing_received(const struct vn_queue *rxq)
 	return rxq->state == VN_DRAINED ? VN_DONE : VN_BUSY;
 }
 
-/* Give a task the queues that it waits for, before it is polled. Either may be NULL. */
-static inline void
-vn_task_bind(struct vn_task *task, struct vn_queue *rxq, struct vn_queue *txq)
-{
-	task->input = rxq ? &rxq->waker : NULL;
-	task->output = txq ? &txq->waker : NULL;
-	if (rxq)
-		rxq->waker.task = task;
-	if (txq)
-		txq->waker.task = task;
-}
-
 static inline struct vn_queue *
 vn_waker_queue(const struct vn_waker *waker)
 {

@@ -46,6 +46,7 @@ struct vn_waker {
 	struct vn_task *task; /* one that has it; all of them are one worker's */
 	unsigned int users;
 	bool watched;
+	bool behind; /* its last burst was full, so more frames probably wait */
 	struct rte_epoll_event event;
 };
 
@@ -53,7 +54,9 @@ struct vn_task {
 	enum vn_task_state (*poll)(struct vn_task *task);
 	struct vn_waker *input, *output; /* either may be NULL */
 	int fd;                          /* -1 unless the task sets it before it is polled */
-	bool seldom;      /* while it waits and others are busy, most rounds pass it over */
+	bool seldom; /* while it waits and others are busy, most rounds pass it over */
+	bool urgent; /* its input cannot wait, so while that is behind it gets several polls a round
+		      */
 	uint64_t wake_at; /* ends any wait; VN_NEVER unless the task sets it */
 	unsigned int worker;
 

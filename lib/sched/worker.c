@@ -21,6 +21,7 @@
 #include "util/error.h"
 
 #define QUIET_ROUNDS 16
+#define MOST_EXTRA_POLLS 15
 #define POLLS_PER_REVIEW 16
 #define PROBE_TIMEOUT VN_SECOND
 
@@ -295,6 +296,15 @@ vn_worker_busy_time(unsigned int slot)
 	return worker->busy_time;
 }
 
+/* Otherwise a NIC would get one burst in for each that every other task sends out. */
+static inline void
+catch_up(struct vn_task *task)
+{
+	for (unsigned int i = 0;
+	     i < MOST_EXTRA_POLLS && task->state == VN_BUSY && task->input->behind; i++)
+		task->state = task->poll(task);
+}
+
 static void
 poll_tasks(struct worker *worker)
 {
@@ -324,6 +334,8 @@ poll_tasks(struct worker *worker)
 			if (hurried && task->seldom && before != VN_BUSY)
 				continue;
 			task->state = task->poll(task);
+			if (task->urgent)
+				catch_up(task);
 			polls++;
 			/* A task that now waits for something else has not been armed for it. */
 			if (task->state == VN_BUSY || task->state != before)

@@ -7,10 +7,10 @@ import time
 import pytest
 
 import frames
-from lab import CPUS, drops, read_pcap, wait_for
-from make_capture import mixed_frames, udp_frames
+from lab import CPUS, MEMORY, drops, read_pcap, wait_for
+from make_capture import mixed_frames, udp_frames, write_pcap
 from nics import VECTOR, sleeps, wait_for_count, wait_for_sent
-from switch import frame
+from switch import frame, text
 
 PLAIN = ["-P", "--no-mac-updating"]
 
@@ -164,6 +164,20 @@ def test_a_measuring_receiver_has_a_cpu_to_itself_and_never_sleeps(lab, nics):
     wait_for_count(pktgen, 6, 1, at_least=True)
     assert sum(sleeps(pktgen)) - sum(before) < 5
     assert f"port 1 (0000:7f:00.1): node 0, queue 0 on CPU {CPUS[-1]}" in pktgen.log
+
+
+def test_a_switch_reads_its_nic_as_fast_as_its_other_ports_fill_the_wire(lab, nics):
+    """Four ports of VLAN 1 send out of one NIC, and all of it comes back in VLAN 2."""
+    out, back = nics.pair(lossless=False)
+    write_pcap(lab.path / "in.pcap", [frame(1, 2)] * 20000)
+    switch = lab.start(
+        "l2fwd", *MEMORY, "-l", CPUS[0], f"--allow={out}", f"--allow={back}", "--", "--mode",
+        "switch", "--push-back", 10, "--port-options", f"0,vlan=1,static={text(2)}",
+        "--port-options", "1,vlan=2", "-i", "net_null0,no-rx=1,vlan=2",
+        *(word for n in range(4) for word in ("-i", f"net_pcap{n},rx_pcap=in.pcap,vlan=1")))
+    wait_for(lambda: switch.port(1)["rx_packets"] + switch.port(1)["drops"]["rx_missed"] == 80000,
+             "the frames")
+    assert drops(switch.stop()["ports"][1]) == {}
 
 
 def test_pktgen_has_mbufs_for_every_ring(lab, nics):

@@ -24,13 +24,15 @@ receive(void *context, struct rte_mbuf **mbufs, uint16_t wanted)
 static uint16_t
 receive_all(void *context, struct rte_mbuf **mbufs, uint16_t wanted)
 {
+	const struct vn_ethdev_queue *queue = context;
 	uint16_t count = 0, more;
 
-	if (is_paused(context))
+	if (is_paused(queue))
 		return 0;
 	do
 		count += more = receive(context, mbufs + count, wanted - count);
 	while (count < wanted && more > 0 && more % VECTOR_BURST == 0);
+	queue->waker->behind = count == wanted;
 	return count;
 }
 
@@ -120,5 +122,6 @@ vn_ethdev_bind_queues(struct vn_port *port)
 	for (unsigned int i = 0; i < port->rx_queues; i++) {
 		port->rxq[i].burst = ethdev->driver->software ? receive : receive_all;
 		port->rxq[i].context = &ethdev->queues[i];
+		ethdev->queues[i].waker = &port->rxq[i].waker;
 	}
 }

@@ -12,6 +12,7 @@ struct vn_ethdev_queue {
 	uint16_t id;
 	_Atomic bool paused;      /* while the device restarts */
 	int fd;                   /* for a type that knows the driver's socket */
+	struct vn_waker *waker;   /* of the receive queue */
 	_Atomic uint64_t padding; /* bytes that were added to short frames */
 };
 

@@ -84,23 +84,38 @@ vn_ethdev_tell_mtu(struct vn_port *port, uint32_t mtu)
 	return ret == -ENOTSUP && !ethdev->running ? 0 : ret;
 }
 
-/* Some drivers, such as ENA's, pass the MTU on only when it is set, and not when it is configured.
- */
+/* Its host stops a virtual function that asks for too much, though starting it then succeeds. */
+static int
+agree_mtu_with_host(struct vn_port *port)
+{
+	int ret = vn_ethdev_tell_mtu(port, port->mtu);
+
+	if (ret == -EINVAL && vn_port_policy.mtu == 0 && port->mtu > RTE_ETHER_MTU)
+		ret = vn_ethdev_tell_mtu(port, port->mtu = RTE_ETHER_MTU);
+	return ret == -EINVAL ? -EMSGSIZE : ret;
+}
+
+/* Some drivers, such as ENA's, pass an MTU on only when it is set, not when it is configured. */
 static int
 set_first_mtu(struct vn_port *port)
 {
-	const bool optional = vn_port_policy.mtu == 0 && port->mtu > RTE_ETHER_MTU;
+	const struct vn_driver *driver = vn_ethdev(port)->driver;
+	const uint32_t shared = port->limits.host_mtu;
 	int ret;
 
-	if (vn_ethdev(port)->driver->software || !port->type->set_mtu)
+	if (driver->virtual_function)
+		return agree_mtu_with_host(port);
+	if (driver->software || driver->leads_to_nics || !port->type->set_mtu ||
+	    (mtu_with_tags(port, port->mtu) == RTE_ETHER_MTU && !shared))
 		return 0;
-	if (port->limits.host_mtu && port->limits.host_mtu != port->mtu)
+	if (shared && shared != port->mtu)
 		vn_log("%s: this changes its kernel interface's MTU too, from %u to %u", port->name,
-		       port->limits.host_mtu, port->mtu);
+		       shared, port->mtu);
 	ret = vn_ethdev_tell_mtu(port, port->mtu);
-	if (ret == -EINVAL && optional)
-		ret = vn_ethdev_tell_mtu(port, port->mtu = RTE_ETHER_MTU);
-	return ret == -EINVAL ? -EMSGSIZE : ret;
+	if (ret < 0 && vn_port_policy.mtu)
+		vn_log("%s: its driver took an MTU of %u, and then would not set it: %s",
+		       port->name, port->mtu, rte_strerror(-ret));
+	return 0;
 }
 
 int
@@ -184,11 +199,10 @@ vn_ethdev_refuse_start(const struct vn_port *port, int error)
 	const enum vn_error_code code = error == -EINVAL ? VN_INVALID : VN_FAILED;
 
 	if (error == -EMSGSIZE)
-		return vn_bad_key(port->spec->section, "mtu", "%s has refused an MTU of %u: %s",
-				  port->name, port->mtu,
-				  vn_ethdev(port)->driver->virtual_function
-					  ? "raise that of the physical port, on the host"
-					  : "lower --mtu");
+		return vn_bad_key(
+			port->spec->section, "mtu",
+			"%s: the host has refused an MTU of %u: raise that of the physical port",
+			port->name, port->mtu);
 	return vn_fail(code, port->spec->section, "", "%s: cannot start the port: %s", port->name,
 		       rte_strerror(-error));
 }

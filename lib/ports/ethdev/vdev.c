@@ -48,8 +48,6 @@ vn_vdev_start(struct vn_port *port)
 {
 	const int ret = vn_ethdev_start_queues(port);
 
-	if (ret == -EMSGSIZE)
-		return vn_ethdev_refuse_start(port, ret);
 	if (ret < 0)
 		return vn_bad_key(port->spec->section, VN_DRIVERS_KEYS,
 				  "%s: cannot start the port: %s; check its device arguments",
