@@ -15,13 +15,14 @@ STRICT = ["-d", "librte_net_strict.so"]
 class Nics(Host):
     def __init__(self, lab):
         super().__init__(lab.path / "host")
-        self.lab, self.with_eal = lab, True
+        self.lab, self.with_eal, self.one_worker = lab, True, False
         lab.environment.update(self.environment())
         lab.environment["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
 
     def eal(self, *ports):
         # Ordinary pages cost nothing until they are used.
-        return [*MEMORY, *["-m", "1024"] * ("-m" in MEMORY), f"--lcores=0@{CPUS[0]},1@{CPUS[-1]}",
+        return [*MEMORY, *["-m", "1024"] * ("-m" in MEMORY),
+                f"--lcores=0@{CPUS[0]}" + f",1@{CPUS[-1]}" * (not self.one_worker),
                 *(f"--allow={port}" for port in ports)]
 
     def __call__(self, *ports):

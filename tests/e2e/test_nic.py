@@ -7,7 +7,7 @@ import time
 import pytest
 
 import frames
-from lab import CPUS, MEMORY, drops, read_pcap, wait_for
+from lab import CPUS, drops, read_pcap, wait_for
 from make_capture import mixed_frames, udp_frames, write_pcap
 from nics import VECTOR, sleeps, wait_for_count, wait_for_sent
 from switch import frame, text
@@ -19,9 +19,9 @@ PLAIN = ["-P", "--no-mac-updating"]
 class TestInEitherForm:
     def test_pktgen_keeps_up_with_itself(self, lab, nics):
         """On one worker, and a wire that drops what finds the ring full."""
-        ports = nics.pair(lossless=False)
-        start = [word for word in nics(*ports) if not word.startswith("--lcores")]
-        pktgen = lab.launch("pktgen", *start, "--cpus", CPUS[0], "--measure", "--count", 200000)
+        nics.one_worker = True
+        pktgen = lab.launch("pktgen", *nics(*nics.pair(lossless=False)), "--measure",
+                            "--count", 200000)
         report = pktgen.finish()
         assert [drops(port) for port in report["ports"]] == [{}, {}]
         assert report["measure"]["received"] == report["ports"][0]["tx_packets"] == 200000
@@ -168,11 +168,12 @@ def test_a_measuring_receiver_has_a_cpu_to_itself_and_never_sleeps(lab, nics):
 
 def test_a_switch_reads_its_nic_as_fast_as_its_other_ports_fill_the_wire(lab, nics):
     """Four ports of VLAN 1 send out of one NIC, and all of it comes back in VLAN 2."""
+    nics.one_worker = True
     out, back = nics.pair(lossless=False)
     write_pcap(lab.path / "in.pcap", [frame(1, 2)] * 20000)
     switch = lab.start(
-        "l2fwd", *MEMORY, "-l", CPUS[0], f"--allow={out}", f"--allow={back}", "--", "--mode",
-        "switch", "--push-back", 10, "--port-options", f"0,vlan=1,static={text(2)}",
+        "l2fwd", *nics(out, back), "--mode", "switch", "--push-back", 10,
+        "--port-options", f"0,vlan=1,static={text(2)}",
         "--port-options", "1,vlan=2", "-i", "net_null0,no-rx=1,vlan=2",
         *(word for n in range(4) for word in ("-i", f"net_pcap{n},rx_pcap=in.pcap,vlan=1")))
     wait_for(lambda: switch.port(1)["rx_packets"] + switch.port(1)["drops"]["rx_missed"] == 80000,
