@@ -32,7 +32,7 @@ extern struct options {
 	int write_all, read_all; /* or only each frame's first line */
 	int in_place;            /* on a link, build frames in the ring */
 	int probe;               /* the last pair is idle, but for a timed frame now and then */
-	int yield;               /* its CPU, whenever it has nothing to do */
+	int yield;               /* its CPU after each round, to whatever shares it */
 } options;
 
 struct port {

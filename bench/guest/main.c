@@ -138,13 +138,12 @@ run(struct port *ports, unsigned int count)
 		const uint64_t now = rte_rdtsc(), pace = kpps;
 		const unsigned int due =
 			pace ? frames_due(&next, now, cycles / (double)pace) : options.burst;
-		const uint64_t moved = received + sent;
 
 		for (unsigned int i = 0; i < busy; i++)
 			serve(&ports[i], due, pace ? now : 0);
 		if (options.probe)
 			probe(ports + busy, now);
-		if (options.yield && received + sent == moved)
+		if (options.yield)
 			sched_yield();
 	}
 }

@@ -275,6 +275,7 @@ vn_idle_wait(struct vn_idle *idle)
 	if (idle->since == 0)
 		atomic_store_explicit(&idle->since, now, memory_order_relaxed);
 	if (now - idle->since < SPIN_TIME || (idle->busy_poll && !idle->shares_cpu)) {
+		idle->until = now;
 		rte_pause();
 		return;
 	}
@@ -296,4 +297,5 @@ vn_idle_wait(struct vn_idle *idle)
 		sleep_for(idle, spare);
 		vn_idle_disarm(idle);
 	}
+	idle->until = vn_now();
 }

@@ -27,6 +27,7 @@ struct vn_idle {
 	bool shares_cpu; /* with another thread of this program */
 	bool armed;
 	_Atomic uint64_t since; /* 0 while there is work */
+	uint64_t until; /* when it last went back to polling: a round that finds work is not idle */
 	uint64_t next_check, next_review;
 	struct vn_waker stop, bell;
 };

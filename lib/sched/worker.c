@@ -279,7 +279,7 @@ shares_cpu(void)
 static void
 end_idling(struct worker *worker)
 {
-	vn_count(&worker->idle_time, vn_now() - worker->idle.since);
+	vn_count(&worker->idle_time, worker->idle.until - worker->idle.since);
 	atomic_store_explicit(&worker->idle.since, 0, memory_order_release);
 }
 
@@ -334,12 +334,12 @@ poll_tasks(struct worker *worker)
 			if (hurried && task->seldom && before != VN_BUSY)
 				continue;
 			task->state = task->poll(task);
-			if (task->urgent)
-				catch_up(task);
 			polls++;
 			/* A task that now waits for something else has not been armed for it. */
 			if (task->state == VN_BUSY || task->state != before)
 				progress = task->worked = true;
+			if (task->urgent)
+				catch_up(task);
 		}
 		if (progress) {
 			if (unlikely(atomic_load_explicit(&idle->since, memory_order_relaxed)))
