@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Modelled 82599 ports (tests/nic) for a lab's programs, which run DPDK's own driver on them."""
 
+import contextlib
 import itertools
 from pathlib import Path
 
@@ -54,7 +55,8 @@ def sleeps(process):
     """How often each worker has gone to sleep."""
     found = []
     for task in sorted(Path(f"/proc/{process.pid}/task").iterdir(), key=lambda t: int(t.name)):
-        status = dict(line.split(":\t") for line in (task / "status").read_text().splitlines())
-        if task.name == str(process.pid) or "worker" in status["Name"]:
-            found.append(int(status["voluntary_ctxt_switches"]))
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # some come and go
+            status = dict(line.split(":\t") for line in (task / "status").read_text().splitlines())
+            if task.name == str(process.pid) or "worker" in status["Name"]:
+                found.append(int(status["voluntary_ctxt_switches"]))
     return found

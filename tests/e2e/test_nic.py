@@ -160,9 +160,9 @@ def test_the_summary_names_the_paths_that_the_driver_logs(lab, nics, program, op
 def test_a_measuring_receiver_has_a_cpu_to_itself_and_never_sleeps(lab, nics):
     pktgen = lab.start("pktgen", *nics(*nics.pair()), "--measure", "--rate", "20pps")
     wait_for_count(pktgen, 1, 1, at_least=True)
-    before = sleeps(pktgen)
+    _, before = sleeps(pktgen)
     wait_for_count(pktgen, 6, 1, at_least=True)
-    assert sum(sleeps(pktgen)) - sum(before) < 5
+    assert sleeps(pktgen)[1] - before < 3
     assert f"port 1 (0000:7f:00.1): node 0, queue 0 on CPU {CPUS[-1]}" in pktgen.log
 
 
