@@ -54,9 +54,8 @@ struct vn_task {
 	enum vn_task_state (*poll)(struct vn_task *task);
 	struct vn_waker *input, *output; /* either may be NULL */
 	int fd;                          /* -1 unless the task sets it before it is polled */
-	bool seldom; /* while it waits and others are busy, most rounds pass it over */
-	bool urgent; /* its input cannot wait, so while that is behind it gets several polls a round
-		      */
+	bool seldom;      /* while it waits and others are busy, most rounds pass it over */
+	bool urgent;      /* its input cannot wait: it is polled again while that is behind */
 	uint64_t wake_at; /* ends any wait; VN_NEVER unless the task sets it */
 	unsigned int worker;
 

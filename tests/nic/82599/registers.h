@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The 82599's registers and descriptors, as far as the model has them. Names are the datasheet's.
- */
+/* The registers and descriptors that the model has, mostly by the datasheet's names. */
 #ifndef NIC_REGISTERS_H
 #define NIC_REGISTERS_H
 

@@ -31,6 +31,7 @@
 #define MAILBOX_RSTD BIT(7)
 #define MAILBOX_VECTOR BIT(0)
 
+#define API_1_3 4
 #define MESSAGE_CTS BIT(29)
 #define MESSAGE_NACK BIT(30)
 #define MESSAGE_ACK BIT(31)
@@ -114,12 +115,13 @@ serve(struct nic *nic, uint32_t *words)
 		return true;
 	case SET_FRAME_LIMIT:
 		return set_frame_limit(nic, words[1]);
+	case NEGOTIATE_API:
+		return words[1] <= API_1_3;
 	case GET_QUEUES:
 		words[1] = words[2] = VF_QUEUES;
 		words[3] = words[4] = 0;
 		return true;
 	case SET_XCAST_MODE: /* it agrees to promiscuous mode, and does not give it */
-	case NEGOTIATE_API:
 	case SET_VLAN:
 	case SET_MACVLAN:
 		return true;
