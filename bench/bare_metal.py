@@ -123,6 +123,13 @@ def parse_options() -> argparse.Namespace:
         parser.error("name two different ports")
     if not options.seconds > 0:
         parser.error("--seconds: give a time above 0")
+    if not 0 < options.min_share <= 1:
+        parser.error("--min-share: give a fraction, such as 0.99")
+    if not 0 <= (options.container_cpu or 0) < (os.cpu_count() or 1):
+        parser.error("--container-cpu: choose a CPU that lscpu lists")
+    output = Path(options.output)
+    if not os.access(output if output.exists() else output.parent, os.W_OK):
+        parser.error(f"--output: cannot write {output}")
     if options.json and not os.access(options.json.parent, os.W_OK):
         parser.error(f"--json: cannot write in {options.json.parent}")
     if options.container_cpu is None:

@@ -21,7 +21,8 @@ send_once(const struct options *options, struct tester *tester, struct results *
 		vn_log("could not keep up with the rate: fell %.3f s behind in %.3f s, because %s",
 		       (double)outcome.behind / VN_SECOND,
 		       (double)(outcome.ended - outcome.started) / VN_SECOND,
-		       outcome.pushed_back ? "the port was full" : "the sender lacked CPU time");
+		       outcome.pushed_back ? "the port was full or down"
+					   : "the sender lacked CPU time");
 	return ret;
 }
 

@@ -153,7 +153,7 @@ choose_arguments(const struct vn_runtime *rt, const struct vn_placement *placeme
 	}
 	/* It is worth a try even so, and the EAL's own error does not name this cause. */
 	if (pci && obstacle)
-		vn_log("a PCI port needs hugepages, and %s", obstacle);
+		vn_log("a PCI port needs hugepages, so trying them although %s", obstacle);
 	/* A whole gigabyte is worth taking only for a NIC. */
 	if (pci && !huge && !obstacle && !can_have_hugepages(MAP_HUGE_1GB, 1 << 30))
 		return vn_failure("a PCI port needs hugepages, and none are free: run "
@@ -270,10 +270,12 @@ start(struct vn_runtime *rt)
 	if (settings->has_eal && (error == EINVAL || error == ENODEV || error == ENOTSUP))
 		return vn_bad_input("the EAL refused its arguments, as it says above. Only its own "
 				    "go before the '--'; '--help --' lists them");
-	return vn_failure("the EAL could not start, as it says above%s",
-			  settings->has_eal ? ". With no hugepages, add --no-huge; "
-					      "beside another DPDK program, add --file-prefix=NAME"
-					    : "");
+	return vn_failure(
+		"the EAL could not start, as it says above%s",
+		settings->has_eal
+			? ". With no hugepages, add --no-huge, or with no mount of them, --in-memory; "
+			  "beside another DPDK program, add --file-prefix=NAME"
+			: "");
 }
 
 /* It takes 2 MiB, so only where a secondary process could attach. */

@@ -172,7 +172,8 @@ vn_port_lookup(const char *text, struct vn_port **result)
 
 	*result = NULL;
 	VN_FOREACH_PORT (port) {
-		if (!(is_number && port->number == wanted) && strcmp(text, port->name) != 0)
+		if (!(is_number && port->number == wanted) && strcmp(text, port->name) != 0 &&
+		    !(port->type->has_name && port->type->has_name(port, text)))
 			continue;
 		if (*result)
 			return vn_bad_input("two ports are '%s': name one by its number, %u or %u",

@@ -53,6 +53,9 @@ struct vn_port_type {
 	/* Whether a port of this name is of this type. NULL for one that users cannot name. */
 	bool (*claims)(const char *name);
 
+	/* Whether this is another way to write an open port's name. */
+	bool (*has_name)(const struct vn_port *port, const char *name);
+
 	/* Check spec->arguments. It may rewrite them, the name and the device. */
 	int (*parse)(struct vn_port_spec *spec);
 

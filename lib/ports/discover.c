@@ -3,7 +3,10 @@
 
 #include <rte_bus.h>
 #include <rte_dev.h>
+#include <rte_devargs.h>
+#include <rte_pci.h>
 
+#include "ethdev/quirks.h"
 #include "types.h"
 
 /* The EAL only logs a --vdev that it could not create, and would leave us to run without it. */
@@ -23,6 +26,45 @@ check_virtual_devices(void)
 			"and its arguments",
 			failed);
 	return 0;
+}
+
+/* Likewise for -a. To allow a device that is not there is a known way to allow none. */
+static int
+check_allowed_device(const char *text)
+{
+	char name[PCI_PRI_STR_SIZE];
+	struct rte_dev_iterator iterator;
+	struct rte_pci_addr address;
+	struct rte_device *device;
+	bool exists = false, probed = false;
+
+	if (rte_pci_addr_parse(text, &address) != 0)
+		return 0;
+	rte_pci_device_name(&address, name, sizeof(name));
+	RTE_DEV_FOREACH (device, "bus=pci", &iterator) {
+		if (strcmp(rte_dev_name(device), name) == 0 ||
+		    strcmp(rte_dev_name(device), text) == 0) {
+			exists = true;
+			probed = rte_dev_is_probed(device);
+		}
+	}
+	if (!exists && (address.bus || address.devid))
+		vn_log("-a %s: no such PCI device, so going on without it: 'dpdk-devbind.py "
+		       "--status' lists them",
+		       text);
+	return exists && !probed ? vn_pci_refuse(name) : 0;
+}
+
+static int
+check_allowed_devices(void)
+{
+	struct rte_devargs *devargs;
+	int ret = 0;
+
+	RTE_EAL_DEVARGS_FOREACH ("pci", devargs)
+		if (ret == 0 && devargs->policy == RTE_DEV_ALLOWED && rte_eal_has_pci())
+			ret = check_allowed_device(devargs->name);
+	return ret;
 }
 
 /* A PCI device that -i names takes its place among those, even if the EAL's scan found it. */
@@ -66,7 +108,7 @@ int
 vn_ports_discover(const struct vn_settings *settings)
 {
 	const struct vn_port_mask *mask = &settings->mask;
-	int ret = check_virtual_devices();
+	int ret = check_virtual_devices() ?: check_allowed_devices();
 	uint16_t id;
 
 	for (id = 0; ret == 0 && id < VN_MAX_DEVICES; id++)

@@ -107,9 +107,10 @@ def test_the_whole_path_from_the_wire(lab, guest, nics, either_form, namespace):
     node.run("ip link set vEth0 down")
     before, = kernel.stop()["ports"]
 
-    tester = lab.run("pktgen", *nics(remote_port), "--measure", "--size", "imix", "--count", 30000,
+    # All of them fit in the link, so testpmd has no reason to drop any.
+    tester = lab.run("pktgen", *nics(remote_port), "--measure", "--size", "imix", "--count", 3000,
                      "--dst-mac", "02:00:00:00:00:77", "--linger", 10)
-    assert tester["measure"]["received"] == 30000
+    assert tester["measure"]["received"] == 3000
     after, = tester["ports"]
     wait_for_count(switch, before["tx_packets"] + after["tx_packets"])
     counted = switch.ask("/ethdev/stats,0")
@@ -118,4 +119,4 @@ def test_the_whole_path_from_the_wire(lab, guest, nics, either_form, namespace):
             ("rx_packets", "ipackets", "tx_packets"), ("rx_bytes", "ibytes", "tx_bytes"),
             ("tx_packets", "opackets", "rx_packets"), ("tx_bytes", "obytes", "rx_bytes")]:
         assert nic[own] == counted[theirs] == before[other] + after[other]
-    assert drops(nic) == {} and link["rx_packets"] >= 30000 and VECTOR in switch.log
+    assert drops(nic) == {} and link["rx_packets"] >= 3000 and VECTOR in switch.log

@@ -133,7 +133,7 @@ class TestInEitherForm:
             second.cable.send([frame(2)])
             assert wait_for_sent(second, count) == [frame(1)] * count
             assert wait_for_sent(first, count) == [frame(2)] * count
-            assert drops(switch.ctl("port", "del", second)) == {}
+            assert drops(switch.ctl("port", "del", second.address[5:])) == {}
         switch.stop()
 
 
@@ -238,6 +238,16 @@ def test_what_a_dead_link_leaves_in_the_ring_is_counted(lab, nics):
     assert drops(l2fwd.stop()["ports"][0]) == {"tx_unread": 100}
 
 
+def test_frames_that_the_nic_filters_are_counted(lab, nics):
+    port = nics.port()
+    l2fwd = lab.start("l2fwd", *nics(port))
+    port.cable.send([frames.ethernet(port.mac, 0x88B5, bytes(size)) for size in range(1500)]
+                    + mixed_frames(700) + udp_frames([59, 2000]))
+    wait_for_count(l2fwd, 700, counter="rx_filtered")
+    wait_for_count(l2fwd, 1500)
+    assert drops(l2fwd.stop()["ports"][0]) == {"rx_filtered": 700, "rx_errors": 1, "rx_oversize": 1}
+
+
 def test_the_kernel_sets_the_nics_filters(nics, namespace):
     def passing():
         before = kni.port()["rx_packets"]
@@ -302,5 +312,9 @@ def test_a_port_that_cannot_be_had_is_explained(lab, nics):
     lab.start("l2fwd", *nics(taken))
     switch = lab.start("l2fwd", *nics.eal("0000:7e:00.0"), "--", "--mode", "switch")
     assert "stop any other program" in switch.ctl("port", "add", taken, status=1, as_json=False)
+    assert "-a 0000:7e:00.0: no such PCI device" in switch.log
+    half = lab.launch("l2fwd", *nics(taken, nics.port()))
+    half.finish(1)
+    assert f"{taken}: DPDK cannot use this device: stop any other" in half.log
     advice = switch.ctl("port", "add", shared, status=1, as_json=False)
     assert "leave it bound to mlx5_core" in advice and "vfio" not in advice

@@ -102,6 +102,16 @@ def test_a_wire_is_held_to_its_speed(lab, nics):
     assert testpmd.ask("/ethdev/link_status,1")["speed"] == 100
 
 
+def test_a_killed_program_takes_its_link_down(lab, nics):
+    near, far = nics.pair()
+    survivor = lab.start("l2fwd", *nics(near))
+    for _ in range(2):
+        other = lab.start("l2fwd", *nics(far))
+        survivor.wait_for_link()
+        other.kill()
+        survivor.wait_for_link(0, "down")
+
+
 def test_a_change_of_link_interrupts(lab, nics):
     port = nics.port()
     testpmd = start_testpmd(lab, nics, [port])

@@ -39,7 +39,7 @@ def test_a_refused_mtu_does_not_leave_it_deaf(nics, namespace):
     port, host = nics.port(kind=VIRTUAL), namespace()
     kni = host.start("kni", *nics(port))
     host.run("ip link set vEth0 up mtu 9000")
-    kni.wait_for_log("so it is put back")
+    kni.wait_for_log("raise that of the physical port").wait_for_log("so it is put back")
     port.cable.send([frames.arp("10.0.0.1")])
     wait_for_count(kni, 1)
 
@@ -63,6 +63,19 @@ def test_it_recovers_from_its_hosts_resets(lab, nics, mode):
     report = l2fwd.stop()["ports"][0]
     assert (report["rx_packets"], report["tx_packets"], drops(report)) == (900, 30, {})
     assert l2fwd.log.count(VECTOR) == 2
+
+
+def test_it_waits_for_a_host_that_has_lowered_its_mtu(lab, nics):
+    port = nics.port(kind=VIRTUAL)
+    port.cable.port.host_mtu = 9000
+    l2fwd = lab.start("l2fwd", *nics(port), "--mtu", 9000).wait_for_link()
+    port.cable.port.host_mtu = 1500
+    port.cable.port.host_resets += 1
+    l2fwd.wait_for_log("raise that of the physical port").wait_for_link(0, "down")
+    port.cable.port.host_mtu = 9000
+    l2fwd.wait_for_link()
+    port.cable.send([frames.ethernet(port.mac, 0x88B5, bytes(9000))])
+    assert len(wait_for_sent(port, 1)[0]) == 9014
 
 
 def test_a_reset_keeps_the_kernels_addresses(nics, namespace):

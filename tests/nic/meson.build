@@ -2,6 +2,7 @@
 
 # It is preloaded into programs that have no sanitizer, and runs inside a signal handler.
 shared_module('nic-model',
+	'82599/cable.c',
 	'82599/classify.c',
 	'82599/counters.c',
 	'82599/engine.c',

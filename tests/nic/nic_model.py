@@ -24,8 +24,8 @@ class End(ctypes.Structure):
                 ("_line", ctypes.c_uint8 * 48),
                 ("taken", ctypes.c_uint64), ("_next_line", ctypes.c_uint8 * 56),
                 *((name, ctypes.c_uint32) for name in (
-                    "on", "repeats", "discards", "host_mtu", "host_resets")),
-                ("_last_line", ctypes.c_uint8 * 44)]
+                    "on", "repeats", "discards", "is_port", "host_mtu", "host_resets")),
+                ("_last_line", ctypes.c_uint8 * 40)]
 
 
 class Header(ctypes.Structure):
@@ -152,11 +152,12 @@ def main() -> None:
                         help="frames wait for a full ring, as with flow control")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="default: a shell")
     options = parser.parse_args()
+    command = options.command[options.command[:1] == ["--"]:]
     with tempfile.TemporaryDirectory(prefix="vecnet-") as root:
         host = Host(Path(root))
         host.pair(options.mbps, options.lossless)
         try:
-            process = subprocess.Popen(options.command or [os.environ.get("SHELL", "sh")],
+            process = subprocess.Popen(command or [os.environ.get("SHELL", "sh")],
                                        env={**os.environ, **host.environment()})
         except OSError as error:
             sys.exit(f"nic_model.py: {error}")

@@ -45,7 +45,7 @@ static const struct vn_driver drivers[] = {
 		 * off.
 		 */
 		.interrupts = VN_SELF_MASKING_INTERRUPTS,
-		.drops_by_queue = true,
+		.counts_as_82599 = true,
 		.find_paths = find_ixgbe_paths,
 	},
 	{

@@ -21,10 +21,10 @@ struct vn_driver {
 	uint16_t step;    /* it rounds a receive burst down to a multiple of this */
 	uint8_t tag_room; /* what its MTU must have in addition, for frames with two tags to pass */
 	enum vn_interrupts interrupts;
-	bool leads_to_nics;     /* though it is a virtual device */
-	bool owns_interface;    /* so the kernel interface that it names is not the host's */
-	bool drops_by_queue;    /* with rx_drop_en, it counts a full ring only in rx_qN_errors */
-	bool virtual_function;  /* whose host decides what it may have */
+	bool leads_to_nics;    /* though it is a virtual device */
+	bool owns_interface;   /* so the kernel interface that it names is not the host's */
+	bool counts_as_82599;  /* a full ring by queue alone, and filtered frames only in a total */
+	bool virtual_function; /* whose host decides what it may have */
 	bool queues_power_of_2; /* their number */
 
 	/* For a driver that does not name its burst functions. */

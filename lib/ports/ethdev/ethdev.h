@@ -16,6 +16,7 @@ struct vn_ethdev_queue {
 	_Atomic uint64_t padding; /* bytes that were added to short frames */
 };
 
+#define VN_MAX_XSTATS (8 + VN_MAX_QUEUES)
 #define VN_RSS_FIELDS (RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP)
 
 /* port->device */
@@ -32,7 +33,7 @@ struct vn_ethdev {
 		struct rte_ether_addr *mac;
 	} own, added, groups;
 	struct vn_device_counts {
-		uint64_t received, sent, missed, oversize, rx_errors, tx_errors;
+		uint64_t received, sent, missed, oversize, filtered, rx_errors, tx_errors;
 	} counts, carried;
 
 	struct rte_eth_conf conf;
@@ -46,7 +47,7 @@ struct vn_ethdev {
 	bool hinted;            /* it has logged advice that it gives once */
 
 	_Atomic uint64_t counters[VN_MAX_COUNTERS];
-	uint64_t xstat_ids[1 + VN_MAX_QUEUES]; /* those that the type reads at each poll */
+	uint64_t xstat_ids[VN_MAX_XSTATS]; /* those that the type reads at each poll */
 	bool has_xstat_ids;
 };
 
@@ -84,7 +85,6 @@ void vn_ethdev_stop(struct vn_port *port);
 /* The parts of that which a restart repeats. */
 int vn_ethdev_tell_mtu(struct vn_port *port, uint32_t mtu);
 int vn_ethdev_start_device(struct vn_port *port);
-void vn_ethdev_stop_device(struct vn_port *port);
 
 static inline bool
 vn_ethdev_spreads(const struct vn_port *port)

@@ -50,9 +50,17 @@ validate(const struct vn_port_spec *spec, bool late)
 	return 0;
 }
 
-/* The advice depends on the kernel driver that has the device. */
-static int
-refuse(const char *device)
+static bool
+has_name(const struct vn_port *port, const char *name)
+{
+	struct rte_pci_addr own, named;
+
+	return rte_pci_addr_parse(port->name, &own) == 0 && rte_pci_addr_parse(name, &named) == 0 &&
+	       rte_pci_addr_cmp(&own, &named) == 0;
+}
+
+int
+vn_pci_refuse(const char *device)
 {
 	char path[PATH_MAX], target[PATH_MAX] = "";
 	const char *driver;
@@ -79,7 +87,7 @@ create(struct vn_port *port, const char *device, const char *arguments)
 	if (rte_eal_hotplug_add("pci", device, arguments) == 0 &&
 	    vn_ethdev_find(device, &vn_ethdev(port)->id))
 		return 0;
-	return refuse(device);
+	return vn_pci_refuse(device);
 }
 
 static int
@@ -99,6 +107,7 @@ start(struct vn_port *port)
 const struct vn_port_type vn_pci_type = {
 	.traits = {.on_a_wire = true, .needs_dma = true},
 	.claims = claims,
+	.has_name = has_name,
 	.parse = parse,
 	.validate = validate,
 	.open = open_port,

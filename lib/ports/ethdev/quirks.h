@@ -12,6 +12,9 @@ uint32_t vn_af_packet_room(uint32_t mtu);
 /* pci.c: where sysfs lists PCI devices. DPDK lets SYSFS_PCI_DEVICES name another place. */
 const char *vn_pci_directory(void);
 
+/* Raise the error for a device that DPDK could not take, with advice that suits its driver. */
+int vn_pci_refuse(const char *device);
+
 /* pcap.c: note the files in a device's arguments, so that no output can be the same one. */
 int vn_pcap_claim_files(const char *arguments);
 

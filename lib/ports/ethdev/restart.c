@@ -35,6 +35,14 @@ start_again(struct vn_port *port, uint32_t mtu)
 	return 0;
 }
 
+static void
+explain_refusal(const struct vn_port *port, uint32_t mtu, int error)
+{
+	if (error == -EINVAL && vn_ethdev(port)->driver->virtual_function)
+		vn_log("%s: the host has refused an MTU of %u: raise that of the physical port",
+		       port->name, mtu);
+}
+
 static int
 restart_for_mtu(struct vn_port *port, uint32_t mtu)
 {
@@ -43,7 +51,7 @@ restart_for_mtu(struct vn_port *port, uint32_t mtu)
 
 	vn_log("%s takes a new MTU only while it is stopped: restarting it", port->name);
 	port->carrier = false;
-	vn_ethdev_stop_device(port);
+	vn_ethdev_stop(port);
 	ret = start_again(port, mtu);
 	if (ret < 0 && start_again(port, port->mtu) < 0)
 		ethdev->needs_reset = true;
@@ -68,6 +76,7 @@ vn_ethdev_set_mtu(struct vn_port *port, uint32_t mtu)
 	else if (ret < 0) /* the request itself may have made a host stop its virtual function */
 		vn_ethdev_tell_mtu(port, port->mtu);
 	set_paused(port, !ethdev->running);
+	explain_refusal(port, mtu, ret);
 	return ret;
 }
 
@@ -85,7 +94,7 @@ reset(struct vn_port *port)
 	int ret;
 
 	set_paused(port, true);
-	vn_ethdev_stop_device(port);
+	vn_ethdev_stop(port);
 	ret = rte_eth_dev_reset(vn_ethdev(port)->id);
 	if (ret == 0 || ret == -ENOTSUP)
 		ret = start_again(port, port->mtu);
@@ -106,11 +115,13 @@ vn_ethdev_recover(struct vn_port *port)
 		return;
 	ethdev->needs_reset = false;
 	ret = reset(port);
-	if (ret == 0)
+	if (ret == 0) {
 		vn_log("%s asked to be reset, and is running again", port->name);
-	else if (ethdev->retry_at == 0)
+	} else if (ethdev->retry_at == 0) {
 		vn_log("%s asked to be reset, and does not start: %s; trying each second",
 		       port->name, rte_strerror(-ret));
+		explain_refusal(port, port->mtu, ret);
+	}
 	ethdev->retry_at = ret < 0 ? vn_now() + RESET_RETRY : 0;
 	if (ret < 0)
 		ethdev->needs_reset = true;

@@ -208,7 +208,7 @@ vn_ethdev_refuse_start(const struct vn_port *port, int error)
 }
 
 void
-vn_ethdev_stop_device(struct vn_port *port)
+vn_ethdev_stop(struct vn_port *port)
 {
 	struct vn_ethdev *ethdev = vn_ethdev(port);
 
@@ -216,15 +216,8 @@ vn_ethdev_stop_device(struct vn_port *port)
 		return;
 	ethdev->running = false;
 	vn_ethdev_final_counters(port);
-	rte_eth_dev_stop(ethdev->id);
-}
-
-void
-vn_ethdev_stop(struct vn_port *port)
-{
-	const struct vn_ethdev *ethdev = vn_ethdev(port);
-
-	if (ethdev->running && ethdev->made_promiscuous)
+	/* A paused port is about to start again, in the same mode. */
+	if (ethdev->made_promiscuous && !ethdev->queues[0].paused)
 		rte_eth_promiscuous_disable(ethdev->id);
-	vn_ethdev_stop_device(port);
+	rte_eth_dev_stop(ethdev->id);
 }

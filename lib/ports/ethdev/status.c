@@ -32,17 +32,24 @@ vn_ethdev_read_xstats(struct vn_port *port, const char *const *names, uint64_t *
 		      unsigned int count)
 {
 	struct vn_ethdev *ethdev = vn_ethdev(port);
-	uint64_t *ids = ethdev->xstat_ids;
+	uint64_t *ids = ethdev->xstat_ids, known[VN_MAX_XSTATS], found[VN_MAX_XSTATS];
+	unsigned int asked = 0, got = 0;
 
 	for (unsigned int i = 0; i < count; i++) {
 		if (!ethdev->has_xstat_ids &&
 		    rte_eth_xstats_get_id_by_name(ethdev->id, names[i], &ids[i]) < 0)
 			ids[i] = NO_XSTAT;
-		if (ids[i] == NO_XSTAT ||
-		    rte_eth_xstats_get_by_id(ethdev->id, &ids[i], &values[i], 1) != 1)
-			values[i] = 0;
+		if (ids[i] != NO_XSTAT)
+			known[asked++] = ids[i];
 	}
 	ethdev->has_xstat_ids = true;
+
+	/* In one call, since each has a NIC's driver read all its registers. */
+	const bool read = asked > 0 &&
+			  rte_eth_xstats_get_by_id(ethdev->id, known, found, asked) == (int)asked;
+
+	for (unsigned int i = 0; i < count; i++)
+		values[i] = read && ids[i] != NO_XSTAT ? found[got++] : 0;
 }
 
 static uint64_t
@@ -51,27 +58,54 @@ shortfall(uint64_t expected, uint64_t found)
 	return expected > found ? expected - found : 0;
 }
 
+static uint64_t
+sum_of(const uint64_t *values, unsigned int count)
+{
+	uint64_t sum = 0;
+
+	while (count > 0)
+		sum += values[--count];
+	return sum;
+}
+
 /* Sort out what a NIC's basic statistics lump together, or leave out. */
 static void
 add_extended(struct vn_port *port, struct vn_device_counts *counts)
 {
-	const bool by_queue = vn_ethdev(port)->driver->drops_by_queue && vn_ethdev_spreads(port);
-	const unsigned int queues = by_queue ? port->rx_queues : 0;
+	enum {
+		OVERSIZE,
+		TOTAL,
+		BY_SIZE,
+		BY_QUEUE = BY_SIZE + 6
+	};
+	const struct vn_ethdev *ethdev = vn_ethdev(port);
+	const bool as_82599 = ethdev->driver->counts_as_82599;
+	const bool filters = as_82599 && rte_eth_promiscuous_get(ethdev->id) == 0;
+	const unsigned int queues = as_82599 && vn_ethdev_spreads(port) ? port->rx_queues : 0;
 	char text[VN_MAX_QUEUES][sizeof("rx_q4294967295_errors")];
-	const char *names[1 + VN_MAX_QUEUES] = {"rx_oversize_errors"};
-	uint64_t values[1 + VN_MAX_QUEUES];
+	const char *names[VN_MAX_XSTATS] = {
+		"rx_oversize_errors",          "rx_total_packets",
+		"rx_size_64_packets",          "rx_size_65_to_127_packets",
+		"rx_size_128_to_255_packets",  "rx_size_256_to_511_packets",
+		"rx_size_512_to_1023_packets", "rx_size_1024_to_max_packets"};
+	uint64_t values[VN_MAX_XSTATS];
 
-	if (!port->type->traits.on_a_wire || (queues == 0 && counts->rx_errors == 0))
+	if (!port->type->traits.on_a_wire || (queues == 0 && !filters && counts->rx_errors == 0))
 		return;
 	for (unsigned int i = 0; i < queues; i++) {
 		sprintf(text[i], "rx_q%u_errors", i);
-		names[1 + i] = text[i];
+		names[BY_QUEUE + i] = text[i];
 	}
-	vn_ethdev_read_xstats(port, names, values, 1 + queues);
-	counts->oversize = values[0];
-	counts->rx_errors = shortfall(counts->rx_errors, values[0]);
-	for (unsigned int i = 0; i < queues; i++)
-		counts->missed += values[1 + i];
+	vn_ethdev_read_xstats(port, names, values, BY_QUEUE + queues);
+	counts->oversize = values[OVERSIZE];
+	counts->rx_errors = shortfall(counts->rx_errors, counts->oversize);
+	counts->missed += sum_of(values + BY_QUEUE, queues);
+	/* The total is of all frames on the wire, and the sizes of those that passed the filters.
+	 */
+	if (filters)
+		counts->filtered =
+			shortfall(values[TOTAL], sum_of(values + BY_SIZE, BY_QUEUE - BY_SIZE) +
+							 counts->oversize + counts->rx_errors);
 }
 
 /* As the driver has them now. */
@@ -106,13 +140,16 @@ update_counts(struct vn_port *port)
 	all->sent = carried->sent + now.sent;
 	all->missed = carried->missed + now.missed;
 	all->oversize = carried->oversize + now.oversize;
-	/* Oversize frames are read a moment later, so this can seem to fall. */
+	/* These two are differences of counts read at different moments, and can seem to fall. */
+	all->filtered = RTE_MAX(all->filtered, carried->filtered + now.filtered);
 	all->rx_errors = RTE_MAX(all->rx_errors, carried->rx_errors + now.rx_errors);
 	all->tx_errors = carried->tx_errors + now.tx_errors;
 
 	ethdev->counters[vn_rx_missed] = all->missed + ethdev->missed_before;
-	if (all->oversize > 0)
+	if (port->type->traits.on_a_wire) {
 		ethdev->counters[vn_rx_oversize] = all->oversize;
+		ethdev->counters[vn_rx_filtered] = all->filtered;
+	}
 	ethdev->counters[vn_rx_errors] = all->rx_errors;
 	ethdev->counters[vn_tx_errors] = all->tx_errors;
 	return true;

@@ -22,6 +22,8 @@ struct end {
 	_Atomic uint32_t repeats;        /* it gets the same frames again and again */
 	_Atomic uint32_t discards;       /* it takes each frame as it comes, and keeps none */
 
+	_Atomic uint32_t is_port;
+
 	/* For a virtual function: what the host does with the physical one. */
 	_Atomic uint32_t host_mtu, host_resets;
 };

@@ -42,17 +42,22 @@ set_of(const struct nic *nic, uint32_t map, unsigned int queue)
 	return ((const uint8_t *)&REG(nic, map))[queue] % 16;
 }
 
+/* It has passed the filters, whether or not a ring has room for it. */
 void
-count_received(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len,
-	       uint32_t stored)
+count_wanted(struct nic *nic, const uint8_t *frame, uint32_t len)
+{
+	count_frame(nic, size_bin(PRC64, len));
+	if (is_group(frame))
+		count_frame(nic, is_broadcast(frame) ? BPRC : MPRC);
+}
+
+void
+count_received(struct nic *nic, unsigned int queue, uint32_t stored)
 {
 	const unsigned int set = set_of(nic, RQSMR, queue);
 
 	count_frame(nic, GPRC);
 	count_bytes(nic, GORC, stored);
-	count_frame(nic, size_bin(PRC64, len));
-	if (is_group(frame))
-		count_frame(nic, is_broadcast(frame) ? BPRC : MPRC);
 	count_frame(nic, QPRC(set));
 	count_bytes(nic, QBRC(set), stored);
 }

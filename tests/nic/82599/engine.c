@@ -49,15 +49,19 @@ static __attribute__((flatten)) unsigned int
 run_once(unsigned int budget)
 {
 	unsigned int moved = 0;
-	struct timespec now;
+	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(CLOCK_MONOTONIC, &time);
+
+	const uint64_t now = time.tv_sec * 1000000000ULL + time.tv_nsec;
+
 	for (unsigned int i = 0; i < model.count; i++) {
 		struct nic *nic = model.nics[i];
 
 		if (nic->bar) {
+			cable_watch_far_end(nic, now);
 			nic->function->tick(nic);
-			moved += tx_run(nic, budget, now.tv_sec * 1000000000ULL + now.tv_nsec);
+			moved += tx_run(nic, budget, now);
 		}
 	}
 	for (unsigned int i = 0; i < model.count; i++)

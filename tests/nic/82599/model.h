@@ -70,6 +70,8 @@ struct nic {
 
 	struct cable *cable;
 	struct end *near, *far;
+	int cable_fd; /* holds a lock on the near end's byte */
+	uint64_t far_checked_at;
 	bool had_link;
 	bool wire_idle;
 	double wire_free_at;
@@ -109,6 +111,10 @@ __attribute__((format(printf, 1, 2), noreturn)) void model_fail(const char *form
 void engine_start(void);
 void engine_doorbell(void);
 
+/* cable.c */
+void cable_attach(struct nic *nic, int fd, unsigned int end);
+void cable_watch_far_end(struct nic *nic, uint64_t now);
+
 /* trap.c */
 void trap_install(void);
 
@@ -144,8 +150,8 @@ count_bytes(struct nic *nic, uint32_t offset, uint32_t len)
 	low[1] += __builtin_add_overflow(*low, len, low);
 }
 
-void count_received(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len,
-		    uint32_t stored);
+void count_wanted(struct nic *nic, const uint8_t *frame, uint32_t len);
+void count_received(struct nic *nic, unsigned int queue, uint32_t stored);
 void count_sent(struct nic *nic, unsigned int queue, const uint8_t *frame, uint32_t len);
 void count_ring_full(struct nic *nic, unsigned int queue);
 

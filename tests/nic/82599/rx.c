@@ -69,7 +69,7 @@ deliver(struct nic *nic, const uint8_t *frame, uint32_t len, uint64_t backlog, u
 	if (ring_distance(ring, ring->head, ring->tail) * size >= kept) {
 		/* A cable carries no FCS, so one that is kept has any value. */
 		store(nic, class, size, frame, kept);
-		count_received(nic, class.queue, frame, len, kept);
+		count_received(nic, class.queue, kept);
 		if (class.status & (RXD_IP_ERROR | RXD_L4_ERROR))
 			count_frame(nic, XEC);
 		*woken |= BIT(class.queue);
@@ -93,8 +93,11 @@ receive(struct nic *nic, const uint8_t *frame, uint32_t len, uint64_t backlog, u
 		count_frame(nic, RUC);
 	else if (len + FCS > frame_limit(nic, frame))
 		count_frame(nic, ROC);
-	else if (filter_passes(nic, frame) && !deliver(nic, frame, len, backlog, woken))
-		return false;
+	else if (filter_passes(nic, frame)) {
+		if (!deliver(nic, frame, len, backlog, woken))
+			return false;
+		count_wanted(nic, frame, len);
+	}
 	count_frame(nic, TPR);
 	count_bytes(nic, TOR, len + FCS);
 	return true;

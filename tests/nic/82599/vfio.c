@@ -109,16 +109,6 @@ read_number(const struct nic *nic, const char *name)
 	return strtoull(text, NULL, 0);
 }
 
-static void *
-map_shared(int fd, size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (memory == MAP_FAILED)
-		model_fail("cannot map %zu bytes: %s", size, strerror(errno));
-	return memory;
-}
-
 static struct nic *
 find_or_add(const char *address)
 {
@@ -132,13 +122,9 @@ find_or_add(const char *address)
 		model_fail("no room for %s", address);
 	snprintf(nic->address, sizeof(nic->address), "%s", address);
 
-	const int fd = open_attribute(nic, "cable");
-	const uint64_t end = read_number(nic, "cable_end"), mac = read_number(nic, "mac");
+	const uint64_t mac = read_number(nic, "mac");
 
-	nic->cable = map_shared(fd, lseek(fd, 0, SEEK_END));
-	close(fd);
-	nic->near = &nic->cable->ends[end];
-	nic->far = &nic->cable->ends[!end];
+	cable_attach(nic, open_attribute(nic, "cable"), read_number(nic, "cable_end"));
 	for (int i = 0; i < 6; i++)
 		nic->mac[i] = mac >> (40 - 8 * i);
 	nic->function =
@@ -156,7 +142,10 @@ open_device(const char *address)
 	if (ftruncate(nic->device_fd,
 		      REGION(VFIO_PCI_CONFIG_REGION_INDEX) + PCI_CFG_SPACE_EXP_SIZE))
 		model_fail("cannot make the registers: %s", strerror(errno));
-	nic->registers = map_shared(nic->device_fd, BAR_SIZE);
+	nic->registers =
+		mmap(NULL, BAR_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, nic->device_fd, 0);
+	if (nic->registers == MAP_FAILED)
+		model_fail("cannot map the registers: %s", strerror(errno));
 	memset(nic->vector_fds, -1, sizeof(nic->vector_fds));
 	return nic->device_fd;
 }
