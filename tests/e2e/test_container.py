@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """An unprivileged LXC container, made and run as docs/containers.md says."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -120,3 +121,14 @@ def test_the_whole_path_from_the_wire(lab, guest, nics, either_form, namespace):
             ("tx_packets", "opackets", "rx_packets"), ("tx_bytes", "obytes", "rx_bytes")]:
         assert nic[own] == counted[theirs] == before[other] + after[other]
     assert drops(nic) == {} and link["rx_packets"] >= 3000 and VECTOR in switch.log
+
+
+def test_the_bare_metal_benchmark_runs_on_the_model(lab, root):
+    """Whether it reaches the line rate is for the benchmark itself, on an idle machine."""
+    need(shutil.which("lxc-start"), "LXC")
+    lab.spawn("/usr/bin/python3", ROOT / "bench" / "bare_metal.py", "--model", 100, "--sizes", 1518,
+              "--seconds", 0.3, "--min-share", 0.001, "--json", "result.json").finish()
+    report = json.loads((lab.path / "result.json").read_text())
+    assert report["model"]
+    assert {name: rows[0]["line_rate_pps"] for name, rows in report["tests"].items()} == {
+        "generation": 8127, "forwarding": 8127, "capture": 8127, "container": 8127}
