@@ -326,7 +326,7 @@ lane_build(struct lane *lane, struct vn_tx_buffer *buffer, unsigned int count, u
 
 	if (unlikely(rte_mempool_get_bulk(stream->pool, (void **)mbufs, count) < 0))
 		return false;
-	if (stream->method != PREFILLED && stream->port->type->traits.on_a_wire)
+	if (stream->method != PREFILLED && stream->on_a_wire)
 		vn_mbufs_prefetch_to_write(mbufs, count);
 	lane->stamp.time = now;
 	buffer->bytes = (uint64_t)count * stream->cycle.len[0];

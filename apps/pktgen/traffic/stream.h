@@ -91,6 +91,7 @@ struct stream {
 		SINGLY,
 	} method;
 	bool stamped;
+	bool on_a_wire;  /* so a NIC has read its buffers last */
 	bool chains;     /* some frame is longer than an mbuf */
 	bool long_heads; /* some stream of its pool writes past the first 64 bytes */
 	unsigned int variable_count;

@@ -129,6 +129,7 @@ streams_plan(struct streams *streams)
 	for (unsigned int i = 0; ret == 0 && i < streams->options->spec_count; i++)
 		ret = place(streams, &streams->options->specs[i]);
 	for (unsigned int id = 0; ret == 0 && id < streams->count; id++) {
+		streams->stream[id].on_a_wire = streams->stream[id].port->type->traits.on_a_wire;
 		ret = check_rates(streams, &streams->stream[id]);
 		if (ret == 0)
 			ret = choose_checksums(streams, streams->stream[id].port);

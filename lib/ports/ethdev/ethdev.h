@@ -105,13 +105,12 @@ bool vn_ethdev_watch(struct vn_waker *waker, int epoll, bool on);
 /* restart.c */
 int vn_ethdev_set_mtu(struct vn_port *port, uint32_t mtu);
 int vn_ethdev_note_reset(uint16_t id, enum rte_eth_event_type event, void *ethdev, void *result);
-void vn_ethdev_recover(struct vn_port *port);
+void vn_ethdev_poll(struct vn_port *port); /* its carrier and counters, after any reset */
 
 /* status.c. Only one thread at a time may poll, since a NIC's counters clear on reading. */
 struct rte_eth_link vn_ethdev_link(const struct vn_port *port);
 void vn_ethdev_poll_carrier(struct vn_port *port);
 void vn_ethdev_poll_counters(struct vn_port *port);
-void vn_ethdev_poll(struct vn_port *port);
 void vn_ethdev_final_counters(struct vn_port *port); /* just before stopping */
 void vn_ethdev_carry_counters(struct vn_port *port); /* just after starting again */
 uint64_t vn_ethdev_counter(const struct vn_port *port, vn_counter_t counter);

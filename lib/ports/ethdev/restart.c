@@ -102,8 +102,8 @@ reset(struct vn_port *port)
 	return ret;
 }
 
-void
-vn_ethdev_recover(struct vn_port *port)
+static void
+recover(struct vn_port *port)
 {
 	struct vn_ethdev *ethdev = vn_ethdev(port);
 	/* With its host down, each try would hold up the control thread for seconds. */
@@ -125,4 +125,13 @@ vn_ethdev_recover(struct vn_port *port)
 	ethdev->retry_at = ret < 0 ? vn_now() + RESET_RETRY : 0;
 	if (ret < 0)
 		ethdev->needs_reset = true;
+}
+
+void
+vn_ethdev_poll(struct vn_port *port)
+{
+	if (unlikely(vn_ethdev(port)->needs_reset))
+		recover(port);
+	vn_ethdev_poll_carrier(port);
+	vn_ethdev_poll_counters(port);
 }

@@ -175,15 +175,6 @@ vn_ethdev_poll_counters(struct vn_port *port)
 		update_counts(port);
 }
 
-void
-vn_ethdev_poll(struct vn_port *port)
-{
-	if (unlikely(vn_ethdev(port)->needs_reset))
-		vn_ethdev_recover(port);
-	vn_ethdev_poll_carrier(port);
-	vn_ethdev_poll_counters(port);
-}
-
 uint64_t
 vn_ethdev_counter(const struct vn_port *port, vn_counter_t counter)
 {
