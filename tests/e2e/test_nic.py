@@ -241,11 +241,14 @@ def test_what_a_dead_link_leaves_in_the_ring_is_counted(lab, nics):
 def test_frames_that_the_nic_filters_are_counted(lab, nics):
     port = nics.port()
     l2fwd = lab.start("l2fwd", *nics(port))
-    port.cable.send([frames.ethernet(port.mac, 0x88B5, bytes(size)) for size in range(1500)]
-                    + mixed_frames(700) + udp_frames([59, 2000]))
-    wait_for_count(l2fwd, 700, counter="rx_filtered")
-    wait_for_count(l2fwd, 1500)
-    assert drops(l2fwd.stop()["ports"][0]) == {"rx_filtered": 700, "rx_errors": 1, "rx_oversize": 1}
+    wanted = [frames.ethernet(port.mac, 0x88B5, bytes(size)) for size in range(1500)]
+    others = udp_frames([60, 59, 2000]) * 5
+    # A little at a time, so that some come while the counters are being read.
+    for count in range(0, len(wanted), 10):
+        port.cable.send(wanted[count:count + 10] + others)
+        wait_for_sent(port, count + 10)
+    assert drops(l2fwd.stop()["ports"][0]) == dict.fromkeys(
+        ["rx_filtered", "rx_errors", "rx_oversize"], 750)
 
 
 def test_the_kernel_sets_the_nics_filters(nics, namespace):

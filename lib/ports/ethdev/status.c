@@ -89,6 +89,7 @@ add_extended(struct vn_port *port, struct vn_device_counts *counts)
 		"rx_size_128_to_255_packets",  "rx_size_256_to_511_packets",
 		"rx_size_512_to_1023_packets", "rx_size_1024_to_max_packets"};
 	uint64_t values[VN_MAX_XSTATS];
+	struct rte_eth_stats later;
 
 	if (!port->type->traits.on_a_wire || (queues == 0 && !filters && counts->rx_errors == 0))
 		return;
@@ -100,12 +101,15 @@ add_extended(struct vn_port *port, struct vn_device_counts *counts)
 	counts->oversize = values[OVERSIZE];
 	counts->rx_errors = shortfall(counts->rx_errors, counts->oversize);
 	counts->missed += sum_of(values + BY_QUEUE, queues);
-	/* The total is of all frames on the wire, and the sizes of those that passed the filters.
+	/*
+	 * The total is of all frames on the wire, and the sizes are of those that passed the
+	 * filters. Errors are read again, after the total, so that a new one cannot pass for a
+	 * filtered frame.
 	 */
-	if (filters)
+	if (filters && rte_eth_stats_get(ethdev->id, &later) == 0)
 		counts->filtered =
-			shortfall(values[TOTAL], sum_of(values + BY_SIZE, BY_QUEUE - BY_SIZE) +
-							 counts->oversize + counts->rx_errors);
+			shortfall(values[TOTAL],
+				  sum_of(values + BY_SIZE, BY_QUEUE - BY_SIZE) + later.ierrors);
 }
 
 /* As the driver has them now. */
