@@ -137,6 +137,26 @@ class TestInEitherForm:
         switch.stop()
 
 
+def paths_in_both_logs(process):
+    """As the driver's debug log has them. The program's summary must say the same."""
+    chosen = "\n".join(re.findall(r"ixgbe_set_[rt]x_function\(\): (.*)", process.log))
+    receive = "vector" if re.search("Vector (rx enabled|Scattered Rx)", chosen) else "scalar"
+    receive += " scattered" * ("Scattered" in chosen)
+    transmit = "vector" if "Vector tx enabled" in chosen else "scalar"
+    assert f"port 0 (0000:7f:00.0): {receive} receive, {transmit} transmit" in process.log
+    return receive, transmit
+
+
+@pytest.mark.parametrize("program,paths", [
+    (["kni"], ("vector scattered", "scalar")), (["kni", "--no-offload"], ("vector", "vector")),
+    (["l2fwd", "--kni", "--kni-offload"], ("vector", "scalar")),
+    (["l2fwd", "--kni", "--mode", "switch"], ("vector", "vector"))])
+def test_kernel_interfaces_get_the_paths_that_the_manual_names(nics, namespace, program, paths):
+    process = namespace().start(program[0], "--log-level=pmd.net.ixgbe.init:debug",
+                                *nics(nics.port()), *program[1:])
+    assert paths_in_both_logs(process) == paths
+
+
 @pytest.mark.parametrize("options", [[], ["--force-max-simd-bitwidth=64"]], ids=["simd", "none"])
 @pytest.mark.parametrize("program", [
     ["pktgen", "--measure", "--flows", 9, "--count", 1, "--linger", 0.001],
@@ -147,11 +167,7 @@ def test_the_summary_names_the_paths_that_the_driver_logs(lab, nics, program, op
     process = lab.launch(program[0], *options, "--log-level=pmd.net.ixgbe.init:debug",
                          *nics(nics.port()), *program[1:])
     process.finish()
-    chosen = "\n".join(re.findall(r"ixgbe_set_[rt]x_function\(\): (.*)", process.log))
-    receive = "vector" if re.search("Vector (rx enabled|Scattered Rx)", chosen) else "scalar"
-    receive += " scattered" * ("Scattered" in chosen)
-    transmit = "vector" if "Vector tx enabled" in chosen else "scalar"
-    assert f"port 0 (0000:7f:00.0): {receive} receive, {transmit} transmit" in process.log
+    receive, transmit = paths_in_both_logs(process)
     if not options:
         assert receive == ("vector scattered" if "capture" in program else "vector")
         assert transmit == ("scalar" if "hardware" in program else "vector")
