@@ -21,15 +21,15 @@
 #define VN_TX_DESCRIPTORS 1024
 
 /* What a frame may have beside its payload: the header and two VLAN tags. */
-#define VN_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN)
+#define VN_TWO_TAGS (2 * RTE_VLAN_HLEN)
+#define VN_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + VN_TWO_TAGS)
 
 /* What a port can do. Its type fills this in as it opens it. */
 struct vn_port_limits {
 	unsigned int rx_queues, tx_queues;
 	unsigned int worker_queues; /* the most that are worth having for the workers' sake, or 0 */
 	uint32_t mtu;
-	uint32_t
-		host_mtu; /* of a kernel interface that shares the port, and is the default; or 0 */
+	uint32_t host_mtu; /* the default, where a kernel interface shares the port; or 0 */
 	uint32_t tag_room; /* what its own MTU needs in addition, for frames with two tags */
 	uint64_t rx_offloads, tx_offloads; /* RTE_ETH_RX_OFFLOAD_* and RTE_ETH_TX_OFFLOAD_* */
 	uint16_t segments;                 /* of one chain for TSO, or 0 */

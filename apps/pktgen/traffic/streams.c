@@ -129,7 +129,6 @@ streams_plan(struct streams *streams)
 	for (unsigned int i = 0; ret == 0 && i < streams->options->spec_count; i++)
 		ret = place(streams, &streams->options->specs[i]);
 	for (unsigned int id = 0; ret == 0 && id < streams->count; id++) {
-		streams->stream[id].on_a_wire = streams->stream[id].port->type->traits.on_a_wire;
 		ret = check_rates(streams, &streams->stream[id]);
 		if (ret == 0)
 			ret = choose_checksums(streams, streams->stream[id].port);
@@ -149,6 +148,7 @@ streams_open(struct streams *streams)
 		struct stream *stream = &streams->stream[id];
 
 		stream->pool = stream->port->zeros;
+		stream->on_a_wire = stream->port->type->traits.on_a_wire;
 		stream->long_heads = long_heads;
 		stream->chains = sizes_largest(&stream->spec.sizes) - FCS + RTE_PKTMBUF_HEADROOM >
 				 rte_pktmbuf_data_room_size(stream->pool);

@@ -4,9 +4,7 @@
 #include <rte_string_fns.h>
 #include <rte_vect.h>
 
-#include "port/queue.h"
-
-#define TWO_TAGS (2 * RTE_VLAN_HLEN)
+#include "port/port.h"
 
 /* Its rules, given our rings and its own thresholds. A test holds this to the driver's log. */
 static void
@@ -31,14 +29,13 @@ static const struct vn_driver drivers[] = {
 	{.name = "net_ring", .software = true, .step = 1},
 	{.name = "net_vecring", .software = true, .step = 1},
 	{.name = "net_tap", .step = 1, .owns_interface = true},
-	{.name = "net_bonding", .step = 8, .leads_to_nics = true},
-	{.name = "net_failsafe", .step = 8, .leads_to_nics = true},
+	{.name = "net_bonding", .step = VN_LONGEST_STEP, .leads_to_nics = true},
+	{.name = "net_failsafe", .step = VN_LONGEST_STEP, .leads_to_nics = true},
 	{
 		.name = "net_ixgbe",
 		.step = 4,
-		/* Its limit is the MTU and 18 bytes. The NIC allows for one 802.1Q tag, and no
-		   other. */
-		.tag_room = TWO_TAGS,
+		/* Its limit is the MTU and 18 bytes, and the NIC adds only one 802.1Q tag. */
+		.tag_room = VN_TWO_TAGS,
 		/*
 		 * It gives queue N vector N + 1, yet masks vector N for it, which would silence the
 		 * queue before. But a vector masks itself as it fires, so none need be switched
@@ -51,7 +48,7 @@ static const struct vn_driver drivers[] = {
 	{
 		.name = "net_ixgbe_vf",
 		.step = 4,
-		.tag_room = TWO_TAGS,
+		.tag_room = VN_TWO_TAGS,
 		/* While a queue's interrupt is pending, it overlooks the host's word of a reset. */
 		.interrupts = VN_NO_INTERRUPTS,
 		.virtual_function = true,

@@ -19,6 +19,8 @@ struct vn_ethdev_queue {
 #define VN_MAX_XSTATS (8 + VN_MAX_QUEUES)
 #define VN_RSS_FIELDS (RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP)
 
+#define VN_HOST_REFUSED_MTU "%s: the host has refused an MTU of %u: raise that of the physical port"
+
 /* port->device */
 struct vn_ethdev {
 	uint16_t id;

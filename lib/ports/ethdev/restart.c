@@ -39,8 +39,7 @@ static void
 explain_refusal(const struct vn_port *port, uint32_t mtu, int error)
 {
 	if (error == -EINVAL && vn_ethdev(port)->driver->virtual_function)
-		vn_log("%s: the host has refused an MTU of %u: raise that of the physical port",
-		       port->name, mtu);
+		vn_log(VN_HOST_REFUSED_MTU, port->name, mtu);
 }
 
 static int

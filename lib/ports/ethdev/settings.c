@@ -18,19 +18,19 @@ vn_ethdev_set_up(struct vn_port *port, bool up)
 	return unless_unsupported(up ? rte_eth_dev_set_link_up(id) : rte_eth_dev_set_link_down(id));
 }
 
-/* Keep the first "kept" of the list, and add these. Returns false for want of memory. */
-static bool
+/* Keep the first "kept" of the list, and add these. */
+static int
 remember(struct vn_macs *list, unsigned int kept, const struct rte_ether_addr *macs,
 	 unsigned int count)
 {
 	struct rte_ether_addr *all = reallocarray(list->mac, kept + count + 1, sizeof(*all));
 
 	if (!all)
-		return false;
+		return -ENOMEM;
 	for (unsigned int i = 0; i < count; i++)
 		all[kept + i] = macs[i];
 	*list = (struct vn_macs){kept + count, all};
-	return true;
+	return 0;
 }
 
 static void
@@ -49,8 +49,7 @@ set_mac(struct vn_port *port, const struct rte_ether_addr *mac)
 	struct vn_ethdev *ethdev = vn_ethdev(port);
 
 	return rte_eth_dev_default_mac_addr_set(ethdev->id, (struct rte_ether_addr *)mac)
-		       ?: remember(&ethdev->own, 0, mac, 1) ? 0
-							    : -ENOMEM;
+		       ?: remember(&ethdev->own, 0, mac, 1);
 }
 
 static int
@@ -60,8 +59,7 @@ add_mac(struct vn_port *port, const struct rte_ether_addr *mac)
 
 	forget(&ethdev->added, mac);
 	return rte_eth_dev_mac_addr_add(ethdev->id, (struct rte_ether_addr *)mac, 0)
-		       ?: remember(&ethdev->added, ethdev->added.count, mac, 1) ? 0
-										: -ENOMEM;
+		       ?: remember(&ethdev->added, ethdev->added.count, mac, 1);
 }
 
 static int
@@ -78,8 +76,7 @@ set_multicast(struct vn_port *port, const struct rte_ether_addr *macs, unsigned 
 
 	return rte_eth_dev_set_mc_addr_list(ethdev->id,
 					    count ? (struct rte_ether_addr *)macs : NULL, count)
-		       ?: remember(&ethdev->groups, 0, macs, count) ? 0
-								    : -ENOMEM;
+		       ?: remember(&ethdev->groups, 0, macs, count);
 }
 
 /* ethdev itself restores the two promiscuous modes. */

@@ -199,10 +199,8 @@ vn_ethdev_refuse_start(const struct vn_port *port, int error)
 	const enum vn_error_code code = error == -EINVAL ? VN_INVALID : VN_FAILED;
 
 	if (error == -EMSGSIZE)
-		return vn_bad_key(
-			port->spec->section, "mtu",
-			"%s: the host has refused an MTU of %u: raise that of the physical port",
-			port->name, port->mtu);
+		return vn_bad_key(port->spec->section, "mtu", VN_HOST_REFUSED_MTU, port->name,
+				  port->mtu);
 	return vn_fail(code, port->spec->section, "", "%s: cannot start the port: %s", port->name,
 		       rte_strerror(-error));
 }
