@@ -28,7 +28,6 @@ traffic = declare_dependency(
 		'pktgen/neighbour/query.c',
 		'pktgen/traffic/build.c',
 		'pktgen/traffic/field.c',
-		'pktgen/traffic/rate.c',
 		'pktgen/traffic/sizes.c',
 		'pktgen/traffic/spec.c',
 		'pktgen/traffic/template.c',
@@ -69,8 +68,16 @@ fdb = declare_dependency(
 )
 l2fwd = declare_dependency(
 	include_directories: 'l2fwd',
-	dependencies: [app, fdb, jansson],
+	dependencies: [app, fdb, jansson, packet],
 	link_with: static_library('l2fwd',
+		'l2fwd/config/commands.c',
+		'l2fwd/config/delta.c',
+		'l2fwd/config/kernel.c',
+		'l2fwd/config/model.c',
+		'l2fwd/config/reload.c',
+		'l2fwd/config/running.c',
+		'l2fwd/config/show.c',
+		'l2fwd/config/state.c',
 		'l2fwd/main.c',
 		'l2fwd/mirroring.c',
 		'l2fwd/options.c',
@@ -81,6 +88,7 @@ l2fwd = declare_dependency(
 		'l2fwd/punt.c',
 		'l2fwd/spill.c',
 		'l2fwd/switch/deliver.c',
+		'l2fwd/switch/ingress.c',
 		'l2fwd/switch/learn.c',
 		'l2fwd/switch/listing.c',
 		'l2fwd/switch/member.c',
@@ -88,6 +96,14 @@ l2fwd = declare_dependency(
 		'l2fwd/switch/output.c',
 		'l2fwd/switch/switch.c',
 		'l2fwd/switch/table.c',
+		'l2fwd/switch/update.c',
+		'l2fwd/tenant/allow.c',
+		'l2fwd/tenant/claims.c',
+		'l2fwd/trace/explain.c',
+		'l2fwd/trace/observe.c',
+		'l2fwd/trace/render.c',
+		'l2fwd/trace/stream.c',
+		'l2fwd/trace/tap.c',
 		include_directories: 'l2fwd',
 		dependencies: [app, fdb, jansson],
 	),
@@ -96,8 +112,20 @@ l2fwd = declare_dependency(
 switch_data_path = files('l2fwd/switch/forward.c')
 programs += executable('vecnet-l2fwd', switch_data_path, dependencies: l2fwd, kwargs: installed)
 
+ctl_client = declare_dependency(
+	dependencies: [control_socket, jansson],
+	link_with: static_library('ctl-client', 'ctl/client.c', 'ctl/errors.c', 'ctl/stream.c',
+		dependencies: [control_socket, jansson],
+	),
+)
+
+executable('vecnet-extcap', 'ctl/extcap.c',
+	dependencies: ctl_client,
+	install: true,
+	install_dir: get_option('extcap_dir') != '' ? get_option('extcap_dir') : get_option('libdir') / 'wireshark/extcap',
+)
+
 programs += executable('vecnet-ctl',
-	'ctl/client.c',
 	'ctl/doctor/check_cpus.c',
 	'ctl/doctor/check_iommu.c',
 	'ctl/doctor/check_isolation.c',
@@ -116,7 +144,7 @@ programs += executable('vecnet-ctl',
 	'ctl/show.c',
 	'ctl/table.c',
 	'ctl/top.c',
-	dependencies: [control_socket, jansson, vecring_core],
+	dependencies: [ctl_client, vecring_core],
 	install: true,
 )
 
@@ -129,9 +157,7 @@ capture_stages = declare_dependency(
 	),
 )
 programs += executable('vecnet-capture',
-	'capture/describe.c',
 	'capture/files.c',
-	'capture/format.c',
 	'capture/interfaces.c',
 	'capture/main.c',
 	'capture/recorder.c',

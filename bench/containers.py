@@ -4,6 +4,7 @@
 
 import contextlib
 import functools
+import os
 import statistics
 import time
 from pathlib import Path
@@ -226,13 +227,47 @@ def trunk(at: driver.Setting, seconds: float) -> dict[str, Any]:
                 guest("--size=60", "--vlan=10"), at, seconds)
 
 
+def tenant(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    """Both ports have the keys, and no frame is dropped for them."""
+    def keys(more: str) -> Switch:
+        return switches.vecnet(keys=[f",static=02:00:00:0{port}:00:00{more}" for port in range(2)])
+
+    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+        return {name: Joined(stack, directory / str(number), at, switch, guest()).rate
+                for number, (name, switch) in enumerate(field.items())}
+
+    guarded = ",check-source,ip=198.18.0.1,rate=1Gpps"
+    field = {"plain": switches.vecnet(), "check-source, ip=, rate=": keys(guarded),
+             "and allow=": keys(guarded + ",allow=arp or udp")}
+    return driver.compare("64 B with a tenant's keys, Mpps", start, at, seconds, [
+        driver.Ratio(f"share kept, {name}", name, ["plain"], by_turn=True)
+        for name in list(field)[1:]])
+
+
+def against(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    """What a change costs ports that do not use it."""
+    def title(name: str, *options: str) -> dict[str, Any]:
+        def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+            return {which: Joined(stack, directory / which, at, switches.vecnet(build),
+                                  guest(*options)).rate for which, build in builds.items()}
+
+        return driver.compare(f"{name} against another build, Mpps", start, at, seconds,
+                              [driver.Ratio("share kept", "this", ["other"], by_turn=True)])
+
+    if "OTHER_BUILD" not in os.environ:
+        raise rig.BenchError("set OTHER_BUILD to the build/release of another checkout")
+    builds = {"this": rig.BUILD, "other": Path(os.environ["OTHER_BUILD"])}
+    return {**title("64 B"), **title("64 B, 1,024 MACs", "--hosts=512")}
+
+
 TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
     "64": lambda *run: race("64 B", everyone(), guest(), *run),
     "1514": lambda *run: race("1514 B", everyone(), guest("--size=1514"), *run),
     "imix": lambda *run: race("IMIX", everyone(), guest("--size=0"), *run),
     "hosts": lambda *run: race("64 B, 1,024 MACs", everyone(), guest("--hosts=512"), *run),
     "pair": lambda *run: race("64 B, pair mode", both_builds("--mode", "pair"), guest(), *run),
-    "trunk": trunk, "testpmd": stock, "busy": busy, "idle": idle, "latency": latency}
+    "trunk": trunk, "testpmd": stock, "busy": busy, "idle": idle, "latency": latency,
+    "tenant": tenant, "against": against}
 
 if __name__ == "__main__":
     rig.raise_descriptor_limit()

@@ -75,7 +75,4 @@ void writer_trigger(struct capture *capture);
 /* summary.c: as files_write(). */
 int summary_print(struct capture *capture, const struct chunk *chunk, uint32_t *printed);
 
-/* describe.c: what a frame is, much as tcpdump says it. */
-void describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len);
-
 #endif

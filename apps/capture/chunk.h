@@ -15,8 +15,8 @@
 #include <rte_mbuf.h>
 #include <rte_ring.h>
 
-#include "format.h"
 #include "packet/either.h"
+#include "packet/savefile.h"
 
 #define PAGE 4096
 
@@ -119,9 +119,9 @@ chunk_store(struct chunk *chunk, enum format format, struct record record, uint3
 		if (unlikely(limit - to < (ptrdiff_t)record.stored_len))
 			break;
 		last = to;
-		chunk_copy_frame(to + format_frame_offset(format), packet, record.stored_len,
+		chunk_copy_frame(to + vn_format_frame_offset(format), packet, record.stored_len,
 				 in_place);
-		to = format_record(to, format, &record);
+		to = vn_format_record(to, format, &record);
 	}
 	chunk->end = to;
 	chunk->last_record = last;

@@ -58,7 +58,11 @@ describe_interfaces(struct capture *capture)
 		interfaces_name(&capture->interfaces, files->interfaces, name);
 		ret = write_block(
 			files, block,
-			format_interface(block, capture->format, name, capture->snap_length));
+			vn_format_interface(block, capture->format, name,
+					    files->interfaces < vn_port_count
+						    ? vn_ports[files->interfaces]->spec->label
+						    : NULL,
+					    capture->snap_length));
 	}
 	capture->chunks.bytes_added = files->sink.size - files->bytes_taken;
 	return ret;
@@ -83,7 +87,7 @@ files_open(struct capture *capture, uint64_t time)
 	for (unsigned int i = 0; capture->rotation.made == 1 && i < VN_MAX_DEVICES; i++)
 		files->totals[i].end_time = time;
 	ret = write_block(files, block,
-			  format_file_header(block, capture->format, capture->snap_length));
+			  vn_format_file_header(block, capture->format, capture->snap_length));
 	return ret < 0 ? ret : describe_interfaces(capture);
 }
 
@@ -107,7 +111,7 @@ write_totals(struct capture *capture, const struct vn_port *port)
 
 	*before = now;
 	return write_block(&capture->files, block,
-			   format_totals(block, capture->format, interface, &change));
+			   vn_format_totals(block, capture->format, interface, &change));
 }
 
 int
@@ -170,7 +174,7 @@ measure(const uint8_t *data, const uint8_t *end, enum format format, uint64_t ro
 
 	while (data + span.len < end) {
 		struct record record;
-		const uint32_t size = format_read_record(data + span.len, format, &record);
+		const uint32_t size = vn_format_read_record(data + span.len, format, &record);
 
 		if (span.len + size > room || record.time >= deadline)
 			break;
@@ -187,7 +191,7 @@ room_left(const struct capture *capture, uint32_t next_size)
 	const struct files *files = &capture->files;
 	const uint64_t limit = capture->rotation.size ?: UINT64_MAX;
 	const uint64_t used =
-		files->sink.size + vn_port_count * format_totals_size(capture->format);
+		files->sink.size + vn_port_count * vn_format_totals_size(capture->format);
 
 	return RTE_MAX(limit > used ? limit - used : 0, files->records ? 0 : (uint64_t)next_size);
 }
@@ -223,7 +227,7 @@ files_write(struct capture *capture, struct chunk *chunk, uint32_t *written)
 		const uint64_t deadline = files_deadline(capture);
 		struct record first;
 		const uint64_t room =
-			room_left(capture, format_read_record(data, capture->format, &first));
+			room_left(capture, vn_format_read_record(data, capture->format, &first));
 
 		if (span.len > room || chunk->last_stamp >= deadline)
 			span = measure(data, chunk->end, capture->format, room, deadline);

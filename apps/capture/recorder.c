@@ -163,7 +163,8 @@ next_chunk(struct record_task *self)
 	 * leave its end's offset alone.
 	 */
 	if (full && rte_lcore_count() > 1 && capture->format == FORMAT_PCAPNG && capture->path) {
-		uint8_t *end = format_pad_record(full->last_record, -chunk_len(full) % PAGE, PAGE);
+		uint8_t *end =
+			vn_format_pad_record(full->last_record, -chunk_len(full) % PAGE, PAGE);
 
 		capture->chunks.backlog += end - full->end;
 		full->end = end;

@@ -2,6 +2,7 @@
 
 /* One line for each frame, on stdout. */
 #include "capture.h"
+#include "packet/packet.h"
 
 #define BATCH 4096 /* bytes; a pipe takes so many whole */
 #define LINE 512
@@ -24,7 +25,7 @@ print_line(FILE *line, const struct capture *capture, const struct record *recor
 			: record->direction == INBOUND ? "In "
 						       : "Out ");
 	}
-	describe_frame(line, frame, record->stored_len, record->len);
+	vn_describe_frame(line, frame, record->stored_len, record->len);
 	fputc('\n', line);
 }
 
@@ -43,10 +44,10 @@ summary_print(struct capture *capture, const struct chunk *chunk, uint32_t *prin
 		rewind(lines);
 		for (; data < chunk->end && ftell(lines) < BATCH - LINE; count++) {
 			struct record record;
-			const uint32_t size = format_read_record(data, FORMAT_PCAPNG, &record);
+			const uint32_t size = vn_format_read_record(data, FORMAT_PCAPNG, &record);
 
 			print_line(lines, capture, &record,
-				   data + format_frame_offset(FORMAT_PCAPNG));
+				   data + vn_format_frame_offset(FORMAT_PCAPNG));
 			data += size;
 		}
 		fflush(lines);

@@ -24,7 +24,8 @@ answer_close(struct answer *answer)
 
 /* Returns 0 or an errno. */
 static int
-exchange(const char *path, const json_t *request, int timeout_ms, struct answer *answer)
+exchange(const char *path, const json_t *request, int timeout_ms, bool streams,
+	 struct answer *answer)
 {
 	const int fd = vn_socket_connect(path, timeout_ms);
 	size_t size = 0;
@@ -34,6 +35,8 @@ exchange(const char *path, const json_t *request, int timeout_ms, struct answer 
 	if (fd < 0)
 		return -fd;
 	answer->rest = fdopen(fd, "r");
+	if (answer->rest && streams)
+		setvbuf(answer->rest, NULL, _IONBF, 0);
 	text = json_dumps(request, 0);
 	if (!answer->rest || !text || !vn_socket_send(fd, text, strlen(text)) ||
 	    shutdown(fd, SHUT_WR) < 0)
@@ -50,7 +53,7 @@ ask_quickly(const char *path, const char *command)
 {
 	json_t *request = json_pack("{s:s}", "command", command);
 	struct answer answer = {0};
-	const int error = exchange(path, request, QUICK_MS, &answer);
+	const int error = exchange(path, request, QUICK_MS, false, &answer);
 	json_t *object = error ? NULL : json_loads(answer.line, 0, NULL);
 
 	answer_close(&answer);
@@ -262,7 +265,7 @@ ask(const struct options *options, const char *command, struct answer *answer)
 	json_t *arguments = json_array();
 	json_t *request = json_pack("{s:s, s:o}", "command", command, "arguments", arguments);
 	enum status status = DONE;
-	char path[PATH_MAX];
+	char *path = answer->path;
 	size_t size = 0;
 
 	*answer = (struct answer){0};
@@ -279,7 +282,7 @@ ask(const struct options *options, const char *command, struct answer *answer)
 	if (status == DONE)
 		status = choose(options, command, path);
 	if (status == DONE) {
-		const int error = exchange(path, request, COMMAND_MS, answer);
+		const int error = exchange(path, request, COMMAND_MS, options->streams, answer);
 
 		status =
 			error ? explain(options, path, error) : check_answer(options, answer->line);

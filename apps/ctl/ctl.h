@@ -17,6 +17,13 @@ enum status {
 struct options {
 	const char *instance, *socket, *root;
 	bool json;
+
+	/* Of a trace or a capture. */
+	const char *file; /* or NULL */
+	long long frames; /* 0 for no end */
+	bool drops, quiet;
+	bool streams; /* so nothing may be read ahead of its reader */
+
 	int count; /* of the words after the command's own */
 	char **words;
 };
@@ -34,6 +41,7 @@ void print_json(json_t *object);
 struct answer {
 	char *line; /* its first, and for most commands its only one */
 	FILE *rest;
+	char path[PATH_MAX]; /* of the socket that it came from */
 };
 
 /* client.c. Send a command to the one program that has it. Close the answer in any case. */
@@ -61,9 +69,17 @@ enum status run_top(const struct options *options);
 enum status run_links(const struct options *options);
 enum status run_metrics(const struct options *options);
 
+/* stream.c */
+enum status run_trace(const struct options *options);
+enum status run_capture(const struct options *options);
+
 /* show.c: answers, for people. */
 void show_ports(const json_t *answer);
 void show_added(const json_t *answer);
+void show_set(const json_t *answer);
+void show_reloaded(const json_t *answer);
+void show_configuration(const json_t *answer);
+void show_nothing(const json_t *answer);
 void show_deleted(const json_t *answer);
 void show_flushed(const json_t *answer);
 void show_dumped(const json_t *answer);
@@ -95,12 +111,32 @@ struct table {
 /* "headings" has a tab after each but the last. */
 void table_begin(struct table *table, const char *sides, const char *headings);
 __attribute__((format(printf, 2, 3))) void table_cell(struct table *table, const char *format, ...);
+void table_name(struct table *table, const json_t *port);
 void table_end(struct table *table, FILE *out);
 
 static inline const char *
 text_at(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+/* "up" or "down", unless it waits or is disabled. */
+static inline const char *
+link_of(const json_t *port)
+{
+	return text_at(port,
+		       *text_at(port, "state") && strcmp(text_at(port, "state"), "active") != 0
+			       ? "state"
+			       : "link");
+}
+
+/* A new string: a port's name as the log has it, after any label. */
+static inline json_t *
+name_of(const json_t *port)
+{
+	const char *label = text_at(port, "label");
+
+	return json_sprintf(*label ? "[%s] %s" : "%s%s", label, text_at(port, "name"));
 }
 
 static inline double

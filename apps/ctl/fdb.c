@@ -53,7 +53,8 @@ add_entry(struct listing *listing, const json_t *object)
 	}
 	snprintf(entry.mac, sizeof(entry.mac), "%s", text_at(object, "mac"));
 	snprintf(number, sizeof(number), "%d", entry.port);
-	json_object_set(listing->names, number, json_object_get(object, "name"));
+	if (!json_object_get(listing->names, number))
+		json_object_set_new(listing->names, number, name_of(object));
 	listing->entries[listing->count++] = entry;
 	listing->widest_port = wider(listing->widest_port, entry.port);
 	if (entry.age == STATIC)

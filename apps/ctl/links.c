@@ -39,7 +39,8 @@ add_ends(json_t *links, json_t *programs)
 			if (!end)
 				continue;
 			json_object_update_new(
-				end, json_pack("{s:s, s:I, s:I, s:o}", "program", name, "port",
+				end, json_pack("{s:s, s:O?, s:I, s:I, s:o}", "program", name,
+					       "label", json_object_get(port, "label"), "port",
 					       number_at(port, "port"), "queues",
 					       number_at(port, "queues"), "peer",
 					       name_peer(programs, number_at(end, "peer_pid"))));
@@ -69,8 +70,8 @@ show_links(const json_t *links)
 	const json_t *end;
 	size_t i;
 
-	table_begin(&table, "lllllrrr",
-		    "link\tend\tprogram\tstate\tpeer\tqueues\trx fill\ttx fill");
+	table_begin(&table, "lllllrrrl",
+		    "link\tend\tprogram\tstate\tpeer\tqueues\trx fill\ttx fill\tlabel");
 	json_array_foreach (links, i, end) {
 		const bool known = json_object_get(end, "program"),
 			   joined = number_at(end, "peer_pid") != 0;
@@ -85,6 +86,7 @@ show_links(const json_t *links)
 		table_cell(&table, known ? "%lld" : "-", number_at(end, "queues"));
 		table_cell(&table, known ? "%.0f%%" : "-", 100 * real_at(end, "rx_fill"));
 		table_cell(&table, known ? "%.0f%%" : "-", 100 * real_at(end, "tx_fill"));
+		table_cell(&table, "%s", text_at(end, "label"));
 	}
 	table_end(&table, stdout);
 }

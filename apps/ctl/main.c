@@ -20,7 +20,13 @@ static const struct command commands[] = {
 	{"metrics", "", "print every program's counters for Prometheus", 0, 0, NULL, run_metrics},
 	{"port list", "", "show a program's ports", 0, 0, show_ports, NULL},
 	{"port add", "PORT[,KEY...]", "add a port to a switch, written as for -i", 1, 1, show_added, NULL},
-	{"port del", "PORT", "delete one, by its number or name", 1, 1, show_deleted, NULL},
+	{"port set", "PORT KEY[,KEY...]", "change its keys; no-KEY removes one", 2, 2, show_set, NULL},
+	{"port del", "PORT", "delete one, by its number, name or label", 1, 1, show_deleted, NULL},
+	{"reload", "", "have a switch read its file again, and apply the difference", 0, 0, show_reloaded, NULL},
+	{"config show", "", "print a file that starts the same switch", 0, 0, show_configuration, NULL},
+	{"restore", "", "put back its kernel addresses, after --restore later", 0, 0, show_nothing, NULL},
+	{"trace", "[PORT] [EXPRESSION]", "say what becomes of each frame in a switch, and why", 0, INT_MAX, NULL, run_trace},
+	{"capture", "[PORT] [EXPRESSION]", "record what a switch's ports receive and send", 0, INT_MAX, NULL, run_capture},
 	{"fdb show", "[port PORT] [vlan ID]", "list a switch's addresses", 0, 4, NULL, NULL},
 	{"fdb flush", "[port PORT] [vlan ID]", "forget those that it has learned", 0, 4, show_flushed, NULL},
 	{"dump", "", "have a capture with --keep write what it holds", 0, 0, show_dumped, NULL},
@@ -28,55 +34,6 @@ static const struct command commands[] = {
 	{0},
 };
 /* clang-format on */
-
-/* Takes over "details", which are the error's further keys. */
-static enum status
-report(const struct options *options, enum status status, char *text, json_t *details)
-{
-	json_t *error;
-
-	vn_make_printable(text, "\n");
-	fprintf(stderr, "vecnet-ctl: %s\n", text);
-	error = json_pack("{s:o, s:i, s:s}", "error",
-			  json_string(text) ?: json_string("see stderr"), "status", status, "code",
-			  status == BAD_INPUT ? "invalid" : "failed");
-	json_object_update_new(error, details);
-	if (options->json)
-		print_json(json_incref(error));
-	json_decref(error);
-	return status;
-}
-
-enum status
-fail(const struct options *options, enum status status, const char *format, ...)
-{
-	va_list arguments;
-	char text[8192];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	return report(options, status, text, json_object());
-}
-
-enum status
-fail_as_told(const struct options *options, const json_t *error)
-{
-	char text[8192];
-
-	snprintf(text, sizeof(text), "%s", text_at(error, "error"));
-	return report(options, number_at(error, "status") == BAD_INPUT ? BAD_INPUT : FAILED, text,
-		      json_pack("{s:O*, s:O*}", "code", json_object_get(error, "code"), "key",
-				json_object_get(error, "key")));
-}
-
-void
-print_json(json_t *object)
-{
-	json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-	putchar('\n');
-	json_decref(object);
-}
 
 static enum status
 print_help(void)
@@ -91,7 +48,10 @@ print_help(void)
 	puts("\n      --instance NAME               which program (default: the only one that fits)\n"
 	     "      --socket PATH                 the same, by its socket\n"
 	     "      --root DIR                    for doctor: where sys and proc are (default: /)\n"
-	     "      --json                        print one JSON object\n"
+	     "  -c, --count N                     for trace and capture: stop after N frames\n"
+	     "      --drops                       for those two: only frames that are dropped\n"
+	     "  -w, --write FILE                  for capture: write pcapng; - is stdout\n"
+	     "      --json                        print one JSON object, or one for each frame\n"
 	     "  -h, --help                        show this text\n"
 	     "      --version                     show the version\n"
 	     "\nExit status: 0 done, 1 failed, 2 bad usage or input.");
@@ -175,6 +135,10 @@ run(struct options *options, char **words, int count)
 				    command->arguments);
 		if (options->root && command->run != run_doctor)
 			return fail(options, BAD_INPUT, "--root is only for doctor: drop it");
+		if ((options->frames || options->drops || options->file) &&
+		    command->run != run_trace && command->run != run_capture)
+			return fail(options, BAD_INPUT,
+				    "-c, -w and --drops are for trace and capture: drop them");
 		if (command->run && command->run != run_doctor && check_named(options) != DONE)
 			return FAILED;
 		return command->run ? command->run(options) : relay(command, options);
@@ -191,12 +155,16 @@ read_and_run(struct options *options, int argc, char **argv)
 	static const struct option known[] = {{"instance", required_argument, NULL, 'i'},
 					      {"socket", required_argument, NULL, 's'},
 					      {"root", required_argument, NULL, 'r'},
+					      {"count", required_argument, NULL, 'c'},
+					      {"drops", no_argument, NULL, 'd'},
+					      {"write", required_argument, NULL, 'w'},
 					      {"json", no_argument, NULL, 'j'},
 					      {"help", no_argument, NULL, 'h'},
 					      {"version", no_argument, NULL, 'v'},
 					      {0}};
+	char *end;
 
-	for (int key; (key = getopt_long(argc, argv, ":h", known, NULL)) >= 0;) {
+	for (int key; (key = getopt_long(argc, argv, ":c:hw:", known, NULL)) >= 0;) {
 		switch (key) {
 		case 'i':
 			options->instance = optarg;
@@ -206,6 +174,18 @@ read_and_run(struct options *options, int argc, char **argv)
 			break;
 		case 'r':
 			options->root = optarg;
+			break;
+		case 'c':
+			options->frames = strtoll(optarg, &end, 10);
+			if (*end != '\0' || options->frames < 1)
+				return fail(options, BAD_INPUT,
+					    "-c '%.100s': use a whole number from 1 up", optarg);
+			break;
+		case 'd':
+			options->drops = true;
+			break;
+		case 'w':
+			options->file = optarg;
 			break;
 		case 'j':
 			options->json = true;

@@ -44,6 +44,8 @@ print_sample(const struct sample *sample, const char *label, const char *label_v
 	if (sample->port) {
 		printf(",port=\"%lld\"", number_at(sample->port, "port"));
 		print_label(",", "name", text_at(sample->port, "name"));
+		if (*text_at(sample->port, "label"))
+			print_label(",", "label", text_at(sample->port, "label"));
 	}
 	if (label)
 		print_label(",", label, label_value);
@@ -78,6 +80,13 @@ static void
 print_link(const struct sample *sample, json_t *port)
 {
 	print_sample(sample, NULL, NULL, json_integer(strcmp(text_at(port, "link"), "up") == 0));
+}
+
+static void
+print_waiting(const struct sample *sample, json_t *port)
+{
+	print_sample(sample, NULL, NULL,
+		     json_integer(strcmp(text_at(port, "state"), "waiting") == 0));
 }
 
 static void
@@ -135,6 +144,7 @@ static const struct metric metrics[] = {
 	{"port_tx_bytes_total", "Their bytes, without the FCS.", true, print_number, "tx_bytes"},
 	{"port_drops_total", "Frames that were not delivered.", true, print_drops, NULL},
 	{"port_link_up", "Whether the port has a link.", true, print_link, NULL},
+	{"port_waiting", "Whether the port waits for its device.", true, print_waiting, NULL},
 	{"link_fill_ratio", "How full a vecring link's fullest ring is.", true, print_fill, NULL},
 	{"switch_macs", "Addresses learned on the port.", true, print_number, "macs"},
 	{"capture_frames_total", "What became of the frames that capture saw.", false, print_capture, NULL},

@@ -3,6 +3,11 @@
 
 #include "ctl.h"
 
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "util/text.h"
+
 static long long
 all_drops(const json_t *port)
 {
@@ -13,6 +18,36 @@ all_drops(const json_t *port)
 	json_object_foreach (json_object_get(port, "drops"), reason, count)
 		sum += json_integer_value(count);
 	return sum;
+}
+
+__attribute__((format(printf, 1, 2))) static void
+print_line(const char *format, ...)
+{
+	va_list arguments;
+	char text[1024];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	vn_make_printable(text, "");
+	puts(text);
+}
+
+/* Those that hold a tenant in. */
+static void
+add_limits(char *text, size_t size, const json_t *port)
+{
+	static const char *const keys[] = {"xconnect",   "isolated",   "bpdu-guard", "rate",
+					   "flood-rate", "rate-burst", "ip",         "allow"};
+
+	for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++) {
+		const char *value = text_at(json_object_get(port, "keys"), keys[i]);
+		const size_t len = strlen(text);
+
+		if (*value)
+			snprintf(text + len, size - len,
+				 strcmp(value, "yes") == 0 ? " %s%.0s" : " %s=%s", keys[i], value);
+	}
 }
 
 /* As they would be typed. */
@@ -34,6 +69,7 @@ add_keys(struct table *table, const json_t *port)
 		 json_is_true(json_object_get(port, "uplink")) ? " uplink" : "",
 		 json_is_true(json_object_get(port, "check_source")) ? " check-source" : "",
 		 untagged, *trunk && !plain ? " trunk=" : "", plain ? "" : trunk);
+	add_limits(keys, sizeof(keys), port);
 	table_cell(table, "%s", keys + (keys[0] == ' '));
 }
 
@@ -47,8 +83,8 @@ show_ports(const json_t *answer)
 	table_begin(&table, "rllrrrrl", "port\tname\tlink\treceived\tsent\tdropped\tMACs\tkeys");
 	json_array_foreach (json_object_get(answer, "ports"), i, port) {
 		table_cell(&table, "%lld", number_at(port, "port"));
-		table_cell(&table, "%s", text_at(port, "name"));
-		table_cell(&table, "%s", text_at(port, "link"));
+		table_name(&table, port);
+		table_cell(&table, "%s", link_of(port));
 		table_cell(&table, "%lld", number_at(port, "rx_packets"));
 		table_cell(&table, "%lld", number_at(port, "tx_packets"));
 		table_cell(&table, "%lld", all_drops(port));
@@ -57,20 +93,85 @@ show_ports(const json_t *answer)
 		add_keys(&table, port);
 	}
 	table_end(&table, stdout);
+	json_array_foreach (json_object_get(answer, "ports"), i, port)
+		if (json_object_get(port, "waits_for"))
+			print_line("port %lld is waiting: %s", number_at(port, "port"),
+				   text_at(port, "waits_for"));
+}
+
+/* Such as "port 2 (web)". */
+static void
+print_port(const char *before, const json_t *port, const char *after)
+{
+	const char *label = text_at(port, "label");
+
+	print_line("%s port %lld%s%s%s%s", before, number_at(port, "port"), *label ? " (" : "",
+		   label, *label ? ")" : "", after);
+}
+
+void
+show_set(const json_t *answer)
+{
+	print_port("changed", answer, "");
+}
+
+void
+show_reloaded(const json_t *answer)
+{
+	static const char *const lists[] = {"deleted", "added", "changed", "reopened"};
+	const json_t *item;
+	size_t changes = 0, i;
+
+	for (size_t list = 0; list < sizeof(lists) / sizeof(lists[0]); list++) {
+		json_array_foreach (json_object_get(answer, lists[list]), i, item)
+			print_port(lists[list], item,
+				   list > 0 && json_object_get(item, "waits_for")
+					   ? ", which waits for its device"
+				   : list == 3 ? ", since its device arguments changed"
+					       : "");
+		changes += json_array_size(json_object_get(answer, lists[list]));
+	}
+	if (changes == 0)
+		puts("no port has changed");
+	json_array_foreach (json_object_get(answer, "overruled"), i, item)
+		print_line("%s", json_string_value(item));
+	json_array_foreach (json_object_get(answer, "kept"), i, item)
+		print_line("%s: what commands have changed is kept", json_string_value(item));
+	json_array_foreach (json_object_get(answer, "needs_restart"), i, item)
+		print_line("%s has changed, and that needs a restart", json_string_value(item));
+}
+
+void
+show_configuration(const json_t *answer)
+{
+	char *text = strdup(text_at(answer, "configuration"));
+
+	if (text && isatty(STDOUT_FILENO))
+		vn_make_printable(text, "\n\t");
+	fputs(text ?: "", stdout);
+	free(text);
+}
+
+void
+show_nothing(const json_t *answer __attribute__((unused)))
+{
 }
 
 void
 show_added(const json_t *answer)
 {
-	printf("added port %lld\n", number_at(answer, "port"));
+	print_port("added", answer, "");
 }
 
 void
 show_deleted(const json_t *answer)
 {
-	printf("deleted port %lld, which received %lld frames, sent %lld and dropped %lld\n",
-	       number_at(answer, "port"), number_at(answer, "rx_packets"),
-	       number_at(answer, "tx_packets"), all_drops(answer));
+	char counts[128];
+
+	snprintf(counts, sizeof(counts), ", which received %lld frames, sent %lld and dropped %lld",
+		 number_at(answer, "rx_packets"), number_at(answer, "tx_packets"),
+		 all_drops(answer));
+	print_port("deleted", answer, counts);
 }
 
 void

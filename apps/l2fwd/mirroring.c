@@ -5,14 +5,14 @@
 
 static struct vn_mirror mirror;
 static uint64_t default_direction;
-static struct vn_hook *hooks[VN_MAX_PORTS];
+static struct vn_mirror_hooks *hooks[VN_MAX_PORTS];
 
 int
 mirroring_plan(const struct options *options)
 {
 	mirror.filter = options->mirror_filter;
 	default_direction = options->mirror_direction ?: DIRECTIONS_BOTH;
-	return options->mirror ? vn_mirror_open(&mirror, options->mirror->parsed) : 0;
+	return options->mirror_spec ? vn_mirror_open(&mirror, options->mirror_spec) : 0;
 }
 
 static unsigned int
@@ -22,14 +22,29 @@ directions_of(const struct vn_port *port)
 }
 
 int
-mirroring_watch(struct vn_port *port)
+mirroring_validate(const struct vn_port_spec *spec)
 {
-	if (port_keys(port)->mirror && !mirror.port)
+	if (((const struct port_keys *)spec->keys)->mirror && !mirror.port)
 		return vn_bad_key(
-			port->spec->section, "mirror",
+			spec->section, "mirror",
 			"%s has a mirror key, and there is no mirror: start with --mirror",
-			port->name);
-	return vn_mirror_watch(&mirror, port, directions_of(port), &hooks[port->id]);
+			spec->name);
+	return 0;
+}
+
+int
+mirroring_prepare(const struct vn_port *port)
+{
+	return !mirror.port || (hooks[port->id] = vn_mirror_hooks_new(&mirror, port))
+		       ? 0
+		       : vn_no_memory();
+}
+
+void
+mirroring_follow(struct vn_port *port)
+{
+	if (hooks[port->id])
+		vn_mirror_watch(hooks[port->id], port, directions_of(port));
 }
 
 void

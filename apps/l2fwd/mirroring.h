@@ -9,8 +9,15 @@
 /* Open the link, if there is one. */
 int mirroring_plan(const struct options *options);
 
-/* Mirror a planned port as its keys say, and free what that took once no worker uses the port. */
-int mirroring_watch(struct vn_port *port);
+/* Refuse a mirror key if there is no mirror. */
+int mirroring_validate(const struct vn_port_spec *spec);
+
+/*
+ * Get ready to mirror a planned port; do so as its keys now say; and free what that took, once no
+ * worker uses the port.
+ */
+int mirroring_prepare(const struct vn_port *port);
+void mirroring_follow(struct vn_port *port);
 void mirroring_release(const struct vn_port *port);
 
 /* As the key is written. */

@@ -47,7 +47,7 @@ const struct vn_option option_table[] = {
 	 vn_parse_netdev_backend, FIELD(punt.netdev.backend), 0, 0},
 	{"punt", 0, "RULES", "such as no-stp,icmp=100pps or 'dns:udp port 53' (repeatable)",
 	 punt_parse, FIELD(punt), 0, 0},
-	{"port-options", 0, "PORT,KEYS", "vlan=, trunk=, uplink, static=, check-source, max-macs=, mirror=",
+	{"port-options", 0, "PORT,KEYS", "keys such as vlan=10, for a port that -i does not name",
 	 port_options_parse, FIELD(port_options), 0, 0},
 	{"ageing", 0, "SECONDS", "forget a silent MAC after this long; 0 for never (default: 300)",
 	 vn_parse_seconds, FIELD(ageing), 0, 28800 * VN_SECOND},
@@ -55,6 +55,10 @@ const struct vn_option option_table[] = {
 	 vn_parse_number, FIELD(fdb_size), 1, 1 << 20},
 	{"spare-devices", 0, "N", "keep buffers for this many NICs added later (default: 2)",
 	 vn_parse_number, FIELD(spare_devices), 0, VN_MAX_DEVICES},
+	{"state", 0, "FILE", "keep a switch's run-time changes there, across a restart",
+	 vn_parse_text, FIELD(state), 0, 0},
+	{"restore", 0, "now|later", "put back its kernel interface's addresses, or wait for vecnet-ctl",
+	 vn_parse_choice, FIELD(restore), 0, 0},
 	{"mirror", 0, "PORT", "copy frames to this vecring link while it has a reader",
 	 vn_parse_mirror_link, FIELD(mirror), 0, 0},
 	{"mirror-direction", 0, DIRECTION_CHOICES, "for ports with no mirror= key (default: both)",
@@ -84,7 +88,7 @@ validate_pair(struct options *options, const struct vn_settings *settings)
 
 	if (options->mac_updating == MAC_UPDATING_DEFAULT)
 		options->mac_updating = as_dpdk ? MAC_UPDATING_ON : MAC_UPDATING_OFF;
-	vn_port_policy.promiscuous = options->promiscuous || !as_dpdk;
+	options->promiscuous |= !as_dpdk;
 	return stray ? vn_bad_option(stray, "--%s is for a switch: add --mode switch", stray) : 0;
 }
 
@@ -117,27 +121,40 @@ validate_switch(struct options *options, struct vn_settings *settings)
 	options->mbuf_burst = settings->burst ?: 64;
 	/* --port-options may yet add what a port's keys lack. */
 	for (unsigned int i = 0; options->port_options.count == 0 && i < settings->ports.count; i++)
-		ret = ret ?: port_keys_validate(settings->ports.section[i]->parsed);
+		if (ret == 0 && settings->ports.section[i]->parsed)
+			ret = port_keys_validate(settings->ports.section[i]->parsed);
 	return ret;
 }
 
 static int
-validate_mirror(const struct options *options)
+validate_mirror(struct options *options)
 {
 	const char *stray = options->mirror_filter      ? "mirror-filter"
 			    : options->mirror_direction ? "mirror-direction"
 							: NULL;
-	struct vn_port_spec *spec;
 
 	if (!options->mirror)
 		return stray ? vn_bad_option(stray, "--%s needs a mirror: add --mirror PORT", stray)
 			     : 0;
-	spec = vn_port_spec_new(options->mirror, sizeof(struct port_keys));
-	return spec ? vn_port_parse(spec, &(struct vn_schema){0}) : vn_no_memory();
+	options->mirror_spec = vn_port_spec_new(options->mirror, NULL);
+	options->mirror = NULL;
+	return options->mirror_spec ? vn_port_parse(options->mirror_spec) : vn_no_memory();
+}
+
+void
+options_free(struct options *options)
+{
+	vn_punt_rules_free(&options->punt.rules);
+	free(options->punt.netdev.backend);
+	vn_sections_free(&options->port_options);
+	vn_section_free(options->mirror);
+	vn_port_spec_free(options->mirror_spec);
+	vn_filter_free(options->mirror_filter);
+	free(options->state);
 }
 
 int
-options_validate(struct options *options, struct vn_settings *settings)
+options_check(struct options *options, struct vn_settings *settings)
 {
 	int ret = port_options_validate(&options->port_options) ?: validate_mirror(options);
 

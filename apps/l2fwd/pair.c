@@ -260,8 +260,8 @@ pair_plan(const struct options *options)
 		pair->macs[0] = (struct rte_ether_addr){{0x02, 0, 0, 0, 0, output->number}};
 		pair->macs[1] = output->mac;
 		if (i % queues == 0)
-			vn_log("port %u (%s) forwards to port %u (%s)", input->number, input->name,
-			       output->number, output->name);
+			vn_log("port %u (%s) forwards to port %u (%s)", input->number, input->title,
+			       output->number, output->title);
 	}
 	return ret;
 }

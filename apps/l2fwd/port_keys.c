@@ -80,6 +80,33 @@ parse_static(struct vn_value *value)
 	return value->adds = true;
 }
 
+static bool
+parse_ip(struct vn_value *value)
+{
+	struct prefixes *ips = value->field;
+
+	if (ips->count == MAX_PREFIXES)
+		return vn_reject(value, "use at most %d on a port", MAX_PREFIXES);
+	if (!vn_scan_prefix(value->text, &ips->prefix[ips->count]))
+		return vn_reject(value,
+				 "use addresses or prefixes, such as 192.0.2.7,2001:db8::/64");
+	ips->count++;
+	return value->adds = true;
+}
+
+static bool
+parse_rate(struct vn_value *value)
+{
+	const struct vn_rate *rate = value->field;
+
+	if (vn_parse_rate(value) && rate->unit != VN_RATE_PERCENT)
+		return true;
+	return rate->unit == VN_RATE_FRAMES || rate->unit == VN_RATE_BITS
+		       ? false
+		       : vn_reject(value,
+				   "use a number and a unit, such as 1000pps, 2Mpps or 500Mbps");
+}
+
 /* clang-format off */
 const struct vn_option port_key_table[] = {
 	{"vlan", 0, "ID", "for several VLANs, use trunk", parse_vlan, FIELD(vlan), 0, 0},
@@ -89,9 +116,36 @@ const struct vn_option port_key_table[] = {
 	{"check-source", 0, NULL, NULL, vn_parse_bool, FIELD(check_source), 0, 0},
 	{"max-macs", 0, "N", NULL, vn_parse_number, FIELD(max_macs), 1, UINT32_MAX},
 	{"mirror", 0, DIRECTION_CHOICES, NULL, vn_parse_choice, FIELD(mirror), 0, 0},
+	{"disabled", 0, NULL, NULL, vn_parse_bool, FIELD(disabled), 0, 0},
+	{"rate", 0, "RATE", NULL, parse_rate, FIELD(rate), 0, 0},
+	{"flood-rate", 0, "RATE", NULL, parse_rate, FIELD(flood_rate), 0, 0},
+	{"rate-burst", 0, "SECONDS", NULL, vn_parse_seconds, FIELD(rate_burst), VN_MS, 3600 * VN_SECOND},
+	{"isolated", 0, NULL, NULL, vn_parse_bool, FIELD(isolated), 0, 0},
+	{"bpdu-guard", 0, NULL, NULL, vn_parse_bool, FIELD(bpdu_guard), 0, 0},
+	{"ip", 0, "LIST", NULL, parse_ip, FIELD(ips), 0, 0},
+	{"allow", 0, "EXPRESSION", NULL, allow_parse, FIELD(allow), 0, 0},
+	{"xconnect", 0, "PORT", "a port is wired to one other", vn_parse_text, FIELD(xconnect), 0, 0},
 	{0},
 };
 /* clang-format on */
+
+void
+port_keys_free(void *fields)
+{
+	struct port_keys *keys = fields;
+
+	vn_filter_free(keys->allow.filter);
+	free(keys->xconnect);
+}
+
+struct rte_ether_addr
+port_keys_peer_mac(const struct port_keys *keys)
+{
+	struct rte_ether_addr mac;
+
+	memcpy(&mac, keys->macs.entry[0].mac, sizeof(mac));
+	return mac;
+}
 
 void
 port_keys_format_trunk(const struct port_keys *keys, char text[TRUNK_TEXT_SIZE])
@@ -122,7 +176,7 @@ port_keys_refuse_switch_keys(const struct vn_port_spec *spec)
 	for (unsigned int i = 0; i < section->count; i++) {
 		const struct vn_option *key = section->entries[i].option;
 
-		if (key && key->offset != FIELD(mirror))
+		if (key && key != vn_common_port_keys && key->offset != FIELD(mirror))
 			return vn_bad_key(section, key->name,
 					  "%s: %s is for a switch: add --mode switch", spec->name,
 					  key->name);

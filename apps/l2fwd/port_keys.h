@@ -4,11 +4,16 @@
 #ifndef L2FWD_PORT_KEYS_H
 #define L2FWD_PORT_KEYS_H
 
+#include "config/rate.h"
 #include "port/port.h"
+#include "switch/fdb.h"
+#include "tenant/allow.h"
 
 #define VLAN_COUNT 4096
 #define NO_VLAN 4095 /* reserved by 802.1Q, so no port is in it */
 #define MAX_STATIC_MACS 64
+#define MAX_PREFIXES 64
+#define DEFAULT_RATE_BURST (100 * VN_MS)
 
 /* As vn_parse_choice() numbers them, so that the first three are sets of enum vn_directions. */
 #define DIRECTION_CHOICES "rx|tx|both|none"
@@ -27,6 +32,11 @@ struct static_macs {
 	} entry[MAX_STATIC_MACS];
 };
 
+struct prefixes {
+	unsigned int count;
+	struct vn_prefix prefix[MAX_PREFIXES];
+};
+
 /* All zeros is a port with no keys. */
 struct port_keys {
 	struct vlan_set vlan, trunk;
@@ -34,6 +44,12 @@ struct port_keys {
 	uint64_t max_macs;
 	struct static_macs macs;
 	uint64_t mirror;
+	bool disabled, isolated, bpdu_guard;
+	struct vn_rate rate, flood_rate;
+	uint64_t rate_burst;
+	struct prefixes ips;
+	struct allow allow;
+	char *xconnect; /* the other port's identity, once the configuration is whole; or NULL */
 };
 
 static inline bool
@@ -44,6 +60,12 @@ vlan_set_has(const struct vlan_set *set, uint16_t vlan)
 
 extern const struct vn_option port_key_table[];
 
+#define PORT_KEY_NAMES                                                                             \
+	"label, vlan, trunk, uplink, static, check-source, max-macs, mirror, disabled, rate, flood-rate, rate-burst, isolated, bpdu-guard, ip, allow and xconnect"
+
+/* For the schema. */
+void port_keys_free(void *fields);
+
 static inline const struct port_keys *
 port_keys(const struct vn_port *port)
 {
@@ -52,6 +74,18 @@ port_keys(const struct vn_port *port)
 
 /* The VLAN of its untagged frames: 0 for the network that has no number, or NO_VLAN. */
 uint16_t port_keys_untagged(const struct port_keys *keys);
+
+/* A static address's key in the table, given that VLAN. */
+static inline uint64_t
+port_keys_static(const struct port_keys *keys, unsigned int i, uint16_t untagged)
+{
+	const uint16_t vlan = keys->macs.entry[i].vlan;
+
+	return fdb_key(vlan == NO_VLAN ? untagged : vlan, keys->macs.entry[i].mac);
+}
+
+/* So that a container behind check-source starts with an address that it may use. Or zeros. */
+struct rte_ether_addr port_keys_peer_mac(const struct port_keys *keys);
 
 /* Whether it takes frames with this tag. */
 static inline bool

@@ -4,14 +4,14 @@
 #ifndef L2FWD_PORT_OPTIONS_H
 #define L2FWD_PORT_OPTIONS_H
 
-#include "config/section.h"
+#include "port/spec.h"
 
 /* The field is a struct vn_sections. */
 bool port_options_parse(struct vn_value *value);
 
 int port_options_validate(const struct vn_sections *list);
 
-/* Once the ports are open: add the keys to theirs. */
-int port_options_apply(const struct vn_sections *list);
+/* Add the keys to those of these ports. */
+int port_options_apply(const struct vn_sections *list, const struct vn_specs *specs);
 
 #endif

@@ -129,7 +129,7 @@ await_carrier(void)
 		return report_no_carrier(sending_port_down());
 	VN_FOREACH_PORT (port)
 		if (!port->carrier)
-			vn_log("%s: the link is still down; going on all the same", port->name);
+			vn_log("%s: the link is still down; going on all the same", port->title);
 	return streams_resolve_rates(&tester.streams);
 }
 

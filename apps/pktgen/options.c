@@ -9,7 +9,7 @@ static_assert(FIELD(traffic.defaults) == 0, "one table serves both");
 /* clang-format off */
 #define TRAFFIC_OPTIONS \
 	{"rate", 0, "RATE", "1000pps, 14.88Mpps, 2.5Gbps or 50% (default: the most)", \
-	 rate_parse, SPEC(rate), 0, 0}, \
+	 vn_parse_rate, SPEC(rate), 0, 0}, \
 	{"size", 0, "SIZES", "with the FCS: 64 (default), 64-1518, 64:7,594:4 or imix", \
 	 sizes_parse, SPEC(sizes), 0, 0}, \
 	{"proto", 0, "udp|tcp|icmp", "default: udp", \

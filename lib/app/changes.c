@@ -2,232 +2,223 @@
 #include "changes.h"
 
 #include <jansson.h>
+#include <string.h>
 
-#include "config/diff.h"
+#include "command.h"
+#include "config/edit.h"
 #include "display.h"
-#include "port/pool.h"
-#include "ports/discover.h"
-#include "ports/ethdev/quirks.h"
+#include "lifecycle.h"
 #include "ports/types.h"
 
-int
-vn_ports_parse(const struct vn_settings *settings)
-{
-	int ret = 0;
-
-	for (unsigned int i = 0; ret == 0 && i < settings->ports.count; i++) {
-		struct vn_port_spec *spec = vn_port_spec_new(settings->ports.section[i],
-							     settings->schema->port_keys_size);
-
-		ret = spec ? vn_port_parse(spec, settings->schema) : vn_no_memory();
-	}
-	return ret;
-}
-
-int
-vn_ports_validate(const struct vn_settings *settings)
-{
-	struct vn_section **ports = settings->ports.section;
-	int ret = 0;
-
-	for (unsigned int i = 0; ret == 0 && i < settings->ports.count; i++)
-		ret = vn_port_validate(ports[i]->parsed, (struct vn_sections){i, ports});
-	for (int i = 0; ret == 0 && i < settings->eal.count; i++)
-		ret = vn_pcap_claim_files(settings->eal.word[i]);
-	return ret;
-}
-
-int
-vn_ports_open(struct vn_runtime *rt)
-{
-	struct vn_diff diff;
-	struct vn_port *opened;
-	int ret = vn_diff_make(&diff, (struct vn_sections){0}, rt->settings.ports)
-			  ?: vn_ports_discover(&rt->settings);
-
-	for (unsigned int i = 0; ret == 0 && i < diff.added.count; i++)
-		ret = vn_port_open(&opened, diff.added.section[i]->parsed, VN_ANY_NUMBER);
-	vn_diff_free(&diff);
-	if (ret == 0 && vn_port_count == 0 && !rt->port_user)
-		return vn_bad_input("no ports: the EAL found none; bind a NIC to vfio-pci, "
-				    "or add one with --vdev or -i");
-	VN_FOREACH_PORT (port)
-		ret = ret ?: vn_port_plan(port);
-	return ret;
-}
-
-/* The mbuf size that ports added later may need, unless their frames are chains. */
-static uint32_t
-room_for_later(void)
-{
-	const uint32_t mtu = vn_port_policy.switching ? vn_port_policy.mtu : 0;
-	const uint32_t of_nic = mtu && rte_eal_has_pci() ? vn_room_for(mtu + VN_TWO_TAGS) : 0;
-	const uint32_t room = RTE_MAX(vn_room_for(mtu), of_nic);
-
-	return room > mtu ? RTE_MAX(room, vn_af_packet_room(mtu)) : room;
-}
-
-int
-vn_ports_start(void)
-{
-	int ret = vn_pools_create(room_for_later());
-
-	VN_FOREACH_PORT (port)
-		ret = ret ?: vn_port_commit(port);
-	VN_FOREACH_PORT (port)
-		ret = ret ?: vn_port_start(port);
-	return ret;
-}
-
-void
-vn_ports_stop(void)
-{
-	VN_FOREACH_PORT (port)
-		vn_port_stop(port);
-}
-
-static void
-close_port(const struct vn_runtime *rt, struct vn_port *port)
-{
-	vn_port_stop(port);
-	if (rt->port_user)
-		rt->port_user->release(port);
-	vn_port_close(port);
-}
-
-void
-vn_ports_close(const struct vn_runtime *rt)
-{
-	for (unsigned int id = 0; id < vn_port_count; id++)
-		if (vn_ports[id])
-			close_port(rt, vn_ports[id]);
-}
-
-/* It takes the spec. */
-static int
-add_port(struct vn_runtime *rt, struct vn_port_spec *spec, json_t *answers)
-{
+/* What becomes of one wanted spec. */
+struct step {
+	enum action {
+		KEEP,   /* it is the port's own, or says the same */
+		CHANGE, /* in place */
+		REOPEN, /* the port gets another device */
+		ADD,
+	} action;
+	struct vn_port_spec *spec;
+	struct vn_port_spec *old; /* the port's own until now, or NULL */
 	struct vn_port *port;
-	int ret = vn_port_open(&port, spec, VN_ANY_NUMBER);
+};
 
-	if (ret == 0)
-		ret = vn_port_plan(port) ?: vn_pool_share(port) ?: rt->port_user->prepare(port);
-	if (ret == 0)
-		ret = vn_port_commit(port) ?: vn_port_start(port);
-	if (ret < 0) {
-		if (port)
-			close_port(rt, port);
-		return ret;
+struct plan {
+	struct vn_runtime *rt;
+	struct json_t *outcome;
+	bool stays[VN_MAX_PORTS]; /* by id */
+	struct step *end, steps[VN_MAX_PORTS];
+};
+
+static bool
+say_the_same(const struct vn_port_spec *a, const struct vn_port_spec *b)
+{
+	char *first = vn_section_text(a->section), *second = vn_section_text(b->section);
+	const bool same = first && second && strcmp(first, second) == 0;
+
+	free(first);
+	free(second);
+	return same;
+}
+
+static struct step
+choose_step(struct vn_port_spec *spec)
+{
+	struct vn_port *port = spec->port ?: vn_port_of_identity(spec->identity);
+	struct step step = {ADD, spec, port ? port->spec : NULL, port};
+
+	if (!port)
+		return step;
+	if (step.old != spec && !vn_specs_share_device(step.old, spec))
+		step.action = REOPEN;
+	else
+		step.action = step.old == spec || say_the_same(step.old, spec) ? KEEP : CHANGE;
+	spec->number = (int)port->number;
+	return step;
+}
+
+static int
+validate(const struct plan *plan, const struct step *step)
+{
+	int ret;
+
+	if (step->action < REOPEN)
+		return 0;
+	if (step->port && step->port->made_by)
+		return vn_bad_key(step->spec->section, "",
+				  "%s is made by %s: give this port another name", step->port->name,
+				  step->port->made_by);
+	ret = vn_port_validate(step->spec, plan->rt->ports_started);
+	return step->spec->restored ? 0 : ret;
+}
+
+/* Open the step's new device, if it has one. */
+static int
+attempt(struct plan *plan, struct step *step)
+{
+	int ret;
+
+	if (step->action == ADD) {
+		ret = vn_port_make(&step->port, step->spec, step->spec->number);
+		if (ret < 0)
+			return ret;
+		plan->stays[step->port->id] = true;
+	} else if (step->action == REOPEN) {
+		vn_port_detach(plan->rt, step->port);
+		vn_port_take_spec(step->port, step->spec);
 	}
-	vn_port_poll(port);
-	rt->port_user->join(port);
-	vn_log("%s is added as port %u", port->name, port->number);
-	json_array_append_new(answers, vn_describe_port(rt, port));
-	return 0;
+	return step->action >= REOPEN ? vn_port_attach(plan->rt, step->port) : 0;
 }
 
 static void
-remove_port(struct vn_runtime *rt, struct vn_port *port, json_t *answers)
+undo(const struct plan *plan, const struct step *step)
 {
+	struct vn_port *port = step->port;
+
+	if (step->spec == step->old)
+		return;
+	if (step->action == ADD && port) {
+		plan->rt->port_user->leave(port);
+		vn_port_discard(plan->rt, port);
+		return;
+	}
+	if (port && port->spec == step->spec) {
+		vn_port_detach(plan->rt, port);
+		vn_port_take_spec(port, step->old);
+		vn_port_attach(plan->rt, port);
+	}
+	vn_port_spec_free(step->spec);
+}
+
+static void
+report(const struct plan *plan, const char *list, const struct vn_port *port)
+{
+	if (plan->outcome)
+		json_array_append_new(json_object_get(plan->outcome, list),
+				      vn_describe_port(plan->rt, port));
+}
+
+static void
+delete_port(const struct plan *plan, struct vn_port *port)
+{
+	struct vn_runtime *rt = plan->rt;
 	struct vn_snapshot last;
 
 	rt->port_user->leave(port);
 	vn_port_stop(port);
-	json_array_append_new(answers, vn_describe_port(rt, port));
-	vn_log("port %u (%s) is deleted", port->number, port->name);
-	vn_display_port(port);
-	vn_stats_read(&port->stats, &last);
-	vn_snapshot_add(&rt->removed, &last);
-	rt->removed_ports++;
-	close_port(rt, port);
+	report(plan, "deleted", port);
+	if (rt->ports_started) {
+		vn_log("port %u (%s) is deleted", port->number, port->title);
+		vn_display_port(port);
+		vn_stats_read(&port->stats, &last);
+		vn_snapshot_add(&rt->removed, &last);
+		rt->removed_ports++;
+	}
+	vn_port_discard(rt, port);
 }
 
-static struct vn_port *
-port_of(const struct vn_section *section)
+static void
+conclude(const struct plan *plan, const struct step *step)
 {
-	VN_FOREACH_PORT (port)
-		if (port->spec->section == section)
-			return port;
-	return NULL;
+	static const char *const lists[] = {
+		[CHANGE] = "changed", [REOPEN] = "reopened", [ADD] = "added"};
+	const struct vn_port *port = step->port;
+
+	if (step->old != step->spec)
+		vn_port_spec_free(step->old);
+	if (step->action == KEEP || !plan->rt->ports_started)
+		return;
+	if (step->action == CHANGE)
+		vn_port_reconfigure(step->port);
+	if (step->action == ADD)
+		vn_log("%s is added as port %u", port->title, port->number);
+	else
+		vn_log("port %u (%s) is %s", port->number, port->title, lists[step->action]);
+	report(plan, lists[step->action], port);
 }
 
-/* It takes the specs of the added ports. Each port's last or first state goes in "answers". */
-static int
-apply(struct vn_runtime *rt, const struct vn_diff *diff, json_t *answers)
+static void
+commit(const struct plan *plan)
 {
+	const struct vn_runtime *rt = plan->rt;
+
+	for (unsigned int id = 0; id < vn_port_count; id++)
+		if (vn_ports[id] && !plan->stays[id] && !vn_ports[id]->send_only)
+			delete_port(plan, vn_ports[id]);
+	for (const struct step *step = plan->steps; step < plan->end; step++) {
+		if (step->action >= REOPEN || step->spec == step->old)
+			continue;
+		vn_port_take_spec(step->port, step->spec);
+		if (!rt->ports_started)
+			vn_port_reconfigure(step->port);
+	}
+	/* After this no worker reads the old specs. */
+	if (rt->ports_started)
+		rt->port_user->update();
+	for (const struct step *step = plan->steps; step < plan->end; step++)
+		conclude(plan, step);
+}
+
+static void
+roll_back(const struct plan *plan, int error)
+{
+	struct vn_error cause = *vn_last_error();
+
+	if (vn_is_bad_input(error))
+		vn_settings_locate(&plan->rt->settings, &cause);
+	for (const struct step *step = plan->end; step-- > plan->steps;)
+		undo(plan, step);
+	if (plan->rt->ports_started)
+		plan->rt->port_user->update();
+	vn_error_blame(error, NULL, cause.keys);
+}
+
+int
+vn_change_apply(struct vn_runtime *rt, const struct vn_change *change)
+{
+	struct plan plan = {.rt = rt, .outcome = change->outcome};
 	int ret = vn_workers_check();
 
-	for (unsigned int i = 0; ret == 0 && i < diff->removed.count; i++)
-		remove_port(rt, port_of(diff->removed.section[i]), answers);
-	for (unsigned int i = 0; i < diff->added.count; i++)
-		if (ret == 0)
-			ret = add_port(rt, diff->added.section[i]->parsed, answers);
-		else
-			vn_port_spec_free(diff->added.section[i]->parsed);
-	return ret;
-}
-
-/* Make the running ports what they are, with one more or one less, and answer with that one. */
-static int
-change(const struct vn_request *request, struct vn_section *more, const struct vn_port *less)
-{
-	struct vn_section *now[VN_MAX_PORTS], *next[VN_MAX_PORTS + 1];
-	struct vn_sections running = {0, now}, wanted = {0, next};
-	json_t *answers = json_array();
-	struct vn_diff diff;
-	int ret;
-
-	VN_FOREACH_PORT (port) {
-		now[running.count++] = port->spec->section;
-		if (port != less)
-			next[wanted.count++] = port->spec->section;
+	if (plan.outcome)
+		json_object_update_new(plan.outcome, json_pack("{s:[], s:[], s:[], s:[]}", "added",
+							       "changed", "reopened", "deleted"));
+	plan.end = plan.steps + change->wanted->count;
+	for (struct step *step = plan.steps; step < plan.end; step++) {
+		*step = choose_step(change->wanted->spec[step - plan.steps]);
+		if (step->port)
+			plan.stays[step->port->id] = true;
+		ret = ret ?: validate(&plan, step);
 	}
-	if (more)
-		next[wanted.count++] = more;
-	ret = vn_diff_make(&diff, running, wanted) ?: apply(request->rt, &diff, answers);
-	if (ret == 0)
-		ret = vn_answer(request, json_incref(json_array_get(answers, 0)));
-	vn_diff_free(&diff);
-	json_decref(answers);
+	/* Reopening drops a link, so it waits until the additions have worked. */
+	for (enum action action = ADD; action >= REOPEN; action--)
+		for (struct step *step = plan.steps; ret == 0 && step < plan.end; step++)
+			if (step->action == action)
+				ret = attempt(&plan, step);
+	if (ret == 0 && change->confirm)
+		ret = change->confirm(change);
+	if (ret < 0)
+		roll_back(&plan, ret);
+	else
+		commit(&plan);
 	return ret;
 }
-
-static int
-add_command(const struct vn_request *request)
-{
-	const char *text = request->arguments[0];
-	struct vn_section *section;
-	int ret;
-
-	if (strlen(text) >= VN_MAX_PORT_TEXT)
-		return vn_bad_input("the port's text is too long: use under %d bytes",
-				    VN_MAX_PORT_TEXT);
-	section = vn_section_of_port(text, "", (struct vn_location){0});
-	if (!section || !vn_port_spec_new(section, request->rt->settings.schema->port_keys_size))
-		return vn_no_memory();
-	ret = vn_port_parse(section->parsed, request->rt->settings.schema)
-		      ?: vn_port_validate_late(section->parsed);
-	if (ret < 0)
-		vn_port_spec_free(section->parsed);
-	return ret ?: change(request, section, NULL);
-}
-
-static int
-delete_command(const struct vn_request *request)
-{
-	struct vn_port *port;
-	const int ret = vn_port_lookup(request->arguments[0], &port);
-
-	if (ret < 0)
-		return ret;
-	if (port->made_by)
-		return vn_bad_input("%s lasts as long as the switch: restart without %s",
-				    port->name, port->made_by);
-	return change(request, NULL, port);
-}
-
-const struct vn_command vn_port_commands[] = {
-	{"port add", 1, 1, add_command},
-	{"port del", 1, 1, delete_command},
-	{0},
-};

@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Changing the set of ports. The start, --check, "port add" and "port del" all take the same steps:
- * parse what was written, validate it, take the difference from what runs, and apply that.
+ * Making the ports what a list of specs says. The start, --check and each command that changes
+ * ports go through here. All that can fail is done first and can be undone, so a change is made
+ * whole or not at all. Ports that it does not touch go on forwarding meanwhile.
  */
 #ifndef VN_CHANGES_H
 #define VN_CHANGES_H
 
-#include "command.h"
+#include "runtime.h"
 
-/* Parse the ports of the settings, and then, once the policy is known, validate them. */
-int vn_ports_parse(const struct vn_settings *settings);
-int vn_ports_validate(const struct vn_settings *settings);
+struct vn_change {
+	/*
+	 * Every port but those that only send. A port is known by its spec's identity. The change
+	 * takes each spec that is no port's yet, whether or not it succeeds.
+	 */
+	const struct vn_specs *wanted;
 
-/* Apply them, in two steps with the program's own planning between. --check ends after the first.
- */
-int vn_ports_open(struct vn_runtime *rt);
-int vn_ports_start(void);
+	/* The last step that may refuse, or NULL. By then each wanted spec has its number. */
+	int (*confirm)(const struct vn_change *change);
+	const void *context;
 
-void vn_ports_stop(void);
-void vn_ports_close(const struct vn_runtime *rt);
+	/* NULL, or an object that gets lists of ports: "added", "changed", "reopened" and
+	 * "deleted". */
+	struct json_t *outcome;
+};
 
-/* For a program that has a vn_port_user. */
-extern const struct vn_command vn_port_commands[];
+int vn_change_apply(struct vn_runtime *rt, const struct vn_change *change);
 
 #endif

@@ -38,6 +38,12 @@ vn_describe_port(const struct vn_runtime *rt, const struct vn_port *port)
 			       json_pack("{s:s, s:i, s:i, s:o}", "link",
 					 port->carrier ? "up" : "down", "mtu", port->mtu, "queues",
 					 port->queues, "rx_queues", describe_rx_queues(port)));
+	json_object_set_new(object, "state",
+			    json_string(port->disabled        ? "disabled"
+					: vn_port_waits(port) ? "waiting"
+							      : "active"));
+	if (vn_port_waits(port))
+		json_object_set_new(object, "waits_for", vn_json_text(port->absence));
 	if (port->type->describe)
 		port->type->describe(port, object);
 	if (rt->port_user)

@@ -12,6 +12,11 @@
 struct vn_sequel {
 	bool (*write)(struct vn_sequel *sequel, FILE *piece); /* false after the last piece */
 	void (*free)(struct vn_sequel *sequel);
+
+	/* A stream's pieces may be empty. It lasts until its client leaves, or it is told to end.
+	 */
+	bool is_stream;
+	bool must_end;
 };
 
 struct vn_request {

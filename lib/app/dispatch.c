@@ -3,10 +3,9 @@
 
 #include <jansson.h>
 
-#include "changes.h"
 #include "json.h"
 
-#define TABLES 4
+#define TABLES 3
 
 static int list_commands(const struct vn_request *request);
 
@@ -15,8 +14,7 @@ static const struct vn_command *
 table_of(const struct vn_runtime *rt, unsigned int index)
 {
 	static const struct vn_command own[] = {{"commands", 0, 0, list_commands}, {0}};
-	const struct vn_command *const tables[TABLES] = {
-		own, vn_status_commands, rt->port_user ? vn_port_commands : NULL, rt->commands};
+	const struct vn_command *const tables[TABLES] = {own, vn_status_commands, rt->commands};
 
 	return tables[index];
 }

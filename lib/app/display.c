@@ -79,9 +79,12 @@ draw_table(double per_second, unsigned int columns, unsigned int rows)
 		const struct rates rates = take_rates(port, per_second);
 
 		snprintf(number, sizeof(number), "%u", port->number);
-		snprintf(row, ROW_SIZE, ROW, number, port->carrier ? "up" : "down",
+		snprintf(row, ROW_SIZE, ROW, number,
+			 port->carrier         ? "up"
+			 : vn_port_waits(port) ? "wait"
+					       : "down",
 			 rates.rx_pps.text, rates.rx_bps.text, rates.tx_pps.text, rates.tx_bps.text,
-			 rates.drops.text, port->name);
+			 rates.drops.text, port->title);
 		row = end_row(row, columns);
 	}
 	if (ports + 3 > rows && rows > 3) {
@@ -104,8 +107,8 @@ log_busy_ports(double per_second)
 		const struct rates rates = take_rates(port, per_second);
 
 		if (++busy <= MAX_LINES)
-			vn_log("%s: rx %s pps %s bit/s, tx %s pps %s bit/s, %s dropped", port->name,
-			       rates.rx_pps.text, rates.rx_bps.text, rates.tx_pps.text,
+			vn_log("%s: rx %s pps %s bit/s, tx %s pps %s bit/s, %s dropped",
+			       port->title, rates.rx_pps.text, rates.rx_bps.text, rates.tx_pps.text,
 			       rates.tx_bps.text, rates.drops.text);
 	}
 	if (busy > MAX_LINES)
@@ -175,7 +178,7 @@ vn_display_port(const struct vn_port *port)
 				       counts[drop]);
 	vn_log("%s: received %" PRIu64 " frames (%" PRIu64 " bytes), sent %" PRIu64 " (%" PRIu64
 	       " bytes), dropped %" PRIu64 "%s",
-	       port->name, counts[VN_RX_PACKETS], counts[VN_RX_BYTES], counts[VN_TX_PACKETS],
+	       port->title, counts[VN_RX_PACKETS], counts[VN_RX_BYTES], counts[VN_TX_PACKETS],
 	       counts[VN_TX_BYTES], vn_snapshot_drops(&snapshot), list);
 }
 
@@ -186,7 +189,7 @@ vn_display_totals(const struct vn_runtime *rt)
 		vn_display_port(port);
 	VN_FOREACH_PORT (port)
 		VN_FOREACH_GROUP (group, &port->stats)
-			display_group(group, port->name);
+			display_group(group, port->title);
 	VN_FOREACH_GROUP (group, &rt->stats)
 		display_group(group, NULL);
 }

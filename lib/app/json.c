@@ -11,7 +11,8 @@ static const char *const format_1_drops[] = {
 	"replay_truncated", "replay_link_type", "replay_damaged", "punt_limited",
 	"punt_full",        "kni_down",         "kni_errors",     "kni_overflow",
 	"tx_no_buffer",     "switch_malformed", "switch_vlan",    "switch_spoofed",
-	"switch_reflected", "switch_no_output", "capture_full",
+	"switch_reflected", "switch_no_output", "capture_full",   "switch_isolated",
+	"switch_disabled",  "policed",          "flood_limited",  "filter_denied",
 };
 
 /* Before the owners register theirs. */
@@ -27,15 +28,16 @@ json_t *
 vn_json_text(const char *bytes)
 {
 	json_t *string = json_string(bytes);
-	char ascii[4096];
+	char *ascii = string ? NULL : strdup(bytes);
 
-	if (string)
+	if (!ascii)
 		return string;
-	snprintf(ascii, sizeof(ascii), "%s", bytes);
 	for (char *at = ascii; *at != '\0'; at++)
 		if ((unsigned char)*at > 127)
 			*at = '?';
-	return json_string(ascii);
+	string = json_string(ascii);
+	free(ascii);
+	return string;
 }
 
 static void
@@ -81,10 +83,16 @@ with_groups(json_t *owner, const struct vn_stats *stats)
 }
 
 json_t *
+vn_json_label(const struct vn_port *port)
+{
+	return port->spec->label ? vn_json_text(port->spec->label) : json_null();
+}
+
+json_t *
 vn_json_port(const struct vn_port *port)
 {
-	json_t *object =
-		json_pack("{s:o, s:i}", "name", vn_json_text(port->name), "port", port->number);
+	json_t *object = json_pack("{s:o, s:o, s:i}", "name", vn_json_text(port->name), "label",
+				   vn_json_label(port), "port", port->number);
 	struct vn_snapshot snapshot;
 
 	vn_stats_read(&port->stats, &snapshot);

@@ -9,6 +9,9 @@
 /* Any bytes, as a string. */
 struct json_t *vn_json_text(const char *bytes);
 
+/* null if it has none. */
+struct json_t *vn_json_label(const struct vn_port *port);
+
 struct json_t *vn_json_port(const struct vn_port *port);
 
 /* "describe" makes each port's object in place of vn_json_port(), unless it is NULL. */

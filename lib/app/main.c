@@ -6,15 +6,16 @@
 
 #include <rte_version.h>
 
-#include "changes.h"
 #include "config/cmdline.h"
 #include "display.h"
 #include "eal.h"
 #include "json.h"
+#include "lifecycle.h"
 #include "placement.h"
 #include "sched/timer.h"
 #include "server.h"
 #include "telemetry.h"
+#include "waiting.h"
 
 #ifdef HAVE_SYSTEMD
 #include <systemd/sd-daemon.h>
@@ -131,6 +132,8 @@ run(struct vn_runtime *rt)
 
 	vn_ports_poll();
 	vn_timer_add(&ports);
+	if (rt->port_user)
+		vn_waiting_start(rt);
 	vn_display_start(rt);
 	ret = vn_control_start(handle_signal, rt);
 	if (ret < 0)
@@ -176,7 +179,7 @@ run_with_eal(struct vn_runtime *rt)
 	if (ret == 0) {
 		ret = locate(rt, plan(rt));
 		if (ret == 0 && !rt->settings.check)
-			ret = locate(rt, vn_ports_start()) ?: run(rt);
+			ret = locate(rt, vn_ports_start(rt)) ?: run(rt);
 		vn_stop();
 		vn_ports_close(rt);
 		RTE_ETH_FOREACH_DEV (id)
@@ -211,6 +214,7 @@ vn_main(const struct vn_app *app, int argc, char **argv)
 	int ret;
 
 	rt->app = app;
+	rt->argc = argc;
 	rt->argv = argv;
 	vn_stats_init(&rt->stats);
 	snprintf(program, sizeof(program), "vecnet-%s", app->schema.name);

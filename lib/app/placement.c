@@ -263,7 +263,7 @@ describe_port(const struct vn_port *port, const struct whereabouts *workers)
 				       node >= 0 && node != worker->node ? ", which is slower"
 									 : "");
 	}
-	vn_log("port %u (%s): %s", port->number, port->name, text);
+	vn_log("port %u (%s): %s", port->number, port->title, text);
 }
 
 void
@@ -275,5 +275,6 @@ vn_placement_describe(void)
 	RTE_LCORE_FOREACH (lcore)
 		workers[vn_slot_of(lcore)] = find_whereabouts(lcore);
 	VN_FOREACH_PORT (port)
-		describe_port(port, workers);
+		if (!vn_port_waits(port))
+			describe_port(port, workers);
 }

@@ -47,14 +47,20 @@ struct vn_app {
 
 /* For a program whose ports come and go while it runs. */
 struct vn_port_user {
-	/* The port is planned. Refuse it, or get all that it needs, so that joining cannot fail. */
+	/* The port is planned, or waits. Get all that it needs, so that updating cannot fail. */
 	int (*prepare)(struct vn_port *port);
-	void (*join)(struct vn_port *port);
 
-	/* On return from leaving, no worker uses the port. Releasing undoes "prepare", if that was
-	 * done. */
+	/* Use each prepared port as its spec now says. On return, no worker reads an earlier spec.
+	 */
+	void (*update)(void);
+
+	/*
+	 * Any port may be given to these. On return from leaving, no worker uses it. Releasing
+	 * undoes "prepare" as its device goes, and forgetting comes last, as the port itself does.
+	 */
 	void (*leave)(struct vn_port *port);
 	void (*release)(struct vn_port *port);
+	void (*forget)(struct vn_port *port);
 
 	/* Add to the port's object in the answers to vecnet-ctl. */
 	void (*describe)(const struct vn_port *port, struct json_t *object);
@@ -62,14 +68,16 @@ struct vn_port_user {
 
 struct vn_runtime {
 	const struct vn_app *app;
+	int argc;
 	char **argv;
 	struct vn_settings settings;
 
 	/* For "validate" to set. */
-	const struct vn_command *commands;    /* for vecnet-ctl */
-	const struct vn_port_user *port_user; /* which brings "port add" and "port del" */
-	bool physical_addresses, large_heap;  /* of the EAL */
+	const struct vn_command *commands; /* for vecnet-ctl */
+	const struct vn_port_user *port_user;
+	bool physical_addresses, large_heap; /* of the EAL */
 
+	bool ports_started;
 	_Atomic uint64_t started, ended; /* a program may set them, to narrow its "seconds" */
 	uint64_t zeroed;                 /* the run time at the last zeroing */
 	struct vn_stats stats;           /* the groups that are no port's */

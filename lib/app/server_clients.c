@@ -12,6 +12,8 @@
 #define IDLE_TIMEOUT (60 * VN_SECOND)
 #define CHECK_MS 1000
 #define RETRY_MS 100
+#define STREAM_MS 10 /* between looks at a stream that had nothing to say */
+#define FAREWELL (500 * VN_MS)
 
 struct client {
 	int fd;          /* -1 for a free place */
@@ -29,6 +31,18 @@ hang_up(struct client *client)
 	free(client->request);
 	vn_reply_free(&client->reply);
 	*client = (struct client){.fd = -1};
+}
+
+static bool
+is_stream(const struct client *client)
+{
+	return client->reply.sequel && client->reply.sequel->is_stream;
+}
+
+static bool
+is_quiet_stream(const struct client *client)
+{
+	return is_stream(client) && client->reply.len == 0;
 }
 
 /* Each returns false when the client is finished with. */
@@ -88,13 +102,27 @@ admit(struct client clients[MAX_CLIENTS], int listener)
 		return;
 	}
 	for (struct client *client = clients; client < clients + MAX_CLIENTS; client++)
-		if (client->active < place->active)
+		if (is_stream(place) || (!is_stream(client) && client->active < place->active))
 			place = client;
 	hang_up(place);
 	*place = (struct client){
 		.fd = fd, .active = vn_now(), .request = malloc(VN_MAX_REQUEST + 1)};
 	if (!place->request)
 		hang_up(place);
+}
+
+/* A command that has been carried out still gets its answer if that fits, and a stream its end. */
+static void
+see_off(struct client *client, uint64_t deadline)
+{
+	struct pollfd entry = {.fd = client->fd, .events = POLLOUT};
+	const bool streams = is_stream(client);
+
+	if (streams)
+		client->reply.sequel->must_end = true;
+	while (client->reply.text && send_some(client) && streams && vn_now() < deadline)
+		poll(&entry, 1, STREAM_MS);
+	hang_up(client);
 }
 
 void
@@ -110,27 +138,30 @@ vn_serve_clients(struct vn_runtime *rt, int listener)
 		int timeout = -1;
 
 		for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
+			const bool quiet = is_quiet_stream(&clients[i]);
+
 			set[i] = (struct pollfd){.fd = clients[i].fd,
 						 .events = clients[i].request ? POLLIN : POLLOUT};
-			timeout = clients[i].fd >= 0 ? CHECK_MS : timeout;
+			if (quiet)
+				set[i].events = 0;
+			if (clients[i].fd >= 0 && timeout != STREAM_MS)
+				timeout = quiet ? STREAM_MS : CHECK_MS;
 		}
 		poll(set, RTE_DIM(set), timeout);
 
 		const uint64_t now = vn_now();
 
 		for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
-			if (set[i].revents)
+			if (set[i].revents || is_quiet_stream(&clients[i]))
 				serve(rt, &clients[i]);
-			else if (now > clients[i].active + IDLE_TIMEOUT)
+			else if (!is_stream(&clients[i]) && now > clients[i].active + IDLE_TIMEOUT)
 				hang_up(&clients[i]);
 		}
 		if (door->revents == POLLIN)
 			admit(clients, listener);
 	}
-	for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
-		/* A command that has been carried out still gets its answer, if that fits. */
-		if (clients[i].reply.text)
-			send_some(&clients[i]);
-		hang_up(&clients[i]);
-	}
+	const uint64_t deadline = vn_now() + FAREWELL;
+
+	for (unsigned int i = 0; i < MAX_CLIENTS; i++)
+		see_off(&clients[i], deadline);
 }

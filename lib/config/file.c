@@ -26,11 +26,30 @@ struct reader {
 	void *fields;
 
 	/* In a [port] section: its keys so far, and the port once its device is named. */
-	struct vn_section *port_keys, *port;
+	struct vn_section *port_keys, *port; /* the first has the heading's label for a name */
 };
 
 #define reject(reader, format, ...)                                                                \
 	vn_bad_input("%s:%u: " format, (reader)->at.file, (reader)->at.line, ##__VA_ARGS__)
+
+static bool
+add_label(struct vn_section *port, const char *label, struct vn_location location)
+{
+	struct vn_entry *entry = vn_section_add_entry(port, location);
+	struct vn_entry added;
+
+	if (!entry)
+		return false;
+	*entry = added = (struct vn_entry){.word = strdup(label),
+					   .key = strdup("label"),
+					   .value = strdup(label),
+					   .location = location,
+					   .from_heading = true};
+	/* It goes first, so that a label= anywhere in the section wins. */
+	memmove(port->entries + 1, port->entries, (port->count - 1) * sizeof(added));
+	port->entries[0] = added;
+	return added.word && added.key && added.value;
+}
 
 /* The device's own arguments come first, wherever its line is. */
 static int
@@ -42,9 +61,13 @@ finish_port(const struct reader *reader)
 		return vn_bad_input("%s:%u: this port has no device: add a line such as "
 				    "'device = vecring:DOMAIN/LINK'",
 				    keys->location.file, keys->location.line);
-	for (const struct vn_entry *key = keys->entries; key < keys->entries + keys->count; key++)
+	VN_FOREACH_ENTRY (key, keys) {
 		if (!vn_section_add_words(reader->port, key->word, key->location))
 			return vn_no_memory();
+		reader->port->entries[reader->port->count - 1].after_comma = key->after_comma;
+	}
+	if (keys->name[0] != '\0' && !add_label(reader->port, keys->name, keys->location))
+		return vn_no_memory();
 	return 0;
 }
 
@@ -83,6 +106,19 @@ begin_own_section(struct reader *reader, const char *name, int len)
 	return reader->fields ? 0 : reject(reader, "[%.*s]: %s", len, name, value.problem);
 }
 
+/* "name" is what follows the heading's "port". */
+static int
+begin_port(struct reader *reader, const char *name, int len)
+{
+	const int skip =
+		RTE_MIN((int)strspn(name, isblank((unsigned char)*name) ? " \t" : "-_.: \t"), len);
+	char label[MAX_LINE];
+
+	snprintf(label, sizeof(label), "%.*s", len - skip, name + skip);
+	reader->port_keys = vn_section_new(label, reader->at);
+	return reader->port_keys && (reader->port_keys->text = strdup("")) ? 0 : vn_no_memory();
+}
+
 /* inih reports keys only, so it can tell neither an empty section nor two of the same name. */
 static int
 begin_section(struct reader *reader, const char *heading)
@@ -96,10 +132,8 @@ begin_section(struct reader *reader, const char *heading)
 		return ret;
 	while (len > 0 && isspace((unsigned char)name[len - 1]))
 		len--;
-	if (is_of_kind(name, "port")) {
-		reader->port_keys = vn_section_of_port("", "", reader->at);
-		return reader->port_keys ? 0 : vn_no_memory();
-	}
+	if (is_of_kind(name, "port"))
+		return begin_port(reader, name + strlen("port"), len - (int)strlen("port"));
 	if (own && is_of_kind(name, own->name))
 		return begin_own_section(reader, name, len);
 	if (len != 6 || strncasecmp(name, "vecnet", len) != 0)

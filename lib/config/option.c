@@ -83,6 +83,12 @@ vn_parse_filter(struct vn_value *value)
 }
 
 bool
+vn_option_takes_rest(const struct vn_option *option)
+{
+	return option->placeholder && strcmp(option->placeholder, "EXPRESSION") == 0;
+}
+
+bool
 vn_parse_choice(struct vn_value *value)
 {
 	const char *word = value->option->placeholder;

@@ -55,6 +55,9 @@ bool vn_parse_text(struct vn_value *value);    /* char *, not empty */
 
 bool vn_parse_filter(struct vn_value *value); /* struct vn_filter * */
 
+/* An EXPRESSION may hold commas, so as a port's key it takes the rest of its text. */
+bool vn_option_takes_rest(const struct vn_option *option);
+
 /* One of the words that the placeholder lists as "a|b|c". Its position, from 1, as a uint64_t. */
 bool vn_parse_choice(struct vn_value *value);
 

@@ -28,6 +28,7 @@ struct vn_schema {
 	/* Keys among a port's device arguments, and the size of what they fill. May be NULL. */
 	const struct vn_option *port_keys;
 	size_t port_keys_size;
+	void (*free_port_keys)(void *keys); /* what they point to; or NULL */
 };
 
 #endif

@@ -23,20 +23,34 @@ vn_section_new(const char *name, struct vn_location location)
 }
 
 void
+vn_section_remove_entry(struct vn_section *section, struct vn_entry *entry)
+{
+	free(entry->word);
+	free(entry->key);
+	free(entry->value);
+	memmove(entry, entry + 1, (section->entries + --section->count - entry) * sizeof(*entry));
+}
+
+void
 vn_section_free(struct vn_section *section)
 {
 	if (!section)
 		return;
-	for (unsigned int i = 0; i < section->count; i++) {
-		free(section->entries[i].word);
-		free(section->entries[i].key);
-		free(section->entries[i].value);
-	}
+	while (section->count > 0)
+		vn_section_remove_entry(section, &section->entries[section->count - 1]);
 	free(section->entries);
 	free(section->name);
 	free(section->text);
 	free(section->source);
 	free(section);
+}
+
+void
+vn_sections_free(struct vn_sections *list)
+{
+	while (list->count > 0)
+		vn_section_free(list->section[--list->count]);
+	free(list->section);
 }
 
 bool
@@ -61,8 +75,8 @@ copy_trimmed(const char *text, size_t len)
 	return strndup(text, len);
 }
 
-static struct vn_entry *
-add_entry(struct vn_section *section, struct vn_location location)
+struct vn_entry *
+vn_section_add_entry(struct vn_section *section, struct vn_location location)
 {
 	if (section->count == section->capacity) {
 		const unsigned int capacity = 2 * section->capacity + 4;
@@ -80,7 +94,7 @@ add_entry(struct vn_section *section, struct vn_location location)
 static bool
 add_word(struct vn_section *section, const char *word, size_t len, struct vn_location location)
 {
-	struct vn_entry *entry = add_entry(section, location);
+	struct vn_entry *entry = vn_section_add_entry(section, location);
 	const char *equals = memchr(word, '=', len);
 
 	if (!entry)
@@ -97,6 +111,7 @@ add_word(struct vn_section *section, const char *word, size_t len, struct vn_loc
 bool
 vn_section_add_words(struct vn_section *section, const char *text, struct vn_location location)
 {
+	const char *const start = text;
 	char *longer;
 
 	if (asprintf(&longer, "%s,%s", section->text, text) < 0)
@@ -108,6 +123,7 @@ vn_section_add_words(struct vn_section *section, const char *text, struct vn_loc
 
 		if (!add_word(section, text, len, location))
 			return false;
+		section->entries[section->count - 1].after_comma = text > start;
 		text += len;
 	} while (*text++ == ',');
 	return true;
@@ -137,7 +153,7 @@ override(struct vn_entry *old, const struct vn_entry *new)
 	const struct vn_location at = old->location;
 
 	old->overridden = true;
-	if (!at.file ||
+	if (!at.file || old->from_heading ||
 	    (strcmp(old->key, new->key) == 0 && strcmp(old->value ?: "", new->value ?: "") == 0))
 		return;
 	if (new->location.file)
@@ -164,7 +180,7 @@ parse_entry(struct vn_section *section, struct vn_entry *entry, void *fields,
 	value->option = entry->option;
 	value->field = (char *)fields + entry->option->offset;
 	value->location = entry->location;
-	if (!entry->option->parse(value))
+	if (!(entry->from_heading ? vn_parse_text : entry->option->parse)(value))
 		return false;
 	for (struct vn_entry *old = entry; !value->adds && old-- > section->entries;) {
 		if (set_same_field(old->option, entry->option)) {
@@ -189,7 +205,7 @@ int
 vn_section_set(struct vn_section *section, const struct vn_option *option, void *fields,
 	       const char *text, const char *source, struct vn_location location)
 {
-	struct vn_entry *entry = add_entry(section, location);
+	struct vn_entry *entry = vn_section_add_entry(section, location);
 	struct vn_value value = {.text = text, .source = source};
 	char start[PATH_MAX];
 
@@ -218,12 +234,29 @@ vn_section_reject(const struct vn_section *section, const struct vn_entry *entry
 			  problem);
 }
 
-/* A list's commas are also those between keys, so a number or a MAC belongs to the key before. */
+/* A list's commas are also those between keys, so a number or an address is the last key's. */
 static bool
 is_list_item(const char *word)
 {
-	return isdigit((unsigned char)word[0]) ||
-	       (strspn(word, "0123456789abcdefABCDEF") == 2 && strchr(":-", word[2]));
+	const size_t digits = strspn(word, "0123456789abcdefABCDEF");
+
+	return isdigit((unsigned char)word[0]) || (digits <= 4 && word[digits] == ':') ||
+	       (digits == 2 && strchr(":-", word[2]));
+}
+
+static bool
+take_rest(struct vn_section *section, struct vn_entry *entry)
+{
+	while (entry + 1 < section->entries + section->count && entry[1].after_comma) {
+		char *value;
+
+		if (asprintf(&value, "%s,%s", entry->value ?: "", entry[1].word) < 0)
+			return false;
+		free(entry->value);
+		entry->value = value;
+		vn_section_remove_entry(section, entry + 1);
+	}
+	return true;
 }
 
 static bool
@@ -246,8 +279,10 @@ vn_section_parse(struct vn_section *section, const struct vn_option *table, void
 	     entry++) {
 		struct vn_value value = {0};
 
-		if (entry->option)
+		if (entry->option) {
+			option = NULL;
 			continue;
+		}
 		if (!option || !is_list_item(entry->key))
 			option = vn_option_find(table, entry->key);
 		else if (!make_list_item(entry, option))
@@ -258,6 +293,8 @@ vn_section_parse(struct vn_section *section, const struct vn_option *table, void
 						 option->help ?: "");
 		if (!option)
 			continue;
+		if (vn_option_takes_rest(option) && !take_rest(section, entry))
+			return vn_no_memory();
 		entry->option = option;
 		value.text = entry->value ?: option->placeholder ? "" : "true";
 		if (!parse_entry(section, entry, fields, &value))

@@ -16,6 +16,8 @@ struct vn_entry {
 	struct vn_location location;
 	const struct vn_option *option; /* the one that has parsed it, or NULL */
 	bool overridden;
+	bool after_comma;  /* in one text with the entry before it */
+	bool from_heading; /* a label, which may then be any text */
 };
 
 struct vn_section {
@@ -25,8 +27,13 @@ struct vn_section {
 	char *source;                /* the option that gave that text, as it was typed */
 	unsigned int count, capacity;
 	struct vn_entry *entries;
+	bool is_copy; /* so its warnings have been given */
 	void *parsed; /* what a higher layer has made of it */
 };
+
+#define VN_FOREACH_ENTRY(entry, section)                                                           \
+	for (struct vn_entry *entry = (section)->entries;                                          \
+	     entry && entry < (section)->entries + (section)->count; entry++)
 
 struct vn_sections {
 	unsigned int count;
@@ -45,7 +52,12 @@ struct vn_section *vn_section_of_port(const char *text, const char *source,
 bool vn_section_add_words(struct vn_section *section, const char *text,
 			  struct vn_location location);
 
+/* Append an entry that has only its location. */
+struct vn_entry *vn_section_add_entry(struct vn_section *section, struct vn_location location);
+
+void vn_section_remove_entry(struct vn_section *section, struct vn_entry *entry);
 void vn_section_free(struct vn_section *section);
+void vn_sections_free(struct vn_sections *list);
 
 /*
  * Parse a value into its option's field, and record it. "source" is the option as it was typed.

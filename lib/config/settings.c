@@ -104,6 +104,13 @@ parse_group(struct vn_value *value)
 	return true;
 }
 
+static bool
+parse_conf(struct vn_value *value)
+{
+	*(const char **)value->field = value->text;
+	return value->text[0] != '\0' || vn_reject(value, "give a FILE");
+}
+
 /* clang-format off */
 const struct vn_option vn_common_options[] = {
 	{"port", 'i', "PORT", "add a port (repeatable); the forms are below",
@@ -115,7 +122,7 @@ const struct vn_option vn_common_options[] = {
 	{"json", 0, "FILE", "write the counters there at exit; - is stdout",
 	 vn_parse_text, FIELD(json), 0, 0},
 	{"conf", 0, "FILE", "read options from an INI file; the command line wins",
-	 vn_parse_text, FIELD(conf), 0, 0},
+	 parse_conf, FIELD(conf), 0, 0},
 	{"instance", 0, "NAME", "name for vecnet-ctl and telemetry (default: vecnet-PROGRAM-PID)",
 	 parse_instance, FIELD(instance), 0, 0},
 	{"control-group", 0, "GROUP", "let this group use vecnet-ctl on the program",
@@ -157,6 +164,21 @@ vn_settings_init(struct vn_settings *settings, const struct vn_schema *schema, v
 					 .control_group = -1,
 					 .queues = 1,
 					 .stats_period = VN_SECOND};
+}
+
+void
+vn_settings_free(struct vn_settings *settings)
+{
+	vn_sections_free(&settings->ports);
+	vn_sections_free(&settings->others);
+	while (settings->main.count > 0)
+		vn_section_remove_entry(&settings->main,
+					&settings->main.entries[settings->main.count - 1]);
+	free(settings->main.entries);
+	while (settings->eal.count > 0)
+		free(settings->eal.word[--settings->eal.count]);
+	free(settings->json);
+	free(settings->instance);
 }
 
 int

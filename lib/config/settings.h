@@ -40,7 +40,8 @@ struct vn_settings {
 	struct vn_words eal;
 	struct vn_port_mask mask;
 	cpu_set_t cpus;
-	char *conf, *json, *instance;
+	const char *conf; /* in argv, so that a location outlasts these settings */
+	char *json, *instance;
 	gid_t control_group; /* -1 for the program's own */
 	uint64_t duration;   /* 0 for none */
 	uint64_t stats_period;
@@ -53,6 +54,9 @@ struct vn_settings {
 extern const struct vn_option vn_common_options[];
 
 void vn_settings_init(struct vn_settings *settings, const struct vn_schema *schema, void *options);
+
+/* All but the program's own options, and what has been made of the sections. */
+void vn_settings_free(struct vn_settings *settings);
 
 /* Whether it decides what else is read, and so belongs on the command line alone. */
 bool vn_option_is_early(const struct vn_option *option);

@@ -7,6 +7,11 @@
  *
  *   request   {"command": "port add", "arguments": ["vecring:a/eth0,master"]}
  *   answer    the command's own object, or {"error": "cause and fix", "status": EXIT STATUS}
+ *
+ * "trace" and "capture" take five arguments: "text", "json" or "pcapng"; a count, or "0"; "all" or
+ * "drops"; a port, or the start of an expression; and the rest of that. Their answer is the line
+ * {"stream": ID}, and then pieces. Each is the line {"bytes": N, "frames": N, "unseen": N} and so
+ * many bytes. The last has "end" too, which "stream end" with that ID brings about.
  */
 #ifndef VN_SOCKET_H
 #define VN_SOCKET_H

@@ -12,6 +12,7 @@
 
 #define PROTOCOL_OSPF 89
 #define PROTOCOL_VRRP 112
+#define DHCP_CLIENT_MAC 28 /* where it lies in a message */
 #define LLC_STP 0x4242
 #define IN_USE (1ULL << 63)
 
@@ -119,6 +120,30 @@ is_for_own_ip(const struct vn_punt *punt, const struct vn_headers *headers, cons
 	return contains(&punt->ips, ip_word(&ip));
 }
 
+/* A DHCP server sends its answer to the address that it offers, which nobody has yet. */
+static bool
+is_own_lease(const struct vn_headers *headers, const uint8_t *frame, size_t len)
+{
+	const uint8_t *udp = frame + headers->l2_len + headers->l3_len;
+	const uint8_t *client = udp + headers->l4_len + DHCP_CLIENT_MAC;
+
+	return !headers->ipv6 && headers->protocol == IPPROTO_UDP && headers->l4_len &&
+	       vn_get16(udp + 2) == 68 && client + ETH_ALEN <= frame + len &&
+	       memcmp(client, frame, ETH_ALEN) == 0;
+}
+
+/* No router forwards these, and some send them to each listener's own MAC (RFC 6085). */
+static bool
+is_for_the_link(const struct vn_headers *headers, const uint8_t *frame)
+{
+	const uint8_t *header = frame + headers->l2_len;
+	const uint32_t ip = vn_get32(header + offsetof(struct iphdr, daddr));
+
+	if (headers->ipv6)
+		return (vn_get16(header + offsetof(struct ip6_hdr, ip6_dst)) & 0xff0f) == 0xff02;
+	return ip == INADDR_BROADCAST || ip >> 8 == INADDR_UNSPEC_GROUP >> 8;
+}
+
 static unsigned int
 udp_class(const struct vn_headers *headers, uint16_t port)
 {
@@ -186,7 +211,8 @@ built_in_class(const struct vn_punt *punt, const uint8_t *frame, size_t len)
 		return VN_PUNT_NO_CLASS;
 	if (!vn_headers_parse(&headers, frame, len))
 		found = link_class(frame, len);
-	else if (!group && punt->by_ip && !is_for_own_ip(punt, &headers, frame))
+	else if (!group && punt->by_ip && !is_for_own_ip(punt, &headers, frame) &&
+		 !is_own_lease(&headers, frame, len) && !is_for_the_link(&headers, frame))
 		return VN_PUNT_NO_CLASS;
 	else
 		found = ip_class(&headers, frame, len);

@@ -136,6 +136,9 @@ int vn_kni_event_fd(const struct vn_kni *kni);
 /* For the same thread. The link shows as carrier, and after a sync its speed in ethtool. */
 int vn_kni_set_link(struct vn_kni *kni, bool up, uint32_t mbps);
 
+/* For the same thread: give it another address, as ip would. Returns 0 or a negative errno. */
+int vn_kni_set_mac(struct vn_kni *kni, const struct rte_ether_addr *mac);
+
 /* As of the last vn_kni_sync(). Any thread may ask. */
 bool vn_kni_is_up(const struct vn_kni *kni);
 void vn_kni_stats(const struct vn_kni *kni, struct vn_kni_stats *stats);

@@ -1,22 +1,28 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+libmnl = dependency('libmnl')
+
+# The programs use these too, and the shared library hides its own copy.
+netlink = declare_dependency(
+	dependencies: libmnl,
+	link_with: static_library('netlink', 'netlink.c', 'state.c', dependencies: [dpdk, libmnl]),
+)
+
 libkni = shared_library('vecnet-kni',
 	'classify.c',
 	'inbound.c',
 	'interface.c',
 	'module.c',
-	'netlink.c',
 	'outbound.c',
 	'punt.c',
 	'relay.c',
 	'rules.c',
 	'staging.c',
-	'state.c',
 	'sync.c',
 	'tap.c',
 	'vhost.c',
 	include_directories: 'compat',
-	dependencies: [dpdk, filter, packet, threads, dependency('libmnl'), cc.find_library('dl')],
+	dependencies: [dpdk, filter, packet, threads, netlink, cc.find_library('dl')],
 	soversion: abi_version,
 	install: true,
 )

@@ -10,43 +10,62 @@
 
 #define MIN_BURST 4
 
+/*
+ * Past a class's own burst and depth lies a reserve. The more of the class an input has had lately,
+ * the less of the reserve is open to it. So one input alone gets the whole rate, busy ones get
+ * equal parts, and a quiet one always finds room.
+ */
+#define RESERVE(amount) ((amount) / 4)
+
 /* Each frame moves the next one's due time on, and may be early by the tolerance. */
 static bool
-within_rate(struct vn_punt_queue *queue, uint64_t now)
+within_rate(struct vn_punt_queue *queue, struct vn_punt_share *share, uint64_t now)
 {
+	const float burst = (float)(queue->tolerance + queue->interval);
+	const uint64_t last = share->at;
+	const float used = share->used * burst / (burst + (float)(now > last ? now - last : 0));
+	const uint64_t limit =
+		now + queue->tolerance + (used < burst ? (uint64_t)RESERVE(burst - used) : 0);
 	uint64_t due = queue->due;
 
 	do {
-		if (due > now + queue->tolerance)
+		if (due > limit)
 			return false;
 	} while (!atomic_compare_exchange_weak(&queue->due, &due,
 					       RTE_MAX(due, now) + queue->interval));
+	share->at = now;
+	share->used = used + (float)queue->interval;
 	return true;
 }
 
-/* Returns whether the relay has been given a frame. A frame to copy stays the caller's. */
-static bool
+/* A frame to copy stays the caller's. */
+static enum vn_punt_verdict
 offer(struct vn_punt *punt, unsigned int class_index, struct rte_mbuf *mbuf, bool copy,
       uint64_t now)
 {
+	const struct vn_punt_rule *rule = &punt->rules->rule[class_index];
 	struct vn_punt_queue *queue = &punt->queue[class_index];
+	struct vn_punt_share *share = vn_punt_share(queue, mbuf);
+	enum vn_punt_verdict verdict = VN_PUNT_FULL;
 	struct rte_mbuf *given = NULL;
 
-	if (!punt->rules->rule[class_index].on || !within_rate(queue, now)) {
+	if (!rule->on || !within_rate(queue, share, now)) {
 		queue->limited[copy]++;
-	} else if (queue->lane.held >= punt->rules->rule[class_index].depth ||
+		verdict = VN_PUNT_LIMITED;
+	} else if (queue->lane.held + RESERVE(share->held) >= rule->depth + RESERVE(rule->depth) ||
 		   /* A shared mbuf would not do: the program may rewrite the frame. */
 		   !(given = copy ? rte_pktmbuf_copy(mbuf, mbuf->pool, 0, UINT32_MAX) : mbuf)) {
 		queue->full[copy]++;
 	} else {
 		queue->lane.held += given->nb_segs;
+		share->held += given->nb_segs;
 		(*(copy ? &queue->copied : &queue->taken))++;
 		rte_ring_enqueue(queue->lane.ring, given);
-		return true;
+		return VN_PUNT_GIVEN;
 	}
 	if (!copy)
 		rte_pktmbuf_free(mbuf);
-	return false;
+	return verdict;
 }
 
 static bool
@@ -75,11 +94,21 @@ vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count
 		if (!wanted || group)
 			mbufs[kept++] = mbuf;
 		if (wanted)
-			given |= offer(punt, found, mbuf, group, now);
+			given |= offer(punt, found, mbuf, group, now) == VN_PUNT_GIVEN;
 	}
 	if (given)
 		vn_punt_wake(punt);
 	return kept;
+}
+
+static enum vn_punt_verdict
+give(struct vn_punt *punt, struct rte_mbuf *mbuf, uint64_t now)
+{
+	unsigned int found = vn_punt_classify(punt, mbuf);
+
+	if (found == VN_PUNT_NO_CLASS)
+		found = is_for_group(mbuf) ? VN_PUNT_MULTICAST : VN_PUNT_LOCAL;
+	return offer(punt, found, mbuf, false, now);
 }
 
 void
@@ -88,15 +117,19 @@ vn_punt_give(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count)
 	const uint64_t now = rte_rdtsc();
 	bool given = false;
 
-	for (unsigned int i = 0; i < count; i++) {
-		unsigned int found = vn_punt_classify(punt, mbufs[i]);
-
-		if (found == VN_PUNT_NO_CLASS)
-			found = is_for_group(mbufs[i]) ? VN_PUNT_MULTICAST : VN_PUNT_LOCAL;
-		given |= offer(punt, found, mbufs[i], false, now);
-	}
+	for (unsigned int i = 0; i < count; i++)
+		given |= give(punt, mbufs[i], now) == VN_PUNT_GIVEN;
 	if (given)
 		vn_punt_wake(punt);
+}
+
+enum vn_punt_verdict
+vn_punt_give_one(struct vn_punt *punt, struct rte_mbuf *mbuf)
+{
+	const enum vn_punt_verdict verdict = give(punt, mbuf, rte_rdtsc());
+
+	vn_punt_wake(punt);
+	return verdict;
 }
 
 const uint8_t *
@@ -143,14 +176,16 @@ vn_punt_mbufs(const struct vn_punt_rules *rules)
 	unsigned int count = 2 * with_slack(VN_PUNT_RETURN_DEPTH);
 
 	for (unsigned int i = 0; i < rules->count; i++)
-		count += rules->rule[i].on ? rules->rule[i].depth + VN_PUNT_BURST : 0;
+		if (rules->rule[i].on)
+			count += rules->rule[i].depth + RESERVE(rules->rule[i].depth) +
+				 VN_PUNT_BURST;
 	return count;
 }
 
 static bool
 open_lane(struct vn_lane *lane, uint32_t depth)
 {
-	const unsigned int size = rte_align32pow2(with_slack(depth) + 1);
+	const unsigned int size = rte_align32pow2(with_slack(depth + RESERVE(depth)) + 1);
 
 	lane->ring = aligned_alloc(RTE_CACHE_LINE_SIZE, rte_ring_get_memsize(size));
 	return lane->ring && rte_ring_init(lane->ring, "punt", size, RING_F_SC_DEQ) == 0;
@@ -187,7 +222,8 @@ vn_punt_create(struct vn_kni *kni, const struct vn_punt_rules *rules, bool by_ip
 
 		queue->interval = rte_get_tsc_hz() / rate;
 		queue->tolerance = queue->interval * (RTE_MAX(rate / 10, (uint32_t)MIN_BURST) - 1);
-		whole = open_lane(&queue->lane, rules->rule[i].depth);
+		queue->shares = calloc(VN_PUNT_INPUTS, sizeof(*queue->shares));
+		whole = queue->shares && open_lane(&queue->lane, rules->rule[i].depth);
 	}
 	if (!whole) {
 		vn_punt_free(punt);
@@ -203,8 +239,10 @@ vn_punt_free(struct vn_punt *punt)
 	if (!punt)
 		return;
 	punt->kni->punt = NULL;
-	for (unsigned int i = 0; i < punt->rules->count; i++)
+	for (unsigned int i = 0; i < punt->rules->count; i++) {
 		close_lane(&punt->queue[i].lane);
+		free(punt->queue[i].shares);
+	}
 	close_lane(&punt->from_kernel);
 	if (punt->relay_bell >= 0)
 		close(punt->relay_bell);

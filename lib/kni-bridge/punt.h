@@ -85,9 +85,19 @@ unsigned int vn_punt_divert(struct vn_punt *punt, struct rte_mbuf **mbufs, unsig
 
 /*
  * For a switch, which has decided that these frames are the kernel's. It takes them all, and those
- * of no class count as "local" or "multicast". They may be shared.
+ * of no class count as "local" or "multicast". They may be shared. Each one's "port" is its input,
+ * and inputs that want more than a class has get equal shares of it.
  */
 void vn_punt_give(struct vn_punt *punt, struct rte_mbuf **mbufs, unsigned int count);
+
+enum vn_punt_verdict {
+	VN_PUNT_GIVEN,
+	VN_PUNT_LIMITED,
+	VN_PUNT_FULL,
+};
+
+/* The same for one frame, for a caller that must know what became of it. */
+enum vn_punt_verdict vn_punt_give_one(struct vn_punt *punt, struct rte_mbuf *mbuf);
 
 /*
  * A quick test, for a loop that the worker has anyway. Unless bit 0 of vn_punt_sift() is set for

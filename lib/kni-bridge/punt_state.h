@@ -25,8 +25,18 @@ struct vn_lane {
 	_Atomic uint32_t held;
 };
 
+/* What one input of a switch has of a class. Its workers may race, and lose a frame's worth. */
+struct vn_punt_share {
+	_Atomic uint64_t at; /* in TSC cycles, as the next is */
+	_Atomic float used;  /* of the class's time, fading */
+	_Atomic uint32_t held;
+};
+
+#define VN_PUNT_INPUTS 1024
+
 struct vn_punt_queue {
 	alignas(RTE_CACHE_LINE_SIZE) struct vn_lane lane;
+	struct vn_punt_share *shares; /* by input */
 	uint64_t interval, tolerance; /* in TSC cycles */
 	_Atomic uint64_t due;         /* of the next frame at a steady rate */
 	_Atomic uint64_t taken, copied, limited[2], full[2]; /* by whether it was to be copied */
@@ -57,6 +67,12 @@ vn_count_segments(struct rte_mbuf *const *mbufs, unsigned int count)
 	for (unsigned int i = 0; i < count; i++)
 		segments += mbufs[i]->nb_segs;
 	return segments;
+}
+
+static inline struct vn_punt_share *
+vn_punt_share(const struct vn_punt_queue *queue, const struct rte_mbuf *mbuf)
+{
+	return &queue->shares[mbuf->port % VN_PUNT_INPUTS];
 }
 
 /* classify.c. Returns the frame's class, which may be off, or VN_PUNT_NO_CLASS. */

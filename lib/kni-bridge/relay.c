@@ -23,6 +23,8 @@ serve_classes(struct vn_punt *punt)
 
 		if (count == 0)
 			continue;
+		for (unsigned int n = 0; n < count; n++)
+			vn_punt_share(&punt->queue[i], mbufs[n])->held -= mbufs[n]->nb_segs;
 		vn_kni_send(punt->kni, 0, mbufs, count);
 		lane->held -= segments;
 		busy = true;

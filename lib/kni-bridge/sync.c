@@ -187,14 +187,26 @@ set_carrier(const struct vn_kni *kni, bool on)
 	return kni->backend->set_carrier ? kni->backend->set_carrier(&kni->device, on) : 0;
 }
 
+static int
+change(struct vn_kni *kni, struct vn_link_change wanted)
+{
+	char name[IFNAMSIZ];
+	const int ret = visit(kni, name) ?: vn_link_change(&kni->netlink, name, &wanted);
+
+	vn_netlink_leave(&kni->netlink);
+	return ret;
+}
+
 void
 vn_kni_sync_end(struct vn_kni *kni)
 {
-	char name[IFNAMSIZ];
+	change(kni, (struct vn_link_change){.flags_mask = IFF_UP});
+}
 
-	if (visit(kni, name) == 0)
-		vn_link_change(&kni->netlink, name, &(struct vn_link_change){.flags_mask = IFF_UP});
-	vn_netlink_leave(&kni->netlink);
+int
+vn_kni_set_mac(struct vn_kni *kni, const struct rte_ether_addr *mac)
+{
+	return change(kni, (struct vn_link_change){.mac = mac});
 }
 
 int

@@ -4,8 +4,12 @@ packet = declare_dependency(
 	link_with: static_library('vecnet-packet',
 		'checksum.c',
 		'coalesce.c',
+		'describe.c',
 		'headers.c',
+		'layers.c',
 		'parse.c',
+		'savefile.c',
 		'segment.c',
+		include_directories: lib_include,
 	),
 )

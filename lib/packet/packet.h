@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define VN_TCP_CHECKSUM_OFFSET 16
 #define VN_UDP_CHECKSUM_OFFSET 6
@@ -91,6 +92,10 @@ bool vn_l4_checksum_is_good(const struct vn_headers *headers, const uint8_t *fra
  */
 void vn_tcp_segment(const struct vn_headers *headers, uint8_t *segment, size_t len,
 		    unsigned int index, size_t segment_size, bool last);
+
+/* What a frame is, much as tcpdump says it. The second never gives its Ethernet addresses. */
+void vn_describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len);
+void vn_describe_payload(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len);
 
 struct vn_segment {
 	const uint8_t *frame;

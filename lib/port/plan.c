@@ -148,8 +148,11 @@ make_queues(struct vn_port *port)
 int
 vn_port_plan(struct vn_port *port)
 {
-	const int ret = count_queues(port) ?: make_queues(port) ?: port->room ? 0 : plan_frames(port);
+	int ret;
 
+	if (vn_port_waits(port))
+		return 0;
+	ret = count_queues(port) ?: make_queues(port) ?: port->room ? 0 : plan_frames(port);
 	if (ret < 0)
 		return ret;
 	port->max_mtu = RTE_MAX(port->max_mtu, port->mtu);

@@ -24,6 +24,9 @@ extern struct vn_port_policy {
 	unsigned int
 		bursts_held; /* the most that one worker holds at once, for all ports together */
 	unsigned int spare_devices; /* how many of the ports to come may have rings of mbufs */
+
+	/* NULL, or what gives the number that a port had in the last run, or VN_ANY_NUMBER. */
+	int (*last_number)(const char *identity);
 } vn_port_policy;
 
 #endif

@@ -70,7 +70,7 @@ static bool
 needs_dma(void)
 {
 	VN_FOREACH_PORT (port)
-		if (port->type->traits.needs_dma)
+		if (port->spec->type->traits.needs_dma)
 			return true;
 	return false;
 }
@@ -183,13 +183,15 @@ vn_pools_create(uint32_t room)
 	void *held = policy->switching
 			     ? rte_malloc(NULL, (size_t)VN_MAX_DEVICES * EAL_MEMORY_OF_PORT, 0)
 			     : NULL;
+	unsigned int spares = policy->spare_devices;
 	int ret = 0;
 
-	VN_FOREACH_PORT (port)
+	VN_FOREACH_PORT (port) {
 		room = RTE_MAX(room, port->room);
+		spares += vn_port_waits(port);
+	}
 	planned.room = room;
-	planned.size = mbufs_needed(room, true) +
-		       policy->spare_devices * vn_queues_wanted() * ring_mbufs(true);
+	planned.size = mbufs_needed(room, true) + spares * vn_queues_wanted() * ring_mbufs(true);
 	VN_FOREACH_PORT (port) {
 		ret = ret ?: create(true, port->node, &port->pool);
 		if (ret == 0 && port->needs_zeros)

@@ -41,15 +41,27 @@ struct vn_port_limits {
 };
 
 struct vn_port {
+	uint16_t id;         /* its place in vn_ports, for as long as it exists */
+	unsigned int number; /* the one that the user knows */
+	struct vn_port_spec *spec;
+	const char *name;
+	char title[VN_MAX_LABEL + VN_MAX_PORT_NAME + 3]; /* its label and name, for messages */
+	bool disabled;
+
+	/* While it waits for its device: why, and when to try again after an error. */
+	char absence[256], logged_absence[256];
+	uint64_t retry_at;
+
+	struct vn_stats stats;
+	struct vn_source source;
+	struct vn_snapshot shown; /* at the last display of rates */
+
+	/* All from here on comes and goes with its device. */
 	struct vn_queue *rxq, *txq;
-	uint16_t id;           /* its place in vn_ports, for as long as it exists */
-	unsigned int number;   /* the one that the user knows */
 	_Atomic bool carrier;  /* any thread may read these two */
 	_Atomic uint32_t mbps; /* 0 if unknown */
 
 	const struct vn_port_type *type;
-	struct vn_port_spec *spec;
-	const char *name;
 	void *device; /* the type's own */
 	struct vn_port_limits limits;
 	struct rte_ether_addr mac;
@@ -79,9 +91,7 @@ struct vn_port {
 
 	struct rte_mempool *pool, *zeros;
 	bool started;
-	struct vn_stats stats;
-	struct vn_source source;
-	struct vn_snapshot shown; /* at the last display of rates */
+	bool lost; /* the device has gone for good, though another may have its name */
 	LIST_ENTRY(vn_port) polled;
 };
 
@@ -102,11 +112,30 @@ vn_port_from(unsigned int id)
 
 /* table.c */
 
-#define VN_ANY_NUMBER (-1)
+#define VN_TOO_MANY_PORTS                                                                          \
+	"%s: too many ports: use at most %d, counting any kernel interface and mirror"
+
+static inline bool
+vn_port_waits(const struct vn_port *port)
+{
+	return port->type->traits.absent;
+}
 
 /*
- * Make a port with the lowest free id, and open it. The port takes the spec. After an error it is
- * still there to be closed, unless the result is NULL and the spec has been freed.
+ * Make a port that waits, and has the spec from then on. It gets this number if that is free, or
+ * else the policy's choice, or else the lowest.
+ */
+int vn_port_make(struct vn_port **result, struct vn_port_spec *spec, int number);
+
+/* It goes on waiting if it may, and its device is missing. After an error, close the device. */
+int vn_port_open_device(struct vn_port *port);
+
+/* Stop it if need be, and have it wait. Its counts stay. */
+void vn_port_close_device(struct vn_port *port);
+
+/*
+ * Make a port and open its device. After an error it is still there to be closed, unless the result
+ * is NULL and the spec has been freed.
  */
 int vn_port_open(struct vn_port **result, struct vn_port_spec *spec, int number);
 
@@ -117,8 +146,17 @@ int vn_port_commit(struct vn_port *port);
 int vn_port_start(struct vn_port *port);
 void vn_port_stop(struct vn_port *port);
 
-/* By its number or its name. */
-int vn_port_lookup(const char *text, struct vn_port **result);
+/* The port's last spec stays the caller's. */
+void vn_port_take_spec(struct vn_port *port, struct vn_port_spec *spec);
+
+/* Follow a spec that shares the last one's device. */
+void vn_port_reconfigure(struct vn_port *port);
+
+/* A disabled port has no carrier, and its far end none either if its type can do that. */
+void vn_port_disable(struct vn_port *port, bool disabled);
+
+/* Or NULL. */
+struct vn_port *vn_port_of_identity(const char *identity);
 
 /* Poll a started port if its type needs that, or all such ports, and log changes of carrier. */
 void vn_port_poll(struct vn_port *port);
@@ -127,6 +165,14 @@ void vn_ports_poll(void);
 /* What the workers and the type have counted since the port was opened. Any thread may ask. */
 uint64_t vn_port_counter(const struct vn_port *port, vn_counter_t counter);
 uint64_t vn_ports_total(vn_counter_t counter);
+
+/* names.c */
+
+/* By its number, or else its name, or else its label. */
+int vn_port_lookup(const char *text, struct vn_port **result);
+int vn_specs_lookup(const struct vn_specs *specs, const char *text, unsigned int *index);
+
+void vn_specs_of_ports(struct vn_specs *specs);
 
 /* plan.c */
 

@@ -20,9 +20,13 @@ VN_DROP_REASON(vn_tx_oversize, "tx_oversize");
 VN_DROP_REASON(vn_tx_errors, "tx_errors");
 VN_DROP_REASON(vn_tx_unread, "tx_unread");
 
+__thread vn_drop_watcher_fn *vn_drop_watcher;
+
 void
 vn_drop(struct vn_queue *queue, vn_counter_t reason, struct rte_mbuf **mbufs, unsigned int count)
 {
+	if (unlikely(vn_drop_watcher))
+		vn_drop_watcher(queue, reason, mbufs, count);
 	vn_count_drops(queue, reason, count);
 	rte_pktmbuf_free_bulk(mbufs, count);
 }

@@ -119,6 +119,11 @@ vn_hook_send(const struct vn_hook *hook, struct vn_queue *txq, struct rte_mbuf *
 			      : txq->burst(txq->context, mbufs, count);
 }
 
+/* NULL, or what is shown each frame that this thread drops, just before. */
+typedef void vn_drop_watcher_fn(const struct vn_queue *queue, vn_counter_t reason,
+				struct rte_mbuf *const *mbufs, unsigned int count);
+extern __thread vn_drop_watcher_fn *vn_drop_watcher;
+
 /* The one way to drop frames that a program holds: count them, and free them. */
 void vn_drop(struct vn_queue *queue, vn_counter_t reason, struct rte_mbuf **mbufs,
 	     unsigned int count);

@@ -6,6 +6,16 @@
 struct vn_port *vn_ports[VN_MAX_PORTS];
 unsigned int vn_port_count;
 
+static int
+do_nothing(struct vn_port *port __rte_unused)
+{
+	return 0;
+}
+
+/* It has no queues. */
+static const struct vn_port_type no_device = {
+	.traits = {.absent = true, .logs_carrier = true}, .open = do_nothing, .start = do_nothing};
+
 static bool number_taken[VN_MAX_PORTS];
 static LIST_HEAD(, vn_port) polled;
 
@@ -57,53 +67,103 @@ lowest_free_number(void)
 	return (const bool *)memchr(number_taken, false, sizeof(number_taken)) - number_taken;
 }
 
-int
-vn_port_open(struct vn_port **result, struct vn_port_spec *spec, int number)
+void
+vn_port_take_spec(struct vn_port *port, struct vn_port_spec *spec)
 {
-	const unsigned int id = lowest_free_id();
-	struct vn_port *port = id < VN_MAX_PORTS ? malloc(sizeof(*port)) : NULL;
+	port->spec = spec;
+	port->name = spec->name;
+	spec->port = port;
+	spec->number = (int)port->number;
+	if (spec->label)
+		snprintf(port->title, sizeof(port->title), "[%.*s] %s", VN_MAX_LABEL, spec->label,
+			 spec->name);
+	else
+		snprintf(port->title, sizeof(port->title), "%s", spec->name);
+}
 
-	*result = port;
-	if (!port) {
-		const int ret =
-			id < VN_MAX_PORTS
-				? vn_no_memory()
-				: vn_fail(VN_FULL, NULL, "",
-					  "%s: too many ports: use at most %d, counting any kernel interface and mirror",
-					  spec->name, VN_MAX_PORTS);
+static unsigned int
+choose_number(const struct vn_port_spec *spec, int number)
+{
+	if ((number == VN_ANY_NUMBER || number_taken[number]) && vn_port_policy.last_number)
+		number = vn_port_policy.last_number(spec->identity);
+	return number == VN_ANY_NUMBER || number_taken[number] ? lowest_free_number()
+							       : (unsigned int)number;
+}
 
-		vn_port_spec_free(spec);
-		return ret;
-	}
+int
+vn_port_make(struct vn_port **result, struct vn_port_spec *spec, int number)
+{
+	unsigned int id = lowest_free_id();
+	struct vn_port *port = *result = id < VN_MAX_PORTS ? malloc(sizeof(*port)) : NULL;
+
+	if (id == VN_MAX_PORTS)
+		return vn_fail(VN_FULL, NULL, "", VN_TOO_MANY_PORTS, spec->name, VN_MAX_PORTS);
+	if (!port)
+		return vn_no_memory();
 	*port = (struct vn_port){
-		.id = id,
-		.number = number == VN_ANY_NUMBER ? lowest_free_number() : (unsigned int)number,
-		.type = spec->type,
-		.spec = spec,
-		.name = spec->name,
-		.node = SOCKET_ID_ANY,
+		.number = choose_number(spec, number),
 		.source.add = add_counts,
+		.type = &no_device,
+		.node = SOCKET_ID_ANY,
 	};
+	/* So that ports are listed in the order of their numbers. Only a switch copes with gaps. */
+	if (vn_port_policy.switching && !vn_ports[port->number])
+		id = port->number;
+	port->id = id;
+	vn_port_take_spec(port, spec);
 	vn_stats_init(&port->stats);
 	vn_stats_add_source(&port->stats, &port->source);
 	vn_ports[id] = port;
 	vn_port_count = RTE_MAX(vn_port_count, id + 1);
 	number_taken[port->number] = true;
+	return 0;
+}
+
+int
+vn_port_open_device(struct vn_port *port)
+{
+	const char *absence = vn_spec_may_wait(port->spec) ? vn_spec_absence(port->spec) : NULL;
+
+	snprintf(port->absence, sizeof(port->absence), "%s", absence ?: "");
+	port->type = absence ? &no_device : port->spec->type;
 	return port->type->open(port);
+}
+
+int
+vn_port_open(struct vn_port **result, struct vn_port_spec *spec, int number)
+{
+	const int ret = vn_port_make(result, spec, number);
+
+	if (ret < 0)
+		vn_port_spec_free(spec);
+	return ret ?: vn_port_open_device(*result);
+}
+
+void
+vn_port_close_device(struct vn_port *port)
+{
+	const size_t lasting = offsetof(struct vn_port, rxq);
+
+	vn_port_stop(port);
+	if (port->detach)
+		port->detach(port);
+	if (port->rxq)
+		add_counts(&port->source, port->stats.retired.counts);
+	if (port->type->close)
+		port->type->close(port);
+	free(port->rxq);
+	memset((char *)port + lasting, 0, sizeof(*port) - lasting);
+	port->type = &no_device;
+	port->node = SOCKET_ID_ANY;
 }
 
 void
 vn_port_close(struct vn_port *port)
 {
-	vn_port_stop(port);
-	if (port->detach)
-		port->detach(port);
-	if (port->type->close)
-		port->type->close(port);
+	vn_port_close_device(port);
 	vn_ports[port->id] = NULL;
 	number_taken[port->number] = false;
 	vn_port_spec_free(port->spec);
-	free(port->rxq);
 	free(port);
 }
 
@@ -126,6 +186,8 @@ vn_port_start(struct vn_port *port)
 	vn_queues_share(port->txq, port->tx_queues, port->senders);
 	if (port->type->poll)
 		LIST_INSERT_HEAD(&polled, port, polled);
+	if (port->disabled && port->type->set_up)
+		port->type->set_up(port, false);
 	return 0;
 }
 
@@ -149,8 +211,10 @@ vn_port_poll(struct vn_port *port)
 
 	if (port->started && port->type->poll)
 		port->type->poll(port);
+	if (port->disabled)
+		port->carrier = false;
 	if (!port->type->traits.logs_carrier && port->carrier != before)
-		vn_log("%s: link %s", port->name, before ? "down" : "up");
+		vn_log("%s: link %s", port->title, before ? "down" : "up");
 }
 
 void
@@ -162,28 +226,31 @@ vn_ports_poll(void)
 		vn_port_poll(port);
 }
 
-int
-vn_port_lookup(const char *text, struct vn_port **result)
+void
+vn_port_reconfigure(struct vn_port *port)
 {
-	char number[16];
-	const unsigned int wanted = strtoul(text, NULL, 10);
-	const bool is_number =
-		snprintf(number, sizeof(number), "%u", wanted) > 0 && strcmp(number, text) == 0;
+	if (port->type->reconfigure)
+		port->type->reconfigure(port);
+}
 
-	*result = NULL;
-	VN_FOREACH_PORT (port) {
-		if (!(is_number && port->number == wanted) && strcmp(text, port->name) != 0 &&
-		    !(port->type->has_name && port->type->has_name(port, text)))
-			continue;
-		if (*result)
-			return vn_bad_input("two ports are '%s': name one by its number, %u or %u",
-					    text, (*result)->number, port->number);
-		*result = port;
-	}
-	if (!*result)
-		return vn_fail(
-			VN_NOT_FOUND, NULL, "",
-			"no port is '%s': use a port's number, or its name up to the first comma",
-			text);
-	return 0;
+void
+vn_port_disable(struct vn_port *port, bool disabled)
+{
+	if (port->disabled == disabled)
+		return;
+	port->disabled = disabled;
+	/* A device that cannot come up again is opened anew, which also says why. */
+	if (port->started && port->type->set_up && port->type->set_up(port, !disabled) < 0 &&
+	    !disabled)
+		port->lost = !port->spec->found;
+	vn_port_poll(port);
+}
+
+struct vn_port *
+vn_port_of_identity(const char *identity)
+{
+	VN_FOREACH_PORT (port)
+		if (strcmp(port->spec->identity, identity) == 0)
+			return port;
+	return NULL;
 }

@@ -33,6 +33,7 @@ struct vn_filter_ops {
 };
 
 struct vn_port_traits {
+	bool absent;            /* it stands for a device that the port is waiting for */
 	bool lossless;          /* while it is not read, its sender waits */
 	bool on_a_wire;         /* its sender never waits, and its ring is short */
 	bool keeps_hosts;       /* its hosts can be nowhere else, even while it has no carrier */
@@ -53,8 +54,8 @@ struct vn_port_type {
 	/* Whether a port of this name is of this type. NULL for one that users cannot name. */
 	bool (*claims)(const char *name);
 
-	/* Whether this is another way to write an open port's name. */
-	bool (*has_name)(const struct vn_port *port, const char *name);
+	/* Whether this is another way to write a port's name. */
+	bool (*has_name)(const struct vn_port_spec *spec, const char *name);
 
 	/* Check spec->arguments. It may rewrite them, the name and the device. */
 	int (*parse)(struct vn_port_spec *spec);
@@ -62,6 +63,18 @@ struct vn_port_type {
 	/* Check the spec against vn_port_policy and the machine. "late" is for a running program.
 	 */
 	int (*validate)(const struct vn_port_spec *spec, bool late);
+
+	/* For vn_spec_absence(). A switch asks ten times a second, so it must be quick. */
+	const char *(*absence)(const struct vn_port_spec *spec);
+
+	/*
+	 * The device arguments that can change in place, ending with NULL; whether two specs differ
+	 * in no others; and taking port->spec's arguments and label, and port->peer_mac, as they
+	 * are now.
+	 */
+	const char *const *live_arguments;
+	bool (*shares_device)(const struct vn_port_spec *a, const struct vn_port_spec *b);
+	void (*reconfigure)(struct vn_port *port);
 
 	/* Make the device, and fill in port->limits and port->mac. If it fails, "close" follows. */
 	int (*open)(struct vn_port *port);
@@ -91,6 +104,9 @@ struct vn_port_type {
 	/* For a worker. It replaces receiving once the program is stopping; see vn_queue_drain().
 	 */
 	uint16_t (*drain)(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted);
+
+	/* For a worker, where a queue's burst drops what is over the MTU: the same without that. */
+	uint16_t (*receive_any)(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted);
 
 	/* For a worker. As rte_eth_tx_prepare(). */
 	uint16_t (*prepare)(struct vn_queue *txq, struct rte_mbuf **mbufs, uint16_t count);

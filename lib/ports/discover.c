@@ -28,7 +28,7 @@ check_virtual_devices(void)
 	return 0;
 }
 
-/* Likewise for -a. To allow a device that is not there is a known way to allow none. */
+/* Likewise for -a. To allow the host bridge, or a missing device, is a known way to allow none. */
 static int
 check_allowed_device(const char *text)
 {
@@ -38,7 +38,8 @@ check_allowed_device(const char *text)
 	struct rte_device *device;
 	bool exists = false, probed = false;
 
-	if (rte_pci_addr_parse(text, &address) != 0)
+	if (rte_pci_addr_parse(text, &address) != 0 ||
+	    (!address.domain && !address.bus && !address.devid))
 		return 0;
 	rte_pci_device_name(&address, name, sizeof(name));
 	RTE_DEV_FOREACH (device, "bus=pci", &iterator) {
@@ -48,7 +49,7 @@ check_allowed_device(const char *text)
 			probed = rte_dev_is_probed(device);
 		}
 	}
-	if (!exists && (address.bus || address.devid))
+	if (!exists)
 		vn_log("-a %s: no such PCI device, so going on without it: 'dpdk-devbind.py "
 		       "--status' lists them",
 		       text);
@@ -56,13 +57,15 @@ check_allowed_device(const char *text)
 }
 
 static int
-check_allowed_devices(void)
+check_allowed_devices(const struct vn_settings *settings)
 {
 	struct rte_devargs *devargs;
 	int ret = 0;
 
+	/* Without the user's own arguments, these are ports of -i, which may wait. */
 	RTE_EAL_DEVARGS_FOREACH ("pci", devargs)
-		if (ret == 0 && devargs->policy == RTE_DEV_ALLOWED && rte_eal_has_pci())
+		if (ret == 0 && settings->has_eal && devargs->policy == RTE_DEV_ALLOWED &&
+		    rte_eal_has_pci())
 			ret = check_allowed_device(devargs->name);
 	return ret;
 }
@@ -97,7 +100,7 @@ adopt(const struct vn_settings *settings, uint16_t id)
 	spec = vn_port_spec_implied(
 		vn_type_of_driver(info.driver_name,
 				  strcmp(rte_bus_name(rte_dev_bus(info.device)), "pci") == 0),
-		name, settings->schema->port_keys_size);
+		name, settings->schema);
 	if (!spec)
 		return vn_no_memory();
 	spec->found = true;
@@ -108,7 +111,7 @@ int
 vn_ports_discover(const struct vn_settings *settings)
 {
 	const struct vn_port_mask *mask = &settings->mask;
-	int ret = check_virtual_devices() ?: check_allowed_devices();
+	int ret = check_virtual_devices() ?: check_allowed_devices(settings);
 	uint16_t id;
 
 	for (id = 0; ret == 0 && id < VN_MAX_DEVICES; id++)

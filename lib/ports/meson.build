@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 jansson = dependency('jansson')
-ports_needs = [port, bus_vdev, kni_bridge, vecring_bursts, vecring_pmd]
+ports_needs = [port, bus_vdev, kni_bridge, netlink, vecring_bursts, vecring_pmd]
 ports = declare_dependency(
 	dependencies: ports_needs,
 	link_with: static_library('ports',
@@ -19,11 +19,13 @@ ports = declare_dependency(
 		'ethdev/start.c',
 		'ethdev/status.c',
 		'ethdev/vdev.c',
+		'interface.c',
 		'link/common.c',
 		'link/driver.c',
 		'link/link.c',
 		'link/mirror.c',
 		'link/view.c',
+		'netdev/addresses.c',
 		'netdev/counters.c',
 		'netdev/host.c',
 		'netdev/netdev.c',

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "types.h"
 
+#include <net/if.h>
+
 /* The first that claims a name gets it. */
 static const struct vn_port_type *const types[] = {
 	&vn_link_type, &vn_link_ethdev_type, &vn_pci_type,  &vn_af_packet_type,
@@ -16,14 +18,32 @@ vn_type_of_driver(const char *driver, bool pci)
 	return pci ? &vn_pci_type : &vn_vdev_type;
 }
 
-int
-vn_port_parse(struct vn_port_spec *spec, const struct vn_schema *schema)
+static const struct vn_port_type *
+find_type(const struct vn_port_spec *spec)
 {
+	const char *name = spec->name;
+
+	for (size_t i = 0; i < RTE_DIM(types); i++)
+		if (types[i]->claims && types[i]->claims(name))
+			return types[i];
+	/* It may be an interface that is still to come. Validating tells whether it may wait. */
+	if (spec->arguments[0] == '\0' && name[0] != '\0' && strlen(name) < IF_NAMESIZE &&
+	    !strpbrk(name, "/: \t"))
+		return &vn_af_packet_type;
+	return NULL;
+}
+
+int
+vn_port_parse(struct vn_port_spec *spec)
+{
+	const struct vn_option *keys = spec->schema ? spec->schema->port_keys : NULL;
 	struct vn_section *section = spec->section;
 	char arguments[VN_MAX_PORT_ARGUMENTS];
 	int ret;
 
-	ret = schema->port_keys ? vn_section_parse(section, schema->port_keys, spec->keys) : 0;
+	/* The program's come first, since one of them may take the rest of the text. */
+	ret = keys ? vn_section_parse(section, keys, spec->keys) : 0;
+	ret = ret ?: vn_section_parse(section, vn_common_port_keys, spec);
 	if (ret < 0)
 		return ret;
 	if (strlen(section->name) >= sizeof(spec->name) ||
@@ -34,39 +54,35 @@ vn_port_parse(struct vn_port_spec *spec, const struct vn_schema *schema)
 			sizeof(spec->name) - 1, sizeof(arguments) - 1);
 	if (!vn_port_spec_set_arguments(spec, arguments))
 		return vn_no_memory();
-	for (size_t i = 0; !spec->type && i < RTE_DIM(types); i++)
-		if (types[i]->claims && types[i]->claims(spec->name))
-			spec->type = types[i];
+	spec->type = spec->type ?: find_type(spec);
 	if (!spec->type)
-		return vn_section_reject(
-			section, NULL,
-			"no such interface: use one that 'ip link' lists, "
-			"vecring:DOMAIN/LINK, a PCI address, or a device such as net_null0");
-	return spec->type->parse ? spec->type->parse(spec) : 0;
+		return vn_section_reject(section, NULL, VN_NO_SUCH_PORT);
+	ret = spec->type->parse && !spec->found ? spec->type->parse(spec) : 0;
+	snprintf(spec->identity, sizeof(spec->identity), "%s", spec->device);
+	return ret;
 }
 
 int
-vn_port_validate(const struct vn_port_spec *spec, struct vn_sections earlier)
+vn_port_identify(struct vn_port_spec *spec, const struct vn_specs *earlier)
 {
-	for (unsigned int i = 0; i < earlier.count; i++) {
-		const struct vn_port_spec *other = earlier.section[i]->parsed;
+	unsigned int same = 0;
 
-		if (strcmp(other->device, spec->device) == 0 &&
-		    (!spec->type->traits.has_two_ends ||
-		     strcmp(other->arguments, spec->arguments) == 0))
+	FOREACH_SPEC (other, earlier) {
+		if (strcmp(other->device, spec->device) != 0)
+			continue;
+		if (!spec->type->traits.has_two_ends ||
+		    strcmp(other->arguments, spec->arguments) == 0)
 			return vn_section_reject(spec->section, NULL,
 						 "named twice: give each port once");
+		same++;
 	}
-	return spec->type->validate ? spec->type->validate(spec, false) : 0;
+	if (same > 0)
+		snprintf(spec->identity, sizeof(spec->identity), "%s#%u", spec->device, same + 1);
+	return 0;
 }
 
 int
-vn_port_validate_late(const struct vn_port_spec *spec)
+vn_port_validate(const struct vn_port_spec *spec, bool late)
 {
-	VN_FOREACH_PORT (port)
-		if (strcmp(port->spec->device, spec->device) == 0)
-			return vn_fail(VN_EXISTS, spec->section, "",
-				       "%s is port %u already: delete it first", spec->name,
-				       port->number);
-	return spec->type->validate ? spec->type->validate(spec, true) : 0;
+	return spec->type->validate ? spec->type->validate(spec, late) : 0;
 }

@@ -35,6 +35,12 @@ vn_error_blame(int result, const void *section, const char *keys)
 	return result;
 }
 
+void
+vn_error_forget_section(void)
+{
+	last.section = NULL;
+}
+
 bool
 vn_is_bad_input(int result)
 {

@@ -51,6 +51,9 @@ const struct vn_error *vn_last_error(void);
 /* For a caller that knows which keys led to that error. Returns "result". */
 int vn_error_blame(int result, const void *section, const char *keys);
 
+/* For a caller that is about to free the section that the last error is about. */
+void vn_error_forget_section(void);
+
 /* These take what a function returned. The name is the "code" that scripts see. */
 bool vn_is_bad_input(int result);
 const char *vn_error_name(int result);

@@ -14,12 +14,15 @@
 static const char *program_name = "vecnet";
 
 static __thread FILE *copy;
+static __thread bool muted;
 
 static ssize_t
 write_piece(void *cookie __attribute__((unused)), const char *text, size_t len)
 {
 	char piece[BUFSIZ + 1];
 
+	if (muted)
+		return (ssize_t)len;
 	len = len < BUFSIZ ? len : BUFSIZ;
 	*(char *)mempcpy(piece, text, len) = '\0';
 	vn_make_printable(piece, "\n\t");
@@ -48,6 +51,8 @@ vn_log(const char *format, ...)
 	char message[VN_LOG_MAX_LINE], line[VN_LOG_MAX_LINE + 64];
 	va_list arguments;
 
+	if (muted)
+		return;
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
@@ -61,6 +66,12 @@ void
 vn_log_copy_to(FILE *stream)
 {
 	copy = stream;
+}
+
+void
+vn_log_mute(bool on)
+{
+	muted = on;
 }
 
 bool

@@ -20,6 +20,9 @@ __attribute__((format(printf, 1, 2))) void vn_log(const char *format, ...);
 /* Until called with NULL, also write what this thread logs to the stream. */
 void vn_log_copy_to(FILE *stream);
 
+/* For a retry that may fail as it did before: log nothing from this thread meanwhile. */
+void vn_log_mute(bool on);
+
 /* The terminal's size. Returns false if stderr is not a terminal that can be redrawn. */
 bool vn_log_screen(unsigned int *columns, unsigned int *rows);
 

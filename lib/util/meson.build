@@ -7,3 +7,6 @@ util = declare_dependency(
 		include_directories: lib_include,
 	),
 )
+
+# Apart from the rest, since the shared libraries need it too.
+default_mac = static_library('default-mac', 'default_mac.c')

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "scan.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,6 +60,20 @@ scan_cpu(const char *text, unsigned long *cpu)
 	text += strspn(text, " ");
 	*cpu = strtoul(text, &end, 10);
 	return isdigit((unsigned char)*text) && *cpu < CPU_SETSIZE ? end + strspn(end, " ") : NULL;
+}
+
+bool
+vn_scan_prefix(const char *text, struct vn_prefix *prefix)
+{
+	const char *slash = strchrnul(text, '/');
+	const unsigned int most = strchr(text, ':') ? 128 : 32;
+	char address[INET6_ADDRSTRLEN + 1], *end = NULL;
+	const unsigned long len = *slash ? strtoul(slash + 1, &end, 10) : most;
+
+	snprintf(address, sizeof(address), "%.*s", (int)(slash - text), text);
+	*prefix = (struct vn_prefix){.family = most == 128 ? AF_INET6 : AF_INET, .len = len};
+	return (!end || (isdigit((unsigned char)slash[1]) && *end == '\0')) && len <= most &&
+	       inet_pton(prefix->family, address, prefix->bytes) == 1;
 }
 
 bool

@@ -20,6 +20,15 @@ const char *vn_scan_decimal(const char *text, double *number);
  */
 unsigned int vn_scan_tuple(const char **text, unsigned long *numbers, unsigned int size);
 
+struct vn_prefix {
+	int family; /* AF_INET or AF_INET6 */
+	unsigned int len;
+	unsigned char bytes[16];
+};
+
+/* An IP address, with "/LENGTH" or for itself alone. The bits past the length are kept. */
+bool vn_scan_prefix(const char *text, struct vn_prefix *prefix);
+
 /* A list such as "2,4-7". */
 bool vn_scan_cpus(const char *text, cpu_set_t *cpus);
 

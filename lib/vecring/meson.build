@@ -30,6 +30,7 @@ vecring_core = declare_dependency(
 		'core/ring.c',
 		'core/session.c',
 		'core/tuner.c',
+		link_whole: default_mac,
 		include_directories: lib_include,
 	),
 )

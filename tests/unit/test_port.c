@@ -19,7 +19,7 @@ static bool has_own_network;
 static int
 open_loop(struct vn_port **result, const char *name)
 {
-	return vn_port_open(result, vn_port_spec_implied(&loop_type, name, 0), VN_ANY_NUMBER);
+	return vn_port_open(result, vn_port_spec_implied(&loop_type, name, NULL), VN_ANY_NUMBER);
 }
 
 static int

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* lib/config: values with their locations, and the difference between two lists of sections. */
+/* lib/config: values with their locations, and changing a port's keys. */
 #include <string.h>
 #include <unistd.h>
 
 #include "config/cmdline.h"
-#include "config/diff.h"
+#include "config/edit.h"
 #include "unit.h"
 
 struct fields {
@@ -24,6 +24,7 @@ static const struct vn_option options[] = {
 	{"count", 'c', "N", "", vn_parse_number, offsetof(struct fields, count), 0, 100},
 	{"vlan", 0, "ID", "use trunk", vn_parse_number, offsetof(struct fields, vlan), 0, 4094},
 	{"trunk", 0, "LIST", NULL, parse_trunk, offsetof(struct fields, trunks), 0, 0},
+	{"allow", 0, "EXPRESSION", NULL, parse_trunk, offsetof(struct fields, trunks), 0, 0},
 	{"turn-on", 0, NULL, NULL, vn_parse_bool, offsetof(struct fields, on), 0, 0},
 	{0},
 };
@@ -127,48 +128,44 @@ a_ports_keys_are_parsed_and_the_rest_is_kept_as_written(void **state)
 	vn_section_free(port);
 }
 
-#define KINDS 6
-#define MOST 12
-
-static struct vn_sections
-random_list(struct vn_section **sections, int counts[KINDS], int sign, uint64_t *seed)
+/* It takes the section, and returns one made from the text. */
+static struct vn_section *
+expect_text(struct vn_section *port, const char *expected)
 {
-	static const char *const texts[KINDS] = {"a", "b", "a,x", "a,x=", "a,x=1", "a,x=1,y"};
-	const struct vn_sections list = {random_below(seed, MOST + 1), sections};
+	char *text;
 
-	for (unsigned int i = 0; i < list.count; i++) {
-		const unsigned int kind = random_below(seed, KINDS);
+	assert_int_equal(vn_section_parse(port, options, &(struct fields){0}), 0);
+	text = vn_section_text(port);
+	assert_string_equal(text, expected);
+	vn_section_free(port);
+	port = vn_section_of_port(text, "", (struct vn_location){0});
+	free(text);
+	assert_int_equal(vn_section_parse(port, options, &(struct fields){0}), 0);
+	return port;
+}
 
-		sections[i] = vn_section_of_port(texts[kind], "", (struct vn_location){path, i});
-		sections[i]->parsed = &counts[kind];
-		counts[kind] += sign;
-	}
-	return list;
+static struct vn_section *
+replaced(struct vn_section *port, const char *key, const char *value)
+{
+	struct vn_section *copy = vn_section_copy(port);
+
+	vn_section_free(port);
+	return vn_section_replace(copy, key, value);
 }
 
 static void
-a_difference_is_the_least_that_turns_one_list_into_the_other(void **state)
+keys_are_replaced_whole_and_the_text_gives_the_same_port(void **state)
 {
-	uint64_t seed = fuzz_seed();
+	struct vn_section *port = vn_section_of_port(
+		"a,trunk=1,fd00::1,vlan=3,X_y=[1],VLAN=4,trunk=::2,turn-on,allow=b,vlan=5", "",
+		(struct vn_location){0});
 
-	for (unsigned int round = 0; round < 2000; round++) {
-		struct vn_section *old[MOST], *new[MOST];
-		int counts[KINDS] = {0};
-		const struct vn_sections before = random_list(old, counts, -1, &seed);
-		const struct vn_sections after = random_list(new, counts, 1, &seed);
-		struct vn_diff diff;
-
-		assert_int_equal(vn_diff_make(&diff, before, after), 0);
-		for (unsigned int i = 0; i < diff.added.count; i++)
-			assert_true((*(int *)diff.added.section[i]->parsed)-- > 0);
-		for (unsigned int i = 0; i < diff.removed.count; i++)
-			assert_true((*(int *)diff.removed.section[i]->parsed)++ < 0);
-		for (unsigned int kind = 0; kind < KINDS; kind++)
-			assert_int_equal(counts[kind], 0);
-		vn_diff_free(&diff);
-		for (unsigned int i = 0; i < before.count + after.count; i++)
-			vn_section_free(i < before.count ? old[i] : new[i - before.count]);
-	}
+	port = expect_text(port, "a,X_y=[1],trunk=1,fd00::1,::2,vlan=4,turn-on,allow=b,vlan=5");
+	port = expect_text(replaced(port, "trunk", "7,8"),
+			   "a,X_y=[1],vlan=4,turn-on,trunk=7,8,allow=b,vlan=5");
+	port = expect_text(replaced(port, "allow", NULL), "a,X_y=[1],vlan=4,turn-on,trunk=7,8");
+	assert_null(vn_section_value(port, "allow"));
+	vn_section_free(port);
 }
 
 int
@@ -178,7 +175,7 @@ main(void)
 		cmocka_unit_test(each_overridden_line_is_named),
 		cmocka_unit_test(an_error_is_located_by_its_keys_and_not_its_text),
 		cmocka_unit_test(a_ports_keys_are_parsed_and_the_rest_is_kept_as_written),
-		cmocka_unit_test(a_difference_is_the_least_that_turns_one_list_into_the_other),
+		cmocka_unit_test(keys_are_replaced_whole_and_the_text_gives_the_same_port),
 	};
 	int failed;
 

@@ -9,14 +9,14 @@
 static void
 the_schedule_does_not_drift_or_jump(void **state)
 {
-	const struct pace pace = pace_of((struct rate){RATE_BITS, 10e9});
+	const struct pace pace = pace_of((struct vn_rate){VN_RATE_BITS, 10e9});
 	const uint64_t starts[] = {0, (1ULL << 32) - 500, 1ULL << 46}; /* the last is 55 days */
 
 	for (size_t n = 0; n < LENGTH(starts); n++) {
 		for (uint64_t frame = starts[n]; frame < starts[n] + 1000; frame++) {
 			const uint64_t exact = frame * 672 / 10;
 
-			assert_in_range(pace_due(pace, frame, (double)frame * wire_bits(60)) + 2,
+			assert_in_range(pace_due(pace, frame, (double)frame * vn_wire_bits(60)) + 2,
 					exact, exact + 4);
 		}
 	}

@@ -5,6 +5,8 @@
 #include "run.h"
 
 VN_DROP_REASON(drop_no_output, "switch_no_output");
+VN_DROP_REASON(drop_isolated, "switch_isolated");
+VN_DROP_REASON(drop_flood_limited, "flood_limited");
 
 /* Those that a run may leave by, in one of its two forms. */
 struct outputs {
@@ -22,7 +24,7 @@ find_outputs(const struct switch_task *self, const struct port_set *set, struct 
 	for (unsigned int i = 0; i < words; i++) {
 		const uint64_t members = set->word[i];
 
-		FOREACH_IN_WORD (id, i, members & ~self->barred->word[i])
+		FOREACH_IN_WORD (id, i, members & ~self->rules->barred->word[i])
 			if (id != self->id)
 				outputs->id[count++] = id;
 	}
@@ -92,7 +94,7 @@ send_to(const struct switch_task *self, const struct run *run, uint16_t output)
 	unsigned int count;
 
 	if (!(as_it_is || set_has(&self->sw->vlans[fdb_vlan(run->source)][!run->tagged], output)) ||
-	    output == self->id || set_has(self->barred, output))
+	    output == self->id || set_has(self->rules->barred, output))
 		return false;
 	count = as_it_is ? run->count : toggle_tags(self, run, toggled, false);
 	put_all(self, &output, 1, as_it_is ? run->packets : toggled, count, run->count - count);
@@ -122,17 +124,45 @@ flood(const struct switch_task *self, const struct run *run)
 	return same.count + other.count > 0;
 }
 
-/* LACP, LLDP and the like are for the neighbour alone. STP passes, so that loops are seen. */
-static bool
-is_link_local(const uint8_t *destination)
+/* Drop those of the run's frames that are over flood-rate=, and return the rest. */
+static __rte_noinline struct run
+limit_flood(struct switch_task *self, const struct run *run)
 {
-	return memcmp(destination, "\x01\x80\xc2\0\0", 5) == 0 && destination[5] - 1U < 0xf;
+	struct run passed = *run, over = *run;
+
+	passed.count = police(&self->rules->flood_rate, &self->input->flood_due, run->packets,
+			      run->count, self->batch->in_place);
+	over.packets += passed.count;
+	over.count -= passed.count;
+	run_drop(self, &over, drop_flood_limited);
+	return passed;
+}
+
+/* Whether the run would have had somewhere to go, but for both ports being isolated. */
+static bool
+is_isolated(const struct switch_task *self, const struct run *run, uint64_t entry)
+{
+	const struct port_set *isolated = &self->sw->of_kind[KIND_ISOLATED];
+	const struct port_set *vlan = self->sw->vlans[fdb_vlan(run->source)];
+
+	if (!(self->rules->kinds & KIND_ISOLATED))
+		return false;
+	if (entry)
+		return fdb_port(entry) != self->id && set_has(isolated, fdb_port(entry));
+	for (unsigned int i = 0; i < self->sw->words; i++)
+		FOREACH_IN_WORD (id, i,
+				 isolated->word[i] & (vlan[false].word[i] | vlan[true].word[i]))
+			if (id != self->id)
+				return !is_link_local(
+					packet_head(run->packets[0], self->batch->in_place));
+	return false;
 }
 
 void
 run_deliver(struct switch_task *self, const struct run *run, uint64_t entry)
 {
 	const struct vswitch *sw = self->sw;
+	struct run passed;
 	bool sent;
 
 	if (!entry && !(run->destination & FDB_GROUP_BIT))
@@ -140,6 +170,12 @@ run_deliver(struct switch_task *self, const struct run *run, uint64_t entry)
 	/* A port that is leaving still has entries. */
 	if (entry && fdb_port(entry) != self->id && !set_has(&sw->present, fdb_port(entry)))
 		entry = 0;
+	if (unlikely(self->rules->flood_rate.ticks_per_unit > 0) && !entry) {
+		passed = limit_flood(self, run);
+		run = &passed;
+		if (run->count == 0)
+			return;
+	}
 	if (entry)
 		sent = send_to(self, run, fdb_port(entry));
 	else if (is_link_local(packet_head(run->packets[0], self->batch->in_place)) &&
@@ -151,5 +187,5 @@ run_deliver(struct switch_task *self, const struct run *run, uint64_t entry)
 	if (sent)
 		vn_count(&self->counters[entry ? SWITCH_FORWARDED : SWITCH_FLOODED], run->count);
 	else
-		run_drop(self, run, drop_no_output);
+		run_drop(self, run, is_isolated(self, run, entry) ? drop_isolated : drop_no_output);
 }

@@ -176,7 +176,8 @@ enum fdb_result fdb_learn(struct fdb *fdb, uint64_t key, struct fdb_slot found, 
 
 /* The rest are for one thread at a time, beside any number of workers. */
 
-/* Add a static entry in place of any learned one. The port must not be learning yet. */
+/* Add a static entry in place of any learned one. Each worker must have ended a burst since the
+ * last removal. */
 bool fdb_pin(struct fdb *fdb, uint64_t key, unsigned int port);
 
 /* Returns false if it has changed since it was found. */

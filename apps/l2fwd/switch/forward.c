@@ -7,8 +7,10 @@
  */
 #include "forward.h"
 
+#include "ingress.h"
 #include "output.h"
 #include "run.h"
+#include "trace/observe.h"
 
 VN_DROP_REASON(drop_vlan, "switch_vlan");
 
@@ -31,7 +33,7 @@ admit_slow(struct switch_task *self, union vn_packet *packet, bool tagged)
 {
 	const bool in_place = self->batch->in_place;
 	const uint8_t *tag = packet_head(*packet, in_place) + TAG_OFFSET;
-	const uint16_t untagged = self->input->untagged;
+	const uint16_t untagged = self->rules->untagged;
 	vn_counter_t refusal = drop_vlan;
 
 	if (packet_head_len(*packet, in_place) <
@@ -89,8 +91,8 @@ parse(struct switch_task *self, union vn_packet *packet, unsigned int count, str
 {
 	const struct vswitch *sw = self->sw;
 	const struct fdb_index index = sw->fdb.index;
-	const struct port_keys *keys = self->input->keys;
-	const uint16_t untagged = self->input->untagged;
+	const struct port_keys *keys = self->rules->keys;
+	const uint16_t untagged = self->rules->untagged;
 	const struct port_set *untagged_exits = &sw->vlans[untagged][false];
 	const uint64_t untagged_bits = fdb_vlan_bits(untagged);
 	/* No length is enough for an untagged frame on a port that takes none. */
@@ -135,7 +137,7 @@ sort(struct switch_task *self, const struct run *run, const struct run *end, siz
      bool in_place)
 {
 	const size_t buffer_size = self->sw->buffer_size;
-	const struct port_set *barred = self->input->keys->uplink ? self->barred : NULL;
+	const struct port_set *barred = self->rules->kinds ? self->rules->barred : NULL;
 	const uint16_t now = self->sw->fdb.now;
 	const size_t input = self->id;
 	struct batch *batch = self->batch;
@@ -168,24 +170,37 @@ sort(struct switch_task *self, const struct run *run, const struct run *end, siz
 }
 
 static __rte_always_inline void
-fill_batch(struct switch_task *self, union vn_packet *packets, unsigned int count, size_t lookahead,
-	   bool in_place)
+take_batch(struct switch_task *self, bool in_place)
 {
-	struct run runs[VN_MAX_BURST];
-
+	self->rules = atomic_load_explicit(&self->input->rules, memory_order_acquire);
 	self->batch = self->worker->free;
 	self->worker->free = self->batch->next;
 	self->batch->in_place = in_place;
+}
+
+static __rte_always_inline void
+fill_batch(struct switch_task *self, union vn_packet *packets, unsigned int count, size_t lookahead,
+	   bool in_place)
+{
+	union vn_packet kept[VN_MAX_BURST];
+	struct run runs[VN_MAX_BURST];
+
+	if (unlikely(self->rules->screened)) {
+		count = ingress_screen(self, packets, count, kept);
+		packets = kept;
+	}
 	sort(self, runs, parse(self, packets, count, runs, in_place), lookahead, in_place);
 }
 
 static __rte_noinline enum vn_task_state
 switch_in_place(struct switch_task *self, uint16_t count, const struct vn_tally *tally)
 {
+	take_batch(self, true);
 	fill_batch(self, self->worker->packets, count, tally->lookahead, true);
 	return output_write(self, count, tally->longest);
 }
 
+/* The task has its batch. */
 static __rte_noinline enum vn_task_state
 switch_mbufs(struct switch_task *self, union vn_packet *packets, uint16_t count)
 {
@@ -200,24 +215,50 @@ switch_mbufs(struct switch_task *self, union vn_packet *packets, uint16_t count)
 	return output_send(self, tally.longest);
 }
 
-enum vn_task_state
-switch_poll(struct vn_task *task)
+static __rte_always_inline enum vn_task_state
+poll_input(struct switch_task *self, bool observed)
 {
-	struct switch_task *self = container_of(task, struct switch_task, task);
-	struct vn_queue *rxq = vn_task_rxq(task);
+	struct vn_queue *rxq = vn_task_rxq(&self->task);
 	union vn_packet packets[VN_MAX_BURST];
 	struct vn_tally tally;
 	uint16_t count;
 
 	if (unlikely(self->batch))
-		return output_send(self, 0);
+		return output_resume(self);
 	/* Each task that holds a batch has the worker woken for its next try. */
 	if (unlikely(!self->worker->free))
 		return VN_WAIT_TIME;
-	if (vn_can_read(rxq)) {
+	if (!observed && vn_can_read(rxq)) {
 		count = vn_read(rxq, self->worker->frames, vn_port_policy.burst, &tally);
 		return count ? switch_in_place(self, count, &tally) : VN_WAIT_RX;
 	}
-	count = vn_receive_uncounted(rxq, &packets->mbuf, self->sw->mbuf_burst);
-	return count ? switch_mbufs(self, packets, count) : vn_nothing_received(rxq);
+	if (observed && rxq->port->type->receive_any)
+		count = rxq->port->type->receive_any(rxq, &packets->mbuf, self->sw->mbuf_burst);
+	else
+		count = vn_receive_uncounted(rxq, &packets->mbuf, self->sw->mbuf_burst);
+	if (count == 0)
+		return vn_nothing_received(rxq);
+	take_batch(self, false);
+	if (observed)
+		observe_received(self, &packets->mbuf, count);
+	return switch_mbufs(self, packets, count);
+}
+
+static __rte_noinline enum vn_task_state
+poll_tapped(struct switch_task *self)
+{
+	const enum vn_task_state state = poll_input(self, observe_enter(self));
+
+	observe_leave(self);
+	return state;
+}
+
+enum vn_task_state
+switch_poll(struct vn_task *task)
+{
+	struct switch_task *self = container_of(task, struct switch_task, task);
+
+	if (unlikely(atomic_load_explicit(&self->sw->tap_count, memory_order_relaxed)))
+		return poll_tapped(self);
+	return poll_input(self, false);
 }

@@ -15,8 +15,9 @@ has_another_uplink(const struct switch_task *self, uint16_t vlan)
 
 	for (unsigned int index = 0; index < sw->words; index++)
 		FOREACH_IN_WORD (id, index,
-				 sw->uplinks.word[index] & (sw->vlans[vlan][false].word[index] |
-							    sw->vlans[vlan][true].word[index]))
+				 sw->of_kind[KIND_UPLINK].word[index] &
+					 (sw->vlans[vlan][false].word[index] |
+					  sw->vlans[vlan][true].word[index]))
 			if (id != self->id)
 				return true;
 	return false;
@@ -32,13 +33,13 @@ is_echo(const struct switch_task *self, const struct run *run, struct fdb_slot s
 	const struct vswitch *sw = self->sw;
 	uint64_t destination;
 
-	if (!self->input->keys->uplink || !source.entry ||
-	    set_has(&sw->uplinks, fdb_port(source.entry)) ||
+	if (!self->rules->keys->uplink || !source.entry ||
+	    set_has(&sw->of_kind[KIND_UPLINK], fdb_port(source.entry)) ||
 	    fdb_age(&sw->fdb, source) > ECHO_TICKS ||
 	    !has_another_uplink(self, fdb_vlan(run->source)))
 		return false;
 	destination = fdb_find(&sw->fdb, run->destination).entry;
-	return !destination || set_has(&sw->uplinks, fdb_port(destination));
+	return !destination || set_has(&sw->of_kind[KIND_UPLINK], fdb_port(destination));
 }
 
 bool
@@ -51,7 +52,7 @@ run_learn(struct switch_task *self, const struct run *run)
 
 	if (run->source & FDB_GROUP_BIT)
 		refusal = drop_malformed;
-	else if (self->input->keys->check_source && !own)
+	else if (self->rules->keys->check_source && !own)
 		refusal = drop_spoofed;
 	else if (is_echo(self, run, found))
 		refusal = drop_reflected;
@@ -64,7 +65,7 @@ run_learn(struct switch_task *self, const struct run *run)
 		return true;
 
 	const enum fdb_result result =
-		fdb_learn(fdb, run->source, found, self->id, self->input->max_macs);
+		fdb_learn(fdb, run->source, found, self->id, self->rules->max_macs);
 
 	if (result == FDB_FULL)
 		vn_count(&self->counters[SWITCH_NOT_LEARNED], run->count);

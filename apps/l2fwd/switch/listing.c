@@ -16,7 +16,7 @@ struct listing {
 	struct vn_sequel sequel;
 	struct {
 		unsigned int number;
-		char *name; /* as JSON */
+		char *name, *label; /* as JSON */
 	} ports[VN_MAX_PORTS];
 	size_t count, written;
 	struct listed {
@@ -41,10 +41,11 @@ write_piece(struct vn_sequel *sequel, FILE *piece)
 		fdb_mac(listed->key, mac);
 		fprintf(piece,
 			"%s\n{\"mac\": \"" VN_MAC_FORMAT "\", \"vlan\": %u, \"port\": %u, "
-			"\"name\": %s, \"static\": %s, \"age\": %u}",
+			"\"name\": %s, \"label\": %s, \"static\": %s, \"age\": %u}",
 			listing->written ? "," : "", VN_MAC_BYTES(mac), fdb_vlan(listed->key),
 			listing->ports[index].number, listing->ports[index].name,
-			listed->is_static ? "true" : "false", listed->age);
+			listing->ports[index].label ?: "null", listed->is_static ? "true" : "false",
+			listed->age);
 	}
 	if (end == listing->count)
 		fputs("]}", piece);
@@ -56,9 +57,20 @@ free_listing(struct vn_sequel *sequel)
 {
 	struct listing *listing = container_of(sequel, struct listing, sequel);
 
-	for (unsigned int i = 0; i < VN_MAX_PORTS; i++)
+	for (unsigned int i = 0; i < VN_MAX_PORTS; i++) {
 		free(listing->ports[i].name);
+		free(listing->ports[i].label);
+	}
 	free(listing);
+}
+
+static char *
+encode(json_t *value)
+{
+	char *text = json_dumps(value, JSON_ENCODE_ANY);
+
+	json_decref(value);
+	return text;
 }
 
 int
@@ -71,13 +83,11 @@ table_list(const struct vswitch *sw, struct table_filter filter, const struct vn
 
 	if (!listing)
 		return vn_no_memory();
-	listing->sequel = (struct vn_sequel){write_piece, free_listing};
+	listing->sequel = (struct vn_sequel){.write = write_piece, .free = free_listing};
 	VN_FOREACH_PORT (port) {
-		json_t *name = vn_json_text(port->name);
-
 		listing->ports[port->id].number = port->number;
-		listing->ports[port->id].name = json_dumps(name, JSON_ENCODE_ANY);
-		json_decref(name);
+		listing->ports[port->id].name = encode(vn_json_text(port->name));
+		listing->ports[port->id].label = encode(vn_json_label(port));
 	}
 	for (size_t cursor = 0;
 	     listing->count < most && (slot = fdb_next(&sw->fdb, &cursor)).entry;) {

@@ -5,43 +5,24 @@
 
 #include <jansson.h>
 
+#include "app/json.h"
+#include "config/edit.h"
 #include "forward.h"
 #include "mirroring.h"
 #include "move.h"
 #include "output.h"
-#include "table.h"
+#include "trace/tap.h"
+#include "update.h"
 
 static const char *const counter_names[] = {"forwarded", "flooded",     "learned",
 					    "moved",     "not_learned", NULL};
 
-static uint64_t
-static_key(const struct member *member, unsigned int i)
+static void
+add_counts(const struct member *member, uint64_t *values)
 {
-	const uint16_t vlan = member->keys->macs.entry[i].vlan;
-
-	return fdb_key(vlan == NO_VLAN ? member->untagged : vlan, member->keys->macs.entry[i].mac);
-}
-
-static int
-validate(const struct vswitch *sw, const struct member *member)
-{
-	const struct vn_port *port = member->port;
-
-	for (unsigned int i = 0; i < member->keys->macs.count; i++) {
-		const struct fdb_slot found = fdb_find(&sw->fdb, static_key(member, i));
-
-		if (!found.entry || !fdb_is_static(found))
-			continue;
-
-		const struct vn_port *owner = vn_ports[fdb_port(found.entry)];
-
-		vn_error_raise(VN_INVALID, port->spec->section, "static",
-			       "%s and %s have the same static address in VLAN %u: give it to one",
-			       owner->name, port->name, fdb_vlan(found.entry));
-		vn_section_locate(owner->spec->section, "static");
-		return -VN_INVALID;
-	}
-	return port_keys_validate(port->spec);
+	for (unsigned int queue = 0; queue < VN_MAX_QUEUES && member->tasks[queue]; queue++)
+		for (unsigned int i = 0; i < SWITCH_COUNTERS; i++)
+			values[i] += member->tasks[queue]->counters[i];
 }
 
 static void
@@ -49,15 +30,37 @@ read_counters(const struct vn_group *group, uint64_t *values)
 {
 	const struct member *member = group->context;
 
-	for (unsigned int queue = 0; queue < member->port->rx_queues; queue++)
-		for (unsigned int i = 0; i < SWITCH_COUNTERS; i++)
-			values[i] += member->tasks[queue]->counters[i];
+	add_counts(member, values);
+	for (unsigned int i = 0; i < SWITCH_COUNTERS; i++)
+		values[i] += member->carried[i];
+}
+
+static int
+make_member(struct vswitch *sw, struct vn_port *port)
+{
+	struct member *member = sw->members[port->id] =
+		aligned_alloc(alignof(struct member), sizeof(*member));
+
+	if (!member)
+		return vn_no_memory();
+	*member = (struct member){
+		.port = port,
+		.rules = member->slots,
+		.slots[0] = NO_RULES,
+		.since = vn_clock(CLOCK_REALTIME),
+		.group = {.section = "switch",
+			  .names = counter_names,
+			  .quiet = true,
+			  .read = read_counters,
+			  .context = member},
+	};
+	vn_stats_add_group(&port->stats, &member->group);
+	return 0;
 }
 
 static int
 make_task(struct vswitch *sw, struct member *member, unsigned int queue)
 {
-	static const struct port_set nobody;
 	struct vn_port *port = member->port;
 	struct switch_task *self = vn_task_alloc(sizeof(*self), port->id + queue, switch_poll);
 
@@ -70,7 +73,6 @@ make_task(struct vswitch *sw, struct member *member, unsigned int queue)
 	self->sw = sw;
 	self->worker = &sw->workers[self->task.worker];
 	self->input = member;
-	self->barred = member->keys->uplink ? &sw->uplinks : &nobody;
 	self->id = port->id;
 	return 0;
 }
@@ -78,86 +80,13 @@ make_task(struct vswitch *sw, struct member *member, unsigned int queue)
 int
 member_prepare(struct vswitch *sw, struct vn_port *port)
 {
-	const struct port_keys *keys = port_keys(port);
-	struct member *member = sw->members[port->id] = malloc(sizeof(*member));
-	int ret;
+	int ret = (sw->members[port->id] ? 0 : make_member(sw, port)) ?: mirroring_prepare(port);
 
-	if (!member)
-		return vn_no_memory();
-	*member = (struct member){
-		.port = port,
-		.keys = keys,
-		.untagged = port_keys_untagged(keys),
-		/* By default no one port can fill the table. */
-		.max_macs = keys->max_macs ?: (sw->fdb.size + 1) / 2,
-		.group = {.section = "switch",
-			  .names = counter_names,
-			  .quiet = true,
-			  .read = read_counters,
-			  .context = member},
-	};
-	/* So that a container behind check-source starts with an address that it may use. */
-	if (keys->macs.count > 0)
-		memcpy(&port->peer_mac, keys->macs.entry[0].mac, sizeof(port->peer_mac));
-	ret = mirroring_watch(port) ?: validate(sw, member);
+	port->disabled = port_keys(port)->disabled;
+	port->peer_mac = port_keys_peer_mac(port_keys(port));
 	for (unsigned int queue = 0; ret == 0 && queue < port->rx_queues; queue++)
-		ret = make_task(sw, member, queue);
+		ret = make_task(sw, sw->members[port->id], queue);
 	return ret;
-}
-
-void
-member_release(struct vswitch *sw, struct member *member)
-{
-	if (member->joined)
-		vn_stats_remove_group(&member->port->stats, &member->group);
-	mirroring_release(member->port);
-	for (unsigned int i = 0; i < VN_MAX_QUEUES; i++)
-		free(member->tasks[i]);
-	sw->members[member->port->id] = NULL;
-	free(member);
-}
-
-/* Frames of the network with no number pass as they are, with a priority tag or without. */
-static void
-change_vlans(struct vswitch *sw, const struct member *member, bool in)
-{
-	const unsigned int id = member->port->id;
-
-	if (member->untagged != NO_VLAN)
-		set_change(&sw->vlans[member->untagged][false], id, in);
-	if (member->untagged == 0)
-		set_change(&sw->vlans[0][true], id, in);
-	for (uint16_t vlan = 1; vlan < NO_VLAN; vlan++)
-		if (vlan != member->untagged && port_keys_tagged(member->keys, vlan))
-			set_change(&sw->vlans[vlan][true], id, in);
-}
-
-/* A worker may send to the port as soon as it is in a VLAN, so all that this needs comes first. */
-void
-member_join(struct vswitch *sw, struct member *member)
-{
-	struct vn_port *port = member->port;
-	const struct port_keys *keys = member->keys;
-	const unsigned int id = port->id;
-
-	for (unsigned int i = 0; i < rte_lcore_count(); i++)
-		sw->workers[(id + i) % rte_lcore_count()].outputs[id].txq = &port->txq[i];
-	if (port->type->traits.local)
-		sw->host = id;
-	sw->words = RTE_MAX((unsigned int)sw->words, id / 64 + 1);
-	set_change(&sw->uplinks, id, keys->uplink);
-	change_vlans(sw, member, true);
-	for (unsigned int i = 0; i < keys->macs.count; i++)
-		if (!fdb_pin(&sw->fdb, static_key(member, i), id))
-			vn_log("%s: no room for a static address", port->name);
-	set_change(&sw->present, id, true);
-
-	/* A container's hosts stay while it restarts, and so are not flooded to. */
-	set_change(&sw->flushed_when_down, id, !port->type->traits.keeps_hosts || keys->uplink);
-	vn_stats_add_group(&port->stats, &member->group);
-	member->joined = true;
-	for (unsigned int queue = 0; queue < port->rx_queues; queue++)
-		vn_task_add(&member->tasks[queue]->task);
 }
 
 static void
@@ -168,35 +97,76 @@ forget_frames(void *context, unsigned int worker)
 	output_forget(any->sw, worker, any->id);
 }
 
-/* Its counters can still be read, until it is released. */
+/* Its counters can still be read. */
 void
 member_leave(struct vswitch *sw, struct member *member)
 {
-	const unsigned int id = member->port->id;
-
-	set_change(&sw->present, id, false);
-	change_vlans(sw, member, false);
+	if (!member->rules->keys)
+		return;
 	for (unsigned int queue = 0; queue < member->port->rx_queues; queue++)
 		vn_task_remove(&member->tasks[queue]->task);
-	vn_workers_call(forget_frames, member->tasks[0]);
-	table_flush(sw, (struct table_filter){id, NO_VLAN}, true);
-	set_change(&sw->uplinks, id, false);
-	set_change(&sw->flushed_when_down, id, false);
+	update_withdraw(sw, member);
+	if (member->tasks[0])
+		vn_workers_call(forget_frames, member->tasks[0]);
+}
+
+void
+member_release(struct member *member)
+{
+	add_counts(member, member->carried);
+	mirroring_release(member->port);
+	for (unsigned int i = 0; i < VN_MAX_QUEUES; i++) {
+		free(member->tasks[i]);
+		member->tasks[i] = NULL;
+	}
+}
+
+void
+member_forget(struct vswitch *sw, struct member *member)
+{
+	taps_forget_port(sw, member->port->id);
+	vn_stats_remove_group(&member->port->stats, &member->group);
+	sw->members[member->port->id] = NULL;
+	free(member);
+}
+
+/* The program's keys as they were written, but for the label. */
+static json_t *
+describe_keys(const struct vn_section *section)
+{
+	json_t *keys = json_object();
+
+	VN_FOREACH_ENTRY (entry, section) {
+		if (entry->option && entry->option != vn_common_port_keys &&
+		    vn_entry_leads(section, entry)) {
+			char *value = vn_section_value(section, entry->key);
+
+			json_object_set_new(keys, entry->key, vn_json_text(value ?: ""));
+			free(value);
+		}
+	}
+	return keys;
 }
 
 void
 member_describe(const struct vswitch *sw, const struct member *member, json_t *object)
 {
+	const struct vn_port *port = member->port;
+	const struct port_keys *keys = port_keys(port);
+	const uint16_t untagged = port_keys_untagged(keys), wire = member->rules->wire;
 	char trunk[TRUNK_TEXT_SIZE];
 
-	port_keys_format_trunk(member->keys, trunk);
-	json_object_update_new(object, json_pack("{s:s, s:o, s:s, s:b, s:b, s:I, s:I}", "mirror",
-						 mirroring_direction(member->port), "vlan",
-						 member->untagged == NO_VLAN
-							 ? json_null()
-							 : json_integer(member->untagged),
-						 "trunk", trunk, "uplink", member->keys->uplink,
-						 "check_source", member->keys->check_source, "macs",
-						 (json_int_t)sw->fdb.learned_on[member->port->id],
-						 "max_macs", (json_int_t)member->max_macs));
+	port_keys_format_trunk(keys, trunk);
+	json_object_update_new(
+		object,
+		json_pack("{s:s, s:o, s:s, s:b, s:b, s:b, s:b, s:o, s:I, s:I, s:o}", "mirror",
+			  mirroring_direction(port), "vlan",
+			  untagged == NO_VLAN ? json_null() : json_integer(untagged), "trunk",
+			  trunk, "uplink", keys->uplink, "check_source", keys->check_source,
+			  "isolated", keys->isolated, "disabled", keys->disabled, "xconnect",
+			  wire != NO_PORT && vn_ports[wire] ? json_integer(vn_ports[wire]->number)
+							    : json_null(),
+			  "macs", (json_int_t)sw->fdb.learned_on[port->id], "max_macs",
+			  (json_int_t)most_macs(sw, keys), "keys",
+			  describe_keys(port->spec->section)));
 }

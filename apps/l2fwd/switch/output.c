@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "sched/stop.h"
+#include "trace/observe.h"
 
 #define SHORTEST_RETRY (20 * VN_US)
 #define LONGEST_RETRY VN_MS
@@ -26,6 +27,15 @@ reserve(size_t size)
 	return memory;
 }
 
+/* With a line to spare at each end, since a tag is added or removed by moving a frame's start. */
+static uint8_t *
+reserve_copies(void)
+{
+	uint8_t *copies = reserve((vn_port_policy.burst + 1UL) << 16);
+
+	return copies ? copies + RTE_CACHE_LINE_SIZE : NULL;
+}
+
 int
 output_plan(struct vswitch *sw)
 {
@@ -39,14 +49,19 @@ output_plan(struct vswitch *sw)
 		/* The last buffer is whole, so that each is a valid structure. */
 		char *buffers =
 			reserve(VN_MAX_PORTS * sw->buffer_size + sizeof(struct vn_tx_buffer));
+		struct note *notes = reserve(VN_MAX_BURST * sizeof(*notes));
 
-		if (!sw->workers || !buffers)
+		if (!sw->workers || !buffers || !notes)
 			return vn_no_memory();
 
 		struct switch_worker *worker = &sw->workers[i / batches];
 		struct batch *batch = &worker->batches[i % batches];
 
+		worker->copies = worker->copies ?: reserve_copies();
+		if (!worker->copies)
+			return vn_no_memory();
 		batch->buffers = buffers;
+		batch->notes = notes;
 		batch->next = worker->free;
 		worker->free = batch;
 		for (unsigned int frame = 0; frame < VN_MAX_BURST; frame++)
@@ -74,6 +89,8 @@ give_back(struct switch_task *self)
 {
 	struct batch *batch = self->batch;
 
+	if (unlikely(batch->noted))
+		observe_done(self);
 	batch->holder = NULL;
 	batch->flooded = false;
 	batch->next = self->worker->free;
@@ -110,6 +127,18 @@ wait_for_room(struct switch_task *self, uint64_t since, bool progress)
 	return progress ? VN_BUSY : VN_WAIT_TIME;
 }
 
+static inline uint16_t
+send_buffer(struct switch_task *self, struct vn_tx_buffer *buffer, unsigned int id,
+	    struct vn_queue *txq)
+{
+	/* The kernel's port shares its limits among the inputs. It takes all at the first try. */
+	for (uint32_t i = 0; unlikely(id == self->sw->host) && i < buffer->count; i++)
+		buffer->mbufs[i]->port = self->id;
+	return unlikely(self->batch->noted) ? observe_send(self, buffer, txq)
+					    : vn_tx_buffer_send(buffer, txq);
+}
+
+/* "longest" is 0 for another try. */
 enum vn_task_state
 output_send(struct switch_task *self, uint32_t longest)
 {
@@ -128,7 +157,7 @@ output_send(struct switch_task *self, uint32_t longest)
 		if (unlikely(longest + RTE_VLAN_HLEN > txq->max_untagged))
 			vn_tx_buffer_filled(buffer, vn_drop_oversize(txq, vn_tx_oversize,
 								     buffer->mbufs, buffer->count));
-		if (likely(buffer->count > 0 && vn_tx_buffer_send(buffer, txq) > 0)) {
+		if (likely(buffer->count > 0 && send_buffer(self, buffer, id, txq) > 0)) {
 			output->full_since = 0;
 			progress = true;
 		}
@@ -146,6 +175,17 @@ output_send(struct switch_task *self, uint32_t longest)
 		return wait_for_room(self, oldest, progress);
 	give_back(self);
 	return VN_BUSY;
+}
+
+enum vn_task_state
+output_resume(struct switch_task *self)
+{
+	enum vn_task_state state;
+
+	observe_drops(self->batch->noted ? self : NULL);
+	state = output_send(self, 0);
+	observe_drops(NULL);
+	return state;
 }
 
 static __rte_noinline void
@@ -270,7 +310,9 @@ forget_in_batch(struct switch_task *holder, unsigned int leaving)
 			batch->outputs[kept++] = id;
 			continue;
 		}
+		observe_drops(batch->noted ? holder : NULL);
 		vn_tx_buffer_give_up(buffer, holder->worker->outputs[id].txq);
+		observe_drops(NULL);
 		clear(buffer);
 	}
 	batch->count = kept;

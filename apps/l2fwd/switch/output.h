@@ -44,13 +44,13 @@ batch_put(struct batch *batch, size_t output, struct vn_tx_buffer *buffer,
 /* Before the workers run. */
 int output_plan(struct vswitch *sw);
 
-/*
- * Send what the task's batch holds, and give that back unless the task is to wait. "longest" is the
- * longest frame of a new burst, or 0 when this is another try.
- */
+/* Send a new batch, and give it back unless the task is to wait. "longest" is its longest frame. */
 enum vn_task_state output_send(struct switch_task *self, uint32_t longest);
 
-/* The same for a burst of "count" frames that were read in place, which it releases. */
+/* Try again with one that has waited. */
+enum vn_task_state output_resume(struct switch_task *self);
+
+/* As output_send(), for a burst of "count" frames that were read in place, which it releases. */
 enum vn_task_state output_write(struct switch_task *self, uint16_t count, uint32_t longest);
 
 /* A port has left: drop what it sent, and what was for it, that any batch still holds. */

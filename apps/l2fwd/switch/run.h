@@ -4,6 +4,7 @@
 #ifndef L2FWD_RUN_H
 #define L2FWD_RUN_H
 
+#include "spill.h"
 #include "state.h"
 
 struct run {
@@ -28,6 +29,14 @@ bool run_learn(struct switch_task *self, const struct run *run);
 /* deliver.c: for all but a known host that takes the frames as they are. "entry" may be 0. */
 void run_deliver(struct switch_task *self, const struct run *run, uint64_t entry);
 
-extern vn_counter_t drop_malformed;
+/* LACP, LLDP and the like are for the neighbour alone. STP passes, so that loops are seen. */
+static inline bool
+is_link_local(const uint8_t *destination)
+{
+	return memcmp(destination, "\x01\x80\xc2\0\0", 5) == 0 && destination[5] - 1U < 0xf;
+}
+
+extern vn_counter_t drop_malformed, drop_vlan, drop_spoofed, drop_reflected, drop_no_output,
+	drop_isolated, drop_flood_limited;
 
 #endif

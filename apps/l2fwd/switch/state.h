@@ -4,11 +4,13 @@
  * The switch. A task takes a burst from one receive queue, sorts it into a transmit buffer for each
  * output, and sends those on its own worker's transmit queues. Workers share only the table.
  *
+ *   ingress.c    a tenant's limits and checks, and xconnect=
  *   forward.c    a frame's VLAN, and the way to a known host
  *   learn.c      new sources, and those that are refused
  *   deliver.c    changing tags, and flooding
  *   output.c     sending, and push-back
  *   member.c     ports joining and leaving
+ *   update.c     putting their keys into effect
  *   move.c       a link changing workers
  *   table.c      ageing and flushing
  *   listing.c    the answer to "fdb show"
@@ -21,6 +23,7 @@
 #include "port_keys.h"
 #include "set.h"
 #include "tag.h"
+#include "tenant/policer.h"
 
 static_assert(VN_MAX_PORTS <= FDB_PORTS, "a port fits an entry");
 
@@ -28,6 +31,15 @@ static_assert(VN_MAX_PORTS <= FDB_PORTS, "a port fits an entry");
 
 /* With --push-back, this many inputs of a worker can wait for full outputs while the rest go on. */
 #define MAX_BATCHES 32
+
+#define MAX_TAPS 8
+
+/* Two ports of one kind never forward to each other. */
+enum {
+	KIND_UPLINK = 1,
+	KIND_ISOLATED = 2,
+	KIND_SETS = 4,
+};
 
 enum switch_counter {
 	SWITCH_FORWARDED,
@@ -38,14 +50,35 @@ enum switch_counter {
 	SWITCH_COUNTERS,
 };
 
+/* A port's keys, as the workers need them. They never change while a worker may read them. */
+struct rules {
+	const struct port_keys *keys;  /* NULL until the port has joined */
+	const struct port_set *barred; /* outputs, beside the input itself */
+	uint32_t max_macs;
+	uint16_t untagged; /* its VLAN, or NO_VLAN */
+	uint16_t wire;     /* the other port of its xconnect=, or NO_PORT */
+	uint8_t kinds;
+	bool in_service, wired;
+	bool screened;          /* its bursts go through ingress.c */
+	bool checks_frames;     /* which looks at each frame */
+	bool reads_deep;        /* and past its head */
+	uint32_t network, mask; /* of the first IPv4 prefix of ip=, in network order */
+	struct policer rate, flood_rate;
+};
+
+#define NO_RULES ((struct rules){.untagged = NO_VLAN, .wire = NO_PORT})
+
+/* It lasts as long as its port, and its tasks as long as the port's device. */
 struct member {
 	struct vn_port *port;
-	const struct port_keys *keys;
-	uint16_t untagged; /* its VLAN, or NO_VLAN */
-	uint32_t max_macs;
-	bool joined, had_carrier;
+	_Atomic(const struct rules *) rules; /* one of the slots */
+	struct rules slots[2];
+	uint64_t since; /* when it was made, from 1970 */
+	bool had_carrier;
 	struct vn_group group;
-	struct switch_task *tasks[VN_MAX_QUEUES]; /* by receive queue */
+	uint64_t carried[SWITCH_COUNTERS];                            /* from earlier devices */
+	struct switch_task *tasks[VN_MAX_QUEUES];                     /* by receive queue */
+	alignas(RTE_CACHE_LINE_SIZE) _Atomic uint64_t due, flood_due; /* for its policers */
 };
 
 /* One burst, sorted by output. A task borrows one from its worker, and keeps it while any is
@@ -56,6 +89,9 @@ struct batch {
 	char *buffers;              /* for each port, a struct vn_tx_buffer cut to the burst */
 	bool in_place;              /* its frames are in no mbufs yet */
 	bool flooded;               /* so its outputs may share frames */
+	uint16_t noted;             /* how many notes it has; 0 unless it is observed */
+	struct note *notes;
+	uint64_t time; /* at which an observed burst came */
 	unsigned int count;
 	uint16_t outputs[VN_MAX_PORTS]; /* those whose buffers have frames */
 };
@@ -75,6 +111,7 @@ struct switch_worker {
 	/* The burst that is being read in place, and after it each frame's second form. */
 	struct vn_frame frames[2 * VN_MAX_BURST];
 	union vn_packet packets[VN_MAX_BURST]; /* these always point to the first forms */
+	uint8_t *copies; /* room for the whole burst, for checks that read past the heads */
 };
 
 /* For a frame that leaves both tagged and untagged. */
@@ -92,11 +129,13 @@ struct vswitch {
 	uint16_t mbuf_burst;
 	unsigned int host;          /* the kernel's port, or NO_PORT */
 	_Atomic unsigned int words; /* of a set, that have ever had a port */
+	_Atomic unsigned int tap_count;
 	struct switch_worker *workers;
+	_Atomic(struct tap *) taps[MAX_TAPS];
 
-	/* A port is among the uplinks, if it is one, for as long as it is present or in any VLAN.
-	 */
-	struct port_set present, uplinks;
+	/* A port that is present may have entries. One that is in service may be sent to. */
+	struct port_set present, in_service;
+	struct port_set of_kind[KIND_SETS]; /* the ports that have any of these kinds */
 
 	/* The ports of each VLAN, by whether its frames leave them tagged. */
 	struct port_set vlans[VLAN_COUNT][2];
@@ -105,14 +144,18 @@ struct vswitch {
 	struct port_set flushed_when_down;
 };
 
+#define FOREACH_MEMBER(each, sw)                                                                   \
+	for (unsigned int id_ = 0; id_ < vn_port_count; id_++)                                     \
+		for (struct member *each = (sw)->members[id_]; each; each = NULL)
+
 struct switch_task {
 	struct vn_task task;
 	struct vswitch *sw;
 	struct switch_worker *worker;
-	const struct member *input;
-	const struct port_set *barred; /* outputs, beside the input itself */
-	unsigned int id;               /* of the input */
-	struct batch *batch;           /* NULL between bursts, unless it waits for an output */
+	struct member *input;
+	const struct rules *rules; /* the input's, as the present burst began */
+	unsigned int id;           /* of the input */
+	struct batch *batch;       /* NULL between bursts, unless it waits for an output */
 	_Atomic uint64_t counters[SWITCH_COUNTERS];
 	uint64_t sent_to[SET_WORDS]; /* a bit for each output, since it last tried to move */
 };

@@ -3,9 +3,13 @@
 
 #include <jansson.h>
 
+#include "config/commands.h"
 #include "member.h"
 #include "output.h"
 #include "table.h"
+#include "trace/observe.h"
+#include "trace/stream.h"
+#include "update.h"
 
 static struct vswitch the_switch;
 
@@ -16,22 +20,30 @@ prepare(struct vn_port *port)
 }
 
 static void
-join(struct vn_port *port)
+update(void)
 {
-	member_join(&the_switch, the_switch.members[port->id]);
+	update_members(&the_switch);
 }
 
 static void
 leave(struct vn_port *port)
 {
-	member_leave(&the_switch, the_switch.members[port->id]);
+	if (the_switch.members[port->id])
+		member_leave(&the_switch, the_switch.members[port->id]);
 }
 
 static void
 release(struct vn_port *port)
 {
 	if (the_switch.members[port->id])
-		member_release(&the_switch, the_switch.members[port->id]);
+		member_release(the_switch.members[port->id]);
+}
+
+static void
+forget(struct vn_port *port)
+{
+	if (the_switch.members[port->id])
+		member_forget(&the_switch, the_switch.members[port->id]);
 }
 
 static void
@@ -89,14 +101,35 @@ flush_table(const struct vn_request *request)
 	if (ret < 0)
 		return ret;
 	return vn_answer(request, json_pack("{s:I}", "flushed",
-					    (json_int_t)table_flush(&the_switch, filter, false)));
+					    (json_int_t)table_flush(&the_switch, filter)));
+}
+
+static int
+trace(const struct vn_request *request)
+{
+	return stream_start(&the_switch, request, true);
+}
+
+static int
+capture(const struct vn_request *request)
+{
+	return stream_start(&the_switch, request, false);
 }
 
 void
 switch_validate(struct vn_runtime *rt, const struct options *options)
 {
-	static const struct vn_port_user user = {prepare, join, leave, release, describe};
+	static const struct vn_port_user user = {prepare, update, leave, release, forget, describe};
 	static const struct vn_command commands[] = {
+		{"port add", 1, 1, command_add},
+		{"port set", 2, 2, command_set},
+		{"port del", 1, 1, command_delete},
+		{"reload", 0, 0, command_reload},
+		{"config show", 0, 0, command_show},
+		{"restore", 0, 0, command_restore},
+		{"trace", 5, 5, trace},
+		{"capture", 5, 5, capture},
+		{"stream end", 1, 1, stream_end},
 		{"fdb show", 0, 4, show_table},
 		{"fdb flush", 0, 4, flush_table},
 		{0},
@@ -106,26 +139,17 @@ switch_validate(struct vn_runtime *rt, const struct options *options)
 	rt->commands = commands;
 	vn_port_policy.switching = true;
 	vn_port_policy.spare_devices = options->spare_devices;
-	/* A frame that leaves both tagged and untagged has two forms. */
-	vn_port_policy.bursts_held = 2 * (options->push_back ? MAX_BATCHES : 1);
+	/* A frame that leaves both tagged and untagged has two forms, and a trace holds a third. */
+	vn_port_policy.bursts_held = 3 * (options->push_back ? MAX_BATCHES : 1);
 }
 
 int
 switch_plan(const struct options *options)
 {
 	struct vswitch *sw = &the_switch;
-	int ret;
 
 	sw->host = NO_PORT;
 	sw->push_back = options->push_back;
 	sw->mbuf_burst = options->mbuf_burst;
-	ret = output_plan(sw) ?: table_plan(sw, options->fdb_size, options->ageing);
-	VN_FOREACH_PORT (port) {
-		if (ret < 0 || port->send_only)
-			continue;
-		ret = prepare(port);
-		if (ret == 0)
-			join(port);
-	}
-	return ret;
+	return observe_plan() ?: output_plan(sw) ?: table_plan(sw, options->fdb_size, options->ageing);
 }

@@ -24,13 +24,13 @@ table_aged(void)
 }
 
 uint32_t
-table_flush(struct vswitch *sw, struct table_filter filter, bool static_too)
+table_flush(struct vswitch *sw, struct table_filter filter)
 {
 	struct fdb_slot slot;
 	uint32_t removed = 0;
 
 	for (size_t cursor = 0; (slot = fdb_next(&sw->fdb, &cursor)).entry;)
-		if (table_filter_passes(filter, slot.entry) && (static_too || !fdb_is_static(slot)))
+		if (table_filter_passes(filter, slot.entry) && !fdb_is_static(slot))
 			removed += fdb_remove(&sw->fdb, slot);
 	return removed;
 }
@@ -44,7 +44,7 @@ forget_dead_ports(struct vswitch *sw)
 			const bool carrier = member->port->carrier;
 
 			if (member->had_carrier && !carrier)
-				table_flush(sw, (struct table_filter){id, NO_VLAN}, false);
+				table_flush(sw, (struct table_filter){id, NO_VLAN});
 			member->had_carrier = carrier;
 		}
 	}

@@ -22,7 +22,8 @@ table_filter_passes(struct table_filter filter, uint64_t entry)
 /* Make the table, and the timer that ages it. An "ageing" of 0 is never. */
 int table_plan(struct vswitch *sw, uint32_t size, uint64_t ageing);
 
-uint32_t table_flush(struct vswitch *sw, struct table_filter filter, bool static_too);
+/* Forget learned entries, and return how many. */
+uint32_t table_flush(struct vswitch *sw, struct table_filter filter);
 
 /* How many entries have been removed for their age. */
 uint64_t table_aged(void);

@@ -287,7 +287,7 @@ resolve(struct neighbour *neighbour, struct streams *streams)
 	}
 	memcpy(&mac, &(uint64_t){neighbour->gateway_mac}, sizeof(mac));
 	rte_ether_format_addr(text, sizeof(text), &mac);
-	vn_log("%s: the gateway %s is at %s", port->name, address, text);
+	vn_log("%s: the gateway %s is at %s", port->title, address, text);
 	for (unsigned int id = 0; id < streams->count; id++) {
 		struct field *destination = &streams->stream[id].spec.fields[DST_MAC];
 

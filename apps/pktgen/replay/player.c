@@ -39,7 +39,7 @@ advance(struct player *player)
 static void
 start(struct player *player, uint64_t now)
 {
-	const struct rate rate = player->stream->spec.rate;
+	const struct vn_rate rate = player->stream->spec.rate;
 	const double speed = player->replay->options.speed;
 
 	player->started = true;
@@ -65,7 +65,7 @@ build(struct player *player, uint64_t due_by)
 	       vn_mbuf_append(mbufs[count], player->frame.data, player->frame.len)) {
 		count++;
 		player->frames++;
-		player->bits += wire_bits(player->frame.len);
+		player->bits += vn_wire_bits(player->frame.len);
 		advance(player);
 	}
 	rte_pktmbuf_free_bulk(mbufs + count, room - count);

@@ -12,8 +12,8 @@ struct search {
 	struct tester *tester;
 	const struct rfc2544_settings *settings;
 	struct size_result *result;
-	struct rate ceiling; /* for each port, or none */
-	unsigned int ports;  /* that send */
+	struct vn_rate ceiling; /* for each port, or none */
+	unsigned int ports;     /* that send */
 	unsigned int stage, stages, trials_in_stage;
 	uint64_t started;
 };
@@ -76,8 +76,8 @@ run(struct search *search, struct trial *trial)
 
 		stream->spec.sizes = sizes_fixed(search->result->size);
 		stream->spec.rate =
-			(struct rate){trial->pps > 0 ? RATE_FRAMES : RATE_UNLIMITED,
-				      trial->pps / streams_on(&tester->streams, stream->port)};
+			(struct vn_rate){trial->pps > 0 ? VN_RATE_FRAMES : VN_RATE_UNLIMITED,
+					 trial->pps / streams_on(&tester->streams, stream->port)};
 	}
 	ret = trial_run(tester, trial->count,
 			trial->count == NO_COUNT ? search->settings->trial_time : 0, &outcome);
@@ -224,12 +224,13 @@ run_size(struct search *search)
 	static int (*const tests[])(struct search * search) = {find_throughput, find_latency,
 							       find_loss, find_burst};
 	struct size_result *result = search->result;
-	const struct rate ceiling = search->ceiling;
+	const struct vn_rate ceiling = search->ceiling;
 	int ret = 0;
 
-	result->paced = ceiling.unit != RATE_UNLIMITED;
-	result->max_pps = ceiling.value /
-			  (ceiling.unit == RATE_BITS ? (double)wire_bits(result->size - FCS) : 1);
+	result->paced = ceiling.unit != VN_RATE_UNLIMITED;
+	result->max_pps =
+		ceiling.value /
+		(ceiling.unit == VN_RATE_BITS ? (double)vn_wire_bits(result->size - FCS) : 1);
 	for (size_t i = 0; ret == 0 && i < RTE_DIM(tests); i++) {
 		if (!(search->settings->tests & 1U << i))
 			continue;
@@ -243,7 +244,7 @@ run_size(struct search *search)
 }
 
 /* --rate, or else the speed of the slowest link that has one. */
-static struct rate
+static struct vn_rate
 find_ceiling(const struct tester *tester)
 {
 	uint32_t mbps = UINT32_MAX;
@@ -253,7 +254,7 @@ find_ceiling(const struct tester *tester)
 			mbps = RTE_MIN(mbps, (uint32_t)port->mbps);
 	if (tester->streams.stream[0].spec.rate.unit || mbps == UINT32_MAX)
 		return tester->streams.stream[0].spec.rate;
-	return (struct rate){RATE_BITS, mbps * 1e6};
+	return (struct vn_rate){VN_RATE_BITS, mbps * 1e6};
 }
 
 int

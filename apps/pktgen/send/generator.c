@@ -167,7 +167,8 @@ generator_prepare(struct senders *senders, struct streams *streams, uint32_t run
 
 			prepare_lane(&generator->lanes[n], generator->sender.txq, run,
 				     shares[stream->id]);
-			generator->sender.needs_clock |= stream->spec.rate.unit != RATE_UNLIMITED;
+			generator->sender.needs_clock |=
+				stream->spec.rate.unit != VN_RATE_UNLIMITED;
 		}
 	}
 	return 0;

@@ -7,8 +7,8 @@
 
 #include <rte_common.h>
 
+#include "pace.h"
 #include "random.h"
-#include "rate.h"
 
 #define MIN_SIZE 64
 #define MAX_SIZE (UINT16_MAX + FCS)
@@ -118,6 +118,6 @@ cycle_make(struct cycle *cycle, const struct sizes *sizes, uint64_t seed)
 		RTE_SWAP(cycle->len[left - 1], *other);
 	}
 	for (at = 0; at < cycle->count; at++)
-		cycle->bits_before[at + 1] = cycle->bits_before[at] + wire_bits(cycle->len[at]);
+		cycle->bits_before[at + 1] = cycle->bits_before[at] + vn_wire_bits(cycle->len[at]);
 	return true;
 }

@@ -11,9 +11,9 @@
 
 #include "field.h"
 #include "measure/stamp.h"
+#include "pace.h"
 #include "packet/packet.h"
 #include "port/port.h"
-#include "rate.h"
 #include "sizes.h"
 
 #define STREAM_HEAD 128 /* holds any headers and a stamp; the rest of a frame is zeros */
@@ -55,7 +55,7 @@ struct stream_spec {
 	struct vlans vlans;
 	struct field fields[FIELDS];
 	struct sizes sizes;
-	struct rate rate;
+	struct vn_rate rate;
 };
 
 /* A field that differs between frames. */

@@ -70,7 +70,7 @@ add_stream(struct streams *streams, const struct stream_spec *spec, struct vn_po
 		.id = streams->count++, .spec = *spec, .port = port, .stamped = streams->stamped};
 	port->needs_zeros = true;
 	choose_macs(streams, stream);
-	if (spec->rate.unit == RATE_PERCENT && !port->limits.has_speed)
+	if (spec->rate.unit == VN_RATE_PERCENT && !port->limits.has_speed)
 		return reject_percentage(stream);
 	return check_size(stream);
 }
@@ -160,12 +160,13 @@ streams_resolve_rates(struct streams *streams)
 {
 	for (unsigned int id = 0; id < streams->count; id++) {
 		struct stream *stream = &streams->stream[id];
-		struct rate *rate = &stream->spec.rate;
+		struct vn_rate *rate = &stream->spec.rate;
 
-		if (rate->unit == RATE_PERCENT && stream->port->mbps == 0)
+		if (rate->unit == VN_RATE_PERCENT && stream->port->mbps == 0)
 			return reject_percentage(stream);
-		if (rate->unit == RATE_PERCENT)
-			*rate = (struct rate){RATE_BITS, rate->value * stream->port->mbps * 1e4};
+		if (rate->unit == VN_RATE_PERCENT)
+			*rate = (struct vn_rate){VN_RATE_BITS,
+						 rate->value * stream->port->mbps * 1e4};
 	}
 	return 0;
 }
@@ -183,9 +184,9 @@ streams_on(const struct streams *streams, const struct vn_port *port)
 static long double
 weight_of(const struct stream *stream)
 {
-	const struct rate rate = stream->spec.rate;
+	const struct vn_rate rate = stream->spec.rate;
 
-	if (rate.unit != RATE_BITS)
+	if (rate.unit != VN_RATE_BITS)
 		return rate.unit ? rate.value : 1;
 	return rate.value * stream->cycle.count /
 	       (double)stream->cycle.bits_before[stream->cycle.count];

@@ -3,6 +3,7 @@
 libkni_compat = shared_library('vecnet-kni-compat', 'rte_kni.c',
 	link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'version.map',
 	link_depends: 'version.map',
+	link_with: default_mac,
 	dependencies: [dpdk, kni_bridge, threads],
 	soversion: abi_version,
 	install: true,

@@ -9,6 +9,7 @@
 #include <rte_ethdev.h>
 
 #include "kni-bridge/kni.h"
+#include "util/default_mac.h"
 
 #define NO_PORT UINT16_MAX
 
@@ -117,7 +118,7 @@ open_interface(struct rte_kni *kni, struct rte_mempool *pool)
 
 	memcpy(&config.mac, kni->conf.mac_addr, sizeof(config.mac));
 	if (!rte_is_valid_assigned_ether_addr(&config.mac))
-		rte_eth_random_addr(config.mac.addr_bytes);
+		vn_default_interface_mac(config.mac.addr_bytes, kni->conf.name, NULL);
 	ret = vn_kni_open(&kni->interface, &config, &error);
 	if (ret < 0)
 		LOG_ERROR("'%s': %s", kni->conf.name, error.text);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "ethdev.h"
+#include "ports/interface.h"
 #include "ports/types.h"
 #include "quirks.h"
 #include "util/descriptors.h"
@@ -43,6 +44,20 @@ parse(struct vn_port_spec *spec)
 				 "a kernel interface takes no arguments: drop them, or use "
 				 "net_af_packet0,iface=%s,%s",
 				 spec->name, spec->arguments);
+}
+
+static int
+validate(const struct vn_port_spec *spec, bool late __rte_unused)
+{
+	return vn_spec_may_wait(spec) || claims(spec->name)
+		       ? 0
+		       : vn_section_reject(spec->section, NULL, VN_NO_SUCH_PORT);
+}
+
+static const char *
+absence(const struct vn_port_spec *spec)
+{
+	return vn_interface_absence(spec->name);
 }
 
 static int
@@ -130,6 +145,16 @@ is_bound_to(int fd, const char *name)
 	       (unsigned int)address.sll_ifindex == if_nametoindex(name);
 }
 
+/* The kernel unbinds a socket whose interface is deleted, or leaves the namespace. */
+static bool
+is_orphan(int fd)
+{
+	struct sockaddr_ll address = {0};
+
+	return getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof(address)}) == 0 &&
+	       address.sll_ifindex < 0;
+}
+
 /*
  * The driver waits for ever when its ring is full, and the ring fills whenever the kernel stops
  * taking from it. So it gets only what the socket can pass on now.
@@ -193,6 +218,7 @@ poll_port(struct vn_port *port)
 	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", port->name);
 	port->carrier = ioctl(port->rxq[0].waker.fd, SIOCGIFFLAGS, &request) == 0 &&
 			(request.ifr_flags & IFF_RUNNING);
+	port->lost = is_orphan(port->rxq[0].waker.fd);
 	add_kernel_drops(port);
 	vn_ethdev_poll_counters(port);
 	if (vn_ethdev(port)->hinted || vn_port_counter(port, vn_rx_oversize) == 0)
@@ -200,7 +226,7 @@ poll_port(struct vn_port *port)
 	vn_ethdev(port)->hinted = true;
 	vn_log("%s: dropping frames over the MTU: run 'ethtool -K %s gro off', or on a veth's "
 	       "other end 'ethtool -K PEER tso off gso off'; IPv4 fragments cannot pass this kind of port",
-	       port->name, port->name);
+	       port->title, port->name);
 }
 
 static void
@@ -215,6 +241,8 @@ const struct vn_port_type vn_af_packet_type = {
 	.traits = {.on_a_wire = true, .unmarked_offloads = true},
 	.claims = claims,
 	.parse = parse,
+	.validate = validate,
+	.absence = absence,
 	.open = open_port,
 	.start = start,
 	.stop = stop,

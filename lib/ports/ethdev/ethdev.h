@@ -133,6 +133,7 @@ extern const struct vn_filter_ops vn_ethdev_filters;
 
 /* vdev.c: for types that add to the plain virtual device. */
 bool vn_vdev_is_of(const char *name, const char *driver);
+const char *vn_vdev_absence(const struct vn_port_spec *spec);
 int vn_vdev_open(struct vn_port *port);
 const char *vn_vdev_arguments(const struct vn_port *port); /* of an open one, from -i or --vdev */
 int vn_vdev_start(struct vn_port *port);

@@ -154,6 +154,7 @@ const struct vn_port_type vn_pcap_type = {
 	.driver = "net_pcap",
 	.claims = claims,
 	.validate = validate,
+	.absence = vn_vdev_absence,
 	.open = open_port,
 	.commit = commit,
 	.start = vn_vdev_start,

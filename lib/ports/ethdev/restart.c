@@ -39,7 +39,7 @@ static void
 explain_refusal(const struct vn_port *port, uint32_t mtu, int error)
 {
 	if (error == -EINVAL && vn_ethdev(port)->driver->virtual_function)
-		vn_log(VN_HOST_REFUSED_MTU, port->name, mtu);
+		vn_log(VN_HOST_REFUSED_MTU, port->title, mtu);
 }
 
 static int
@@ -48,7 +48,7 @@ restart_for_mtu(struct vn_port *port, uint32_t mtu)
 	struct vn_ethdev *ethdev = vn_ethdev(port);
 	int ret;
 
-	vn_log("%s takes a new MTU only while it is stopped: restarting it", port->name);
+	vn_log("%s takes a new MTU only while it is stopped: restarting it", port->title);
 	port->carrier = false;
 	vn_ethdev_stop(port);
 	ret = start_again(port, mtu);
@@ -115,10 +115,10 @@ recover(struct vn_port *port)
 	ethdev->needs_reset = false;
 	ret = reset(port);
 	if (ret == 0) {
-		vn_log("%s asked to be reset, and is running again", port->name);
+		vn_log("%s asked to be reset, and is running again", port->title);
 	} else if (ethdev->retry_at == 0) {
 		vn_log("%s asked to be reset, and does not start: %s; trying each second",
-		       port->name, rte_strerror(-ret));
+		       port->title, rte_strerror(-ret));
 		explain_refusal(port, port->mtu, ret);
 	}
 	ethdev->retry_at = ret < 0 ? vn_now() + RESET_RETRY : 0;

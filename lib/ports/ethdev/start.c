@@ -78,7 +78,7 @@ vn_ethdev_tell_mtu(struct vn_port *port, uint32_t mtu)
 		if (ret == 0 && !ethdev->hinted)
 			vn_log("%s: the host allows no jumbo frames, so full-size frames with two "
 			       "tags are lost: raise the physical port's MTU if you need them",
-			       port->name);
+			       port->title);
 		ethdev->hinted |= ret == 0;
 	}
 	return ret == -ENOTSUP && !ethdev->running ? 0 : ret;
@@ -109,12 +109,12 @@ set_first_mtu(struct vn_port *port)
 	    (mtu_with_tags(port, port->mtu) == RTE_ETHER_MTU && !shared))
 		return 0;
 	if (shared && shared != port->mtu)
-		vn_log("%s: this changes its kernel interface's MTU too, from %u to %u", port->name,
-		       shared, port->mtu);
+		vn_log("%s: this changes its kernel interface's MTU too, from %u to %u",
+		       port->title, shared, port->mtu);
 	ret = vn_ethdev_tell_mtu(port, port->mtu);
 	if (ret < 0 && vn_port_policy.mtu)
 		vn_log("%s: its driver took an MTU of %u, and then would not set it: %s",
-		       port->name, port->mtu, rte_strerror(-ret));
+		       port->title, port->mtu, rte_strerror(-ret));
 	return 0;
 }
 
@@ -135,7 +135,7 @@ log_paths(const struct vn_port *port)
 	struct rte_eth_burst_mode rx, tx;
 
 	if (vn_driver_paths(ethdev->driver, ethdev->id, &rx, &tx))
-		vn_log("port %u (%s): %s receive, %s transmit", port->number, port->name, rx.info,
+		vn_log("port %u (%s): %s receive, %s transmit", port->number, port->title, rx.info,
 		       tx.info);
 }
 
@@ -160,7 +160,7 @@ vn_ethdev_start_queues(struct vn_port *port)
 
 	/* No capability tells whether a port has interrupts: under uio it has too few vectors. */
 	if (ret < 0 && ret != -EMSGSIZE && interrupts) {
-		vn_log("%s: trying again without interrupts", port->name);
+		vn_log("%s: trying again without interrupts", port->title);
 		ret = vn_ethdev_configure(port, false) ?: vn_ethdev_run(port);
 	}
 	return ret;
@@ -183,10 +183,10 @@ vn_ethdev_set_promiscuous_mode(struct vn_port *port)
 	if (ethdev->driver->virtual_function)
 		vn_log("%s is a virtual function: expect only the frames for its own addresses, unless "
 		       "the host can make it promiscuous, which an 82599 cannot",
-		       port->name);
+		       port->title);
 	else if (ret == -ENOTSUP && port->type->traits.on_a_wire)
 		vn_log("%s has refused promiscuous mode: expect only the frames for its own addresses",
-		       port->name);
+		       port->title);
 	else if (ret < 0 && ret != -ENOTSUP)
 		return vn_failure("%s: cannot enter promiscuous mode: %s", port->name,
 				  rte_strerror(-ret));

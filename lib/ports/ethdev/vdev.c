@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* A virtual device of any DPDK driver, such as net_null0. */
+#include <net/if.h>
+
 #include <rte_devargs.h>
 
 #include "ethdev.h"
+#include "ports/interface.h"
 #include "ports/types.h"
 
 static bool
@@ -24,6 +27,20 @@ claims(const char *name)
 {
 	return vn_vdev_is_of(name, "") ||
 	       (starts_with(name, "virtio_user") && strlen(name) < RTE_ETH_NAME_MAX_LEN);
+}
+
+/* These drivers use an interface that must be there. To others, iface= is one to make. */
+const char *
+vn_vdev_absence(const struct vn_port_spec *spec)
+{
+	const char *key = strstr(spec->arguments, "iface=");
+	char name[IF_NAMESIZE];
+
+	if (!key || !(vn_vdev_is_of(spec->name, "af_") || vn_vdev_is_of(spec->name, "pcap")))
+		return NULL;
+	key += strlen("iface=");
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(key, ","), key);
+	return vn_interface_absence(name);
 }
 
 int
@@ -57,6 +74,7 @@ vn_vdev_start(struct vn_port *port)
 
 const struct vn_port_type vn_vdev_type = {
 	.claims = claims,
+	.absence = vn_vdev_absence,
 	.open = vn_vdev_open,
 	.start = vn_vdev_start,
 	.stop = vn_ethdev_stop,

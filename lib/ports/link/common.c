@@ -4,6 +4,7 @@
 #include "link.h"
 #include "vecring/core/config.h"
 #include "vecring/core/wire.h"
+#include "vecring/pmd/port.h"
 
 static bool
 has_prefix(const char *name)
@@ -41,7 +42,7 @@ warn_of_renaming(const struct vn_port_spec *spec, const struct vecring_config *c
 	char name[VN_MAX_PORT_NAME];
 
 	snprintf(name, sizeof(name), VECRING_PREFIX "%s/%s", config->domain, config->link);
-	if (at.file && strcmp(name, spec->device) != 0)
+	if (at.file && !spec->section->is_copy && strcmp(name, spec->device) != 0)
 		vn_log("%s:%u: %s is really %s, as its keys have it", at.file, at.line, spec->name,
 		       name);
 }
@@ -78,6 +79,27 @@ vn_link_validate(const struct vn_port_spec *spec, bool late __rte_unused)
 				  "lines= or --queues",
 				  spec->name, VECRING_MAX_TOTAL_LINES);
 	return 0;
+}
+
+bool
+vn_link_shares_device(const struct vn_port_spec *a, const struct vn_port_spec *b)
+{
+	struct vecring_config first, second;
+
+	vecring_config_parse(&first, a->arguments, &(struct vecring_error){0});
+	vecring_config_parse(&second, b->arguments, &(struct vecring_error){0});
+	return vecring_config_same_link(&first, &second);
+}
+
+uint16_t
+vn_link_receive_any(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	struct vecring_rxq *own = rxq->frame_context;
+	const uint32_t max_len = atomic_exchange(&own->max_len, VECRING_MAX_FRAME);
+	const uint16_t count = vn_receive_uncounted(rxq, mbufs, wanted);
+
+	own->max_len = max_len;
+	return count;
 }
 
 void

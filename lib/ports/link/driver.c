@@ -42,8 +42,15 @@ arm_tx(struct vn_waker *waker)
 }
 
 static void
-pass_wishes(const struct vn_port *port, uint16_t id)
+reconfigure(struct vn_port *port)
 {
+	rte_pmd_vecring_set_label(vn_ethdev(port)->id, port->spec->label);
+}
+
+static void
+pass_wishes(struct vn_port *port, uint16_t id)
+{
+	reconfigure(port);
 	rte_pmd_vecring_set_drain_time(id, VN_LINK_DRAIN_MS);
 	/* No program here reads packet types, and a link spends time on them. */
 	rte_eth_dev_set_ptypes(id, RTE_PTYPE_UNKNOWN, NULL, 0);
@@ -161,11 +168,13 @@ const struct vn_port_type vn_link_ethdev_type = {
 	.driver = "net_vecring",
 	.speed_advice = VN_LINK_SPEED_ADVICE,
 	.validate = vn_link_validate,
+	.reconfigure = reconfigure,
 	.open = open_port,
 	.start = start,
 	.stop = stop,
 	.poll = poll_port,
 	.describe = describe,
 	.drain = drain,
+	.receive_any = vn_link_receive_any,
 	VN_ETHDEV_OPS,
 };

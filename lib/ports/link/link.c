@@ -44,10 +44,7 @@ open_port(struct vn_port *port)
 	vecring_config_parse(config, port->spec->arguments, &(struct vecring_error){0});
 	if (config->isa == VECRING_ISA_AUTO)
 		config->isa = vecring_isa_best(rte_vect_get_max_simd_bitwidth());
-	if (config->has_mac)
-		memcpy(&port->mac, config->mac, sizeof(port->mac));
-	else if (config->master || !vecring_peer_mac_read(config, port->mac.addr_bytes))
-		rte_eth_random_addr(port->mac.addr_bytes);
+	vecring_choose_mac(config, port->mac.addr_bytes);
 	port->node = config->node;
 	port->limits = (struct vn_port_limits){
 		.rx_queues = VECRING_MAX_QUEUES,
@@ -171,20 +168,33 @@ code_of(int error)
 	return error == -EINVAL ? VN_INVALID : VN_FAILED;
 }
 
+static void
+reconfigure(struct vn_port *port)
+{
+	struct vecring_port *state = state_of(port);
+	struct vecring_config wanted;
+
+	vecring_port_set_label(state, port->spec->label);
+	vecring_config_parse(&wanted, port->spec->arguments, &(struct vecring_error){0});
+	if (wanted.master && !wanted.has_peer_mac && !rte_is_zero_ether_addr(&port->peer_mac)) {
+		memcpy(wanted.peer_mac, &port->peer_mac, sizeof(wanted.peer_mac));
+		wanted.has_peer_mac = true;
+	}
+	vecring_config_copy_terms(&state->config, &wanted);
+	if (state->link && vecring_link_set_terms(state->link, &wanted) < 0)
+		vn_log("%s: cannot write the file for peer-mac=: %m", port->title);
+}
+
 static int
 start(struct vn_port *port)
 {
 	struct link *link = port->device;
 	struct vecring_port *state = &link->state;
-	struct vecring_config *config = &state->config;
 	struct vecring_error error;
 	int ret;
 
-	if (config->master && !config->has_peer_mac && !rte_is_zero_ether_addr(&port->peer_mac)) {
-		memcpy(config->peer_mac, &port->peer_mac, sizeof(config->peer_mac));
-		config->has_peer_mac = true;
-	}
-	state->owner = (struct vecring_link_owner){.config = config,
+	reconfigure(port);
+	state->owner = (struct vecring_link_owner){.config = &state->config,
 						   .drain_time = VN_LINK_DRAIN_MS * VN_MS,
 						   .sleeps = !vn_port_policy.busy_poll,
 						   .cpus = &vn_control_cpus,
@@ -193,11 +203,25 @@ start(struct vn_port *port)
 	ret = add_queues(port, state);
 	if (ret < 0)
 		return ret;
-	ret = vecring_link_open(&state->link, &state->owner, &error);
+	ret = port->disabled ? 0 : vecring_link_open(&state->link, &state->owner, &error);
 	if (ret < 0)
 		return vn_fail(code_of(ret), port->spec->section, "", "%s: %s", port->name,
 			       error.text);
 	vn_view_start(&link->view);
+	return 0;
+}
+
+/* The queues stay, and have no rings meanwhile. */
+static int
+set_up(struct vn_port *port, bool up)
+{
+	struct vecring_port *state = state_of(port);
+
+	if (up)
+		return vecring_link_open(&state->link, &state->owner, &(struct vecring_error){0});
+	if (state->link)
+		vecring_link_close(state->link);
+	state->link = NULL;
 	return 0;
 }
 
@@ -206,9 +230,7 @@ stop(struct vn_port *port)
 {
 	struct vecring_port *state = state_of(port);
 
-	if (state->link)
-		vecring_link_close(state->link);
-	state->link = NULL;
+	set_up(port, false);
 	while (state->owner.rx_count > 0)
 		vecring_queue_fini(state->owner.rx[--state->owner.rx_count]);
 }
@@ -259,6 +281,10 @@ const struct vn_port_type vn_link_type = {
 	.claims = vn_link_claims,
 	.parse = vn_link_parse,
 	.validate = vn_link_validate,
+	.live_arguments =
+		(const char *const[]){"peer-mac", "max-peer-queues", "max-peer-memory", NULL},
+	.shares_device = vn_link_shares_device,
+	.reconfigure = reconfigure,
 	.open = open_port,
 	.start = start,
 	.stop = stop,
@@ -266,4 +292,6 @@ const struct vn_port_type vn_link_type = {
 	.counter = read_counter,
 	.describe = describe,
 	.drain = drain,
+	.receive_any = vn_link_receive_any,
+	.set_up = set_up,
 };

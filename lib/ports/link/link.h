@@ -24,6 +24,8 @@
 bool vn_link_claims(const char *name);
 int vn_link_parse(struct vn_port_spec *spec);
 int vn_link_validate(const struct vn_port_spec *spec, bool late);
+bool vn_link_shares_device(const struct vn_port_spec *a, const struct vn_port_spec *b);
+uint16_t vn_link_receive_any(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted);
 void vn_link_describe(const struct rte_pmd_vecring_status *status, struct json_t *object);
 
 #endif

@@ -140,26 +140,33 @@ count_skipped(const struct vn_hook *hook, uint16_t count)
 		vn_count_drops(own_link(hook->context), vn_tx_full, count);
 }
 
-int
-vn_mirror_watch(struct vn_mirror *mirror, struct vn_port *port, unsigned int directions,
-		struct vn_hook **hooks)
+struct vn_mirror_hooks *
+vn_mirror_hooks_new(struct vn_mirror *mirror, const struct vn_port *port)
 {
-	const unsigned int rx_count = directions & VN_MIRROR_RX ? port->rx_queues : 0;
-	const unsigned int count = rx_count + (directions & VN_MIRROR_TX ? port->senders : 0);
+	const unsigned int count = port->rx_queues + port->senders;
+	struct vn_mirror_hooks *hooks = calloc(1, sizeof(*hooks) + count * sizeof(struct vn_hook));
 
-	*hooks = NULL;
-	if (!mirror->port || count == 0)
-		return 0;
-	*hooks = calloc(count, sizeof(**hooks));
-	if (!*hooks)
-		return vn_no_memory();
-	for (unsigned int i = 0; i < count; i++) {
-		(*hooks)[i] = (struct vn_hook){.receive = receive,
-					       .send = send_and_copy,
-					       .needs_frames = needs_frames,
-					       .skipped = count_skipped,
-					       .context = mirror};
-		vn_hook_add(i < rx_count ? &port->rxq[i] : &port->txq[i - rx_count], &(*hooks)[i]);
+	for (unsigned int i = 0; hooks && i < count; i++)
+		hooks->hook[i] = (struct vn_hook){.receive = receive,
+						  .send = send_and_copy,
+						  .needs_frames = needs_frames,
+						  .skipped = count_skipped,
+						  .context = mirror};
+	return hooks;
+}
+
+void
+vn_mirror_watch(struct vn_mirror_hooks *hooks, struct vn_port *port, unsigned int directions)
+{
+	for (unsigned int i = 0; i < port->rx_queues + port->senders; i++) {
+		const unsigned int direction = i < port->rx_queues ? VN_MIRROR_RX : VN_MIRROR_TX;
+		struct vn_queue *queue =
+			i < port->rx_queues ? &port->rxq[i] : &port->txq[i - port->rx_queues];
+
+		if (directions & ~hooks->directions & direction)
+			vn_hook_add(queue, &hooks->hook[i]);
+		else if (hooks->directions & ~directions & direction)
+			vn_hook_remove(queue, &hooks->hook[i]);
 	}
-	return 0;
+	hooks->directions = directions;
 }

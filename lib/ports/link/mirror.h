@@ -28,8 +28,16 @@ bool vn_parse_mirror_link(struct vn_value *value);
 /* Open and plan the link, as a port that only sends. It takes the spec. */
 int vn_mirror_open(struct vn_mirror *mirror, struct vn_port_spec *spec);
 
-/* Hook a port's queues. Free the hooks, which may be NULL, once the port is closed. */
-int vn_mirror_watch(struct vn_mirror *mirror, struct vn_port *port, unsigned int directions,
-		    struct vn_hook **hooks);
+/* One port's hooks. */
+struct vn_mirror_hooks {
+	unsigned int directions;
+	struct vn_hook hook[]; /* for its receive queues, and then its transmit queues */
+};
+
+/* For a planned port, with no direction yet. Free it once no worker uses the port. May be NULL. */
+struct vn_mirror_hooks *vn_mirror_hooks_new(struct vn_mirror *mirror, const struct vn_port *port);
+
+/* While the port runs, a vn_workers_call() must come between two of these. */
+void vn_mirror_watch(struct vn_mirror_hooks *hooks, struct vn_port *port, unsigned int directions);
 
 #endif

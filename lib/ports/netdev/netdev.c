@@ -2,6 +2,7 @@
 #include "netdev.h"
 
 #include "sched/control.h"
+#include "util/default_mac.h"
 
 /* What one burst from the kernel can need beyond an mbuf for each frame. */
 #define CHAIN_MBUFS 66
@@ -120,11 +121,11 @@ synchronise(struct vn_timer *timer)
 	 * carrier. */
 	if (timer->woken)
 		vn_port_poll(port);
-	vn_kni_set_link(netdev->kni, alone || port->carrier,
+	vn_kni_set_link(netdev->kni, alone ? !port->disabled : port->carrier,
 			port->limits.has_speed ? port->mbps : 0);
 	vn_kni_sync(netdev->kni);
 	if (alone)
-		port->carrier = vn_kni_is_up(netdev->kni);
+		port->carrier = vn_kni_is_up(netdev->kni) && !port->disabled;
 }
 
 /* A switch's own interface may get the frames of any port. */
@@ -160,7 +161,7 @@ create(struct vn_netdev *netdev)
 	int ret;
 
 	if (!rte_is_valid_assigned_ether_addr(&config.mac))
-		rte_eth_random_addr(config.mac.addr_bytes);
+		vn_default_interface_mac(config.mac.addr_bytes, netdev->name, options->owner);
 	if (netdev == vn_netdevs[port->id])
 		config.handlers = vn_netdev_handlers;
 	ret = vn_kni_open(&netdev->kni, &config, &error);
@@ -178,7 +179,7 @@ create(struct vn_netdev *netdev)
 	synchronise(&netdev->timer);
 	if (!port->type->traits.local)
 		vn_log("%s is the interface of port %u (%s)", netdev->name, port->number,
-		       port->name);
+		       port->title);
 	return 0;
 }
 

@@ -20,7 +20,10 @@
 	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_TSO |                               \
 	 RTE_ETH_TX_OFFLOAD_MULTI_SEGS)
 
-extern vn_counter_t vn_kni_errors;
+#define VN_IS_HOST_PORT                                                                            \
+	"%s is the interface that --kni makes: give it keys with --port-options %s,KEY"
+
+extern vn_counter_t vn_kni_errors, vn_kni_down, vn_punt_limited, vn_punt_full;
 
 struct vn_netdev_names {
 	unsigned int count;
@@ -34,6 +37,7 @@ struct vn_netdev_options {
 	/* With these, a relay thread does the I/O. Without, the port goes up and down with it. */
 	const struct vn_punt_rules *punt;
 	bool punt_by_ip;
+	const char *owner; /* the program's lasting name, for default MACs; or NULL */
 };
 
 struct vn_netdev {
@@ -87,8 +91,11 @@ void vn_netdev_remove(struct vn_port *port);
 /* sender.c: add a task that sends one queue of an open interface's frames on its port. */
 int vn_netdev_add_sender(struct vn_netdev *netdev, unsigned int queue, unsigned int slot);
 
-/* host.c: add a port that is a kernel interface and no more. Its options must have "punt". */
-int vn_host_port_open(const struct vn_netdev_options *options, size_t keys_size);
+/*
+ * host.c: add a port that is a kernel interface and no more. Its options must have "punt". The
+ * "port" of each mbuf that it is sent must be the id of that frame's input.
+ */
+int vn_host_port_open(const struct vn_netdev_options *options, const struct vn_schema *schema);
 
 /* settings.c. The context is the netdev. */
 extern const struct vn_kni_handlers vn_netdev_handlers;

@@ -28,10 +28,10 @@ set_mtu(void *context, uint32_t mtu)
 	struct vn_port *port = netdev->port;
 
 	if (mtu > port->limits.mtu && port->limits.mtu > 0)
-		vn_log("%s takes an MTU of at most %u", port->name, port->limits.mtu);
+		vn_log("%s takes an MTU of at most %u", port->title, port->limits.mtu);
 	else if (mtu > port->max_mtu)
 		vn_log("%s takes an MTU of up to %u while running; to try more, start with --mtu %u",
-		       port->name, port->max_mtu, mtu);
+		       port->title, port->max_mtu, mtu);
 	return vn_port_set_mtu(port, mtu);
 }
 

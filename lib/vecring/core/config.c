@@ -359,6 +359,26 @@ vecring_config_keys_match(const char *a, const char *b)
 	return false;
 }
 
+void
+vecring_config_copy_terms(struct vecring_config *to, const struct vecring_config *from)
+{
+	to->max_peer_rings = from->max_peer_rings;
+	to->max_peer_lines = from->max_peer_lines;
+	to->has_peer_mac = from->has_peer_mac;
+	memcpy(to->peer_mac, from->peer_mac, sizeof(to->peer_mac));
+}
+
+bool
+vecring_config_same_link(const struct vecring_config *a, const struct vecring_config *b)
+{
+	return strcmp(a->dir, b->dir) == 0 && strcmp(a->domain, b->domain) == 0 &&
+	       strcmp(a->link, b->link) == 0 && a->master == b->master &&
+	       memcmp(a->mac, b->mac, sizeof(a->mac)) == 0 && a->lines == b->lines &&
+	       a->speed == b->speed && a->isa == b->isa && a->store == b->store &&
+	       a->node == b->node && a->owner == b->owner && a->group == b->group &&
+	       a->mode == b->mode;
+}
+
 const char *
 vecring_default_dir(void)
 {

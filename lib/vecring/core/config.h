@@ -45,6 +45,12 @@ struct vecring_config {
 	int mode;
 };
 
+/* Copy those settings that a running link can change: its caps on a peer, and peer-mac=. */
+void vecring_config_copy_terms(struct vecring_config *to, const struct vecring_config *from);
+
+/* Whether all the others are the same. */
+bool vecring_config_same_link(const struct vecring_config *a, const struct vecring_config *b);
+
 /* $VECRING_DIR, unless that is unset or empty. */
 const char *vecring_default_dir(void);
 

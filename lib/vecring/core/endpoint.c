@@ -230,7 +230,7 @@ claim(struct vecring_listener *listener, const struct paths *paths,
 	if (vecring_access_set(listener->directory, paths->name, config) < 0)
 		return fail_at(error, EPERM, paths->directory, "cannot set owner=, group= or mode=",
 			       "use a directory of this user's, run as root, or leave them out");
-	if (vecring_peer_mac_publish(listener->directory, config) < 0)
+	if (vecring_peer_mac_publish(listener->directory, config) < 0 && config->has_peer_mac)
 		return fail_at(error, EIO, paths->directory, "cannot write the file for peer-mac=",
 			       "make room there, and move away any directory named LINK.mac");
 	if (listen(listener->fd, 8) < 0)
@@ -293,8 +293,10 @@ vecring_listener_unlink(const struct vecring_listener *listener,
 	make_paths(&paths, config);
 	if (listener->fd >= 0 &&
 	    fstatat(listener->directory, paths.name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    file.st_ino == listener->inode)
+	    file.st_ino == listener->inode) {
+		vecring_peer_mac_withdraw(listener->directory, config);
 		unlinkat(listener->directory, paths.name, 0);
+	}
 }
 
 void

@@ -171,8 +171,10 @@ run(void *context)
 {
 	struct vecring_link *link = context;
 
-	for (int socket; (socket = vecring_link_find_peer(link)) >= 0;)
+	for (int socket; (socket = vecring_link_find_peer(link)) >= 0;) {
+		vecring_link_take_terms(link);
 		vecring_session_run(link, socket);
+	}
 	close_sockets(link);
 	release(link);
 	return NULL;
@@ -245,6 +247,7 @@ create(struct vecring_link_owner *owner)
 		.first_socket = -1,
 	};
 	make_absolute(&link->config);
+	link->wanted = link->config;
 	vecring_link_limits_init(link);
 	return link;
 }

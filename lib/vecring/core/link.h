@@ -58,6 +58,12 @@ struct vecring_link;
 int vecring_link_open(struct vecring_link **result, struct vecring_link_owner *owner,
 		      struct vecring_error *error);
 
+/*
+ * Take the terms of vecring_config_copy_terms() for the next peer. The present one stays. Returns
+ * 0, or -1 with errno set if the file for peer-mac= cannot be written.
+ */
+int vecring_link_set_terms(struct vecring_link *link, const struct vecring_config *config);
+
 struct vecring_link_status {
 	const char *state; /* waiting, unreachable, connecting, up or draining */
 	pid_t peer_pid;    /* 0 if there is none, or it is in a namespace that we cannot see into */

@@ -53,13 +53,35 @@ replace_listener(struct vecring_link *link, struct vecring_listener fresh)
 	vecring_listener_close(&old, &link->config);
 }
 
+int
+vecring_link_set_terms(struct vecring_link *link, const struct vecring_config *config)
+{
+	int ret = 0;
+
+	vecring_link_lock(link);
+	vecring_config_copy_terms(&link->wanted, config);
+	if (link->wanted.master)
+		ret = vecring_peer_mac_publish(link->listener.directory, &link->wanted);
+	vecring_link_unlock(link);
+	return ret;
+}
+
+void
+vecring_link_take_terms(struct vecring_link *link)
+{
+	vecring_link_lock(link);
+	vecring_config_copy_terms(&link->config, &link->wanted);
+	vecring_link_unlock(link);
+}
+
 static void
 check_peer_mac(struct vecring_link *link)
 {
 	uint8_t mac[sizeof(link->config.peer_mac)];
 
-	if (link->config.has_peer_mac && !vecring_peer_mac_read(&link->config, mac) &&
-	    vecring_peer_mac_publish(link->listener.directory, &link->config) == 0)
+	if (!vecring_peer_mac_read(&link->config, mac) &&
+	    vecring_peer_mac_publish(link->listener.directory, &link->config) == 0 &&
+	    link->config.has_peer_mac)
 		vecring_link_log(link, VECRING_LOG_WARNING,
 				 "the file for peer-mac= was removed; it is written again");
 }
@@ -72,6 +94,7 @@ check_listener(struct vecring_link *link)
 	struct vecring_listener fresh;
 
 	link->listener_checked = vn_now();
+	vecring_link_take_terms(link);
 	if (!vecring_listener_is_gone(&link->listener, &link->config)) {
 		check_peer_mac(link);
 		return true;

@@ -22,7 +22,7 @@ enum vecring_link_state {
 };
 
 struct vecring_link {
-	/* Fixed at opening. These are copies, since the thread may outlast the owner. */
+	/* Copies, since the thread may outlast the owner. Only the config's terms ever change. */
 	struct vecring_config config;
 	struct vecring_hello hello;
 	uint64_t drain_time;
@@ -37,6 +37,7 @@ struct vecring_link {
 	enum vecring_link_state state;
 	struct vecring_connection *attached; /* the one whose rings the owner's queues have */
 	struct vecring_listener listener;
+	struct vecring_config wanted; /* whose terms the thread takes before it needs them */
 
 	/* The thread's alone. */
 	int first_socket; /* a client's, made before the thread started */
@@ -105,6 +106,8 @@ void vecring_link_log(struct vecring_link *link, enum vecring_log_level level, c
 
 /* One attempt to reach the master. Returns a socket, or -1 after logging why not. */
 int vecring_link_connect(struct vecring_link *link);
+
+void vecring_link_take_terms(struct vecring_link *link);
 
 /* Returns a socket, or -1 once the link is closing. */
 int vecring_link_find_peer(struct vecring_link *link);

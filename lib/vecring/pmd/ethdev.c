@@ -243,10 +243,7 @@ choose_mac(struct vecring_port *port, uint8_t mac[RTE_ETHER_ADDR_LEN])
 	const struct vecring_config *config = &port->config;
 
 	port->mac_from_master = !config->has_mac && !config->master;
-	if (config->has_mac)
-		memcpy(mac, config->mac, sizeof(config->mac));
-	else if (!port->mac_from_master || !vecring_peer_mac_read(config, mac))
-		rte_eth_random_addr(mac);
+	vecring_choose_mac(config, mac);
 }
 
 /* With room for every queue, so that their counters survive a reconfiguration. */

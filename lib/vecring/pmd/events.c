@@ -66,7 +66,8 @@ warn_of_late_mac(struct vecring_port *port)
 	struct vecring_error line;
 	uint8_t mac[RTE_ETHER_ADDR_LEN];
 
-	if (!port->mac_from_master || !vecring_peer_mac_read(&port->config, mac) ||
+	if (!port->mac_from_master ||
+	    vecring_peer_mac_read(&port->config, mac) != VECRING_GIVEN_PEER_MAC ||
 	    memcmp(mac, port->dev->data->mac_addrs, sizeof(mac)) == 0)
 		return;
 	port->mac_from_master = false;

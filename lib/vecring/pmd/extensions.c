@@ -50,6 +50,15 @@ rte_pmd_vecring_default_peer_mac(uint16_t port_id, const struct rte_ether_addr *
 }
 
 int
+rte_pmd_vecring_set_label(uint16_t port_id, const char *label)
+{
+	if (!find_owner(port_id))
+		return -ENOTSUP;
+	vecring_port_set_label(vecring_port(&rte_eth_devices[port_id]), label);
+	return 0;
+}
+
+int
 rte_pmd_vecring_tx_fd(uint16_t port_id, uint16_t queue_id)
 {
 	const struct vecring_link_owner *owner = find_owner(port_id);

@@ -122,6 +122,8 @@ struct vecring_port {
 	uint64_t accepted_features; /* that the application has asked for by name */
 	bool mac_from_master;       /* the port has no mac=, and is a client */
 	_Atomic bool node_warned;
+	rte_spinlock_t label_lock;
+	char label[80]; /* as it starts a line of the log */
 	struct vecring_config config;
 	struct vecring_link_owner owner;
 	uint64_t link_counter_base[VECRING_LINK_COUNTERS];
@@ -136,6 +138,9 @@ vecring_port(const struct rte_eth_dev *dev)
 }
 
 extern const struct eth_dev_ops vecring_ops;
+
+/* NULL for none. */
+void vecring_port_set_label(struct vecring_port *port, const char *label);
 
 /* rx.c, tx.c and in_place.c, once for each instruction set. */
 uint16_t vecring_rx_sse(void *queue, struct rte_mbuf **mbufs, uint16_t wanted);

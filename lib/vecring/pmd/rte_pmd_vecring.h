@@ -54,6 +54,9 @@ struct rte_ether_addr;
  */
 int rte_pmd_vecring_default_peer_mac(uint16_t port_id, const struct rte_ether_addr *mac);
 
+/* Start the link's log lines with up to 64 bytes of this; NULL for none. Returns 0 or -ENOTSUP. */
+int rte_pmd_vecring_set_label(uint16_t port_id, const char *label);
+
 struct rte_pmd_vecring_status {
 	const char *domain, *link; /* these last as long as the port */
 	const char *state;         /* off, waiting, unreachable, connecting, up or draining */

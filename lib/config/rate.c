@@ -5,10 +5,10 @@
 #include <string.h>
 
 bool
-rate_parse(struct vn_value *value)
+vn_parse_rate(struct vn_value *value)
 {
 	static const char prefixes[] = "kmgt";
-	struct rate *rate = value->field;
+	struct vn_rate *rate = value->field;
 	const char *unit = vn_scan_decimal(value->text, &rate->value), *prefix = NULL;
 
 	if (unit) {
@@ -22,19 +22,19 @@ rate_parse(struct vn_value *value)
 	}
 
 	if (unit && strcasecmp(unit, "pps") == 0) {
-		rate->unit = RATE_FRAMES;
+		rate->unit = VN_RATE_FRAMES;
 		return (rate->value >= 0.001 && rate->value <= 1e10) ||
 		       vn_reject(value, "use from 0.001pps to 10Gpps");
 	}
 	/* "MBps" would mean bytes, and guessing is an error of eight times. */
 	if (unit && strcmp(unit, "Bps") != 0 &&
 	    (strcasecmp(unit, "bps") == 0 || strcasecmp(unit, "bit/s") == 0)) {
-		rate->unit = RATE_BITS;
+		rate->unit = VN_RATE_BITS;
 		return (rate->value >= 1 && rate->value <= 1e13) ||
 		       vn_reject(value, "use from 1bps to 10Tbps");
 	}
 	if (unit && !prefix && strcmp(unit, "%") == 0) {
-		rate->unit = RATE_PERCENT;
+		rate->unit = VN_RATE_PERCENT;
 		return (rate->value >= 1e-6 && rate->value <= 100) ||
 		       vn_reject(value, "use from 0.000001%% to 100%%");
 	}

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "format.h"
+#include "savefile.h"
 
 #define LINKTYPE_ETHERNET 1
 #define PCAP_NANOSECOND_MAGIC 0xa1b23c4d
 #define PCAPNG_BYTE_ORDER_MAGIC 0x1a2b3c4d
+#define COMMENT_OPTION 1
 #define LOCAL_OPTION 0x8000
 
 enum {
@@ -16,6 +17,7 @@ enum {
 };
 enum {
 	INTERFACE_NAME = 2,
+	INTERFACE_DESCRIPTION,
 	INTERFACE_RESOLUTION = 9
 };
 enum {
@@ -76,7 +78,7 @@ end_block(uint8_t *block, uint8_t *to)
 }
 
 uint8_t *
-format_file_header(uint8_t *to, enum format format, uint32_t snap_length)
+vn_format_file_header(uint8_t *to, enum format format, uint32_t snap_length)
 {
 	static const char application[] = "vecnet-capture " VECNET_VERSION;
 	uint8_t *block = to;
@@ -93,7 +95,8 @@ format_file_header(uint8_t *to, enum format format, uint32_t snap_length)
 }
 
 uint8_t *
-format_interface(uint8_t *to, enum format format, const char *name, uint32_t snap_length)
+vn_format_interface(uint8_t *to, enum format format, const char *name, const char *label,
+		    uint32_t snap_length)
 {
 	static const uint8_t nanoseconds = 9;
 	uint8_t *block = to;
@@ -102,12 +105,15 @@ format_interface(uint8_t *to, enum format format, const char *name, uint32_t sna
 		return to;
 	to = put32(put16s(begin_block(block, INTERFACE_BLOCK), LINKTYPE_ETHERNET, 0), snap_length);
 	to = put_option(to, INTERFACE_NAME, name, strnlen(name, FORMAT_MAX_BLOCK / 2));
+	if (label)
+		to = put_option(to, INTERFACE_DESCRIPTION, label,
+				strnlen(label, FORMAT_MAX_BLOCK / 4));
 	return end_block(block, put_option(to, INTERFACE_RESOLUTION, &nanoseconds, 1));
 }
 
 uint8_t *
-format_totals(uint8_t *to, enum format format, uint32_t interface,
-	      const struct interface_totals *totals)
+vn_format_totals(uint8_t *to, enum format format, uint32_t interface,
+		 const struct interface_totals *totals)
 {
 	uint8_t *block = to;
 
@@ -121,16 +127,16 @@ format_totals(uint8_t *to, enum format format, uint32_t interface,
 }
 
 uint32_t
-format_read_record(const uint8_t *from, enum format format, struct record *record)
+vn_format_read_record(const uint8_t *from, enum format format, struct record *record)
 {
 	uint32_t word[7], option[2];
 
-	memcpy(word, from, format_frame_offset(format));
+	memcpy(word, from, vn_format_frame_offset(format));
 	if (format == FORMAT_PCAP) {
 		*record = (struct record){.time = (uint64_t)word[0] * NS_PER_SECOND + word[1],
 					  .stored_len = word[2],
 					  .len = word[3]};
-		return format_frame_offset(format) + record->stored_len;
+		return vn_format_frame_offset(format) + record->stored_len;
 	}
 	*record = (struct record){.interface = word[2],
 				  .time = (uint64_t)word[3] << 32 | word[4],
@@ -144,13 +150,29 @@ format_read_record(const uint8_t *from, enum format format, struct record *recor
 	return word[1];
 }
 
-uint8_t *
-format_pad_record(uint8_t *record, uint32_t bytes, uint32_t step)
+/* Where a pcapng record's next option goes. It ends in its size, and before that any options' end.
+ */
+static uint8_t *
+end_of_options(uint8_t *record, uint32_t *size)
 {
 	struct record found;
-	const uint32_t size = format_read_record(record, FORMAT_PCAPNG, &found);
-	/* What it ends in now: its size, and before that the end of any options. */
-	uint8_t *to = record + size - (size > plain_size(found.stored_len) ? 8 : 4);
+
+	*size = vn_format_read_record(record, FORMAT_PCAPNG, &found);
+	return record + *size - (*size > plain_size(found.stored_len) ? 8 : 4);
+}
+
+uint8_t *
+vn_format_comment(uint8_t *record, const char *text, size_t most)
+{
+	return end_block(record, put_option(end_of_options(record, &(uint32_t){0}), COMMENT_OPTION,
+					    text, strnlen(text, most)));
+}
+
+uint8_t *
+vn_format_pad_record(uint8_t *record, uint32_t bytes, uint32_t step)
+{
+	uint32_t size;
+	uint8_t *to = end_of_options(record, &size);
 
 	if (bytes == 0)
 		return record + size;

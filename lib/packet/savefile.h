@@ -4,8 +4,8 @@
  * pcapng and pcap, with nanosecond stamps, in this machine's byte order. Each function writes at
  * "to" and returns the end of what it wrote.
  */
-#ifndef CAPTURE_FORMAT_H
-#define CAPTURE_FORMAT_H
+#ifndef VN_SAVEFILE_H
+#define VN_SAVEFILE_H
 
 #include <stdint.h>
 #include <string.h>
@@ -40,41 +40,45 @@ struct interface_totals {
 	uint64_t received, dropped;
 };
 
-uint8_t *format_file_header(uint8_t *to, enum format format, uint32_t snap_length);
+uint8_t *vn_format_file_header(uint8_t *to, enum format format, uint32_t snap_length);
 
 /* These two write nothing in a pcap file, which has no place for them. */
-uint8_t *format_interface(uint8_t *to, enum format format, const char *name, uint32_t snap_length);
-uint8_t *format_totals(uint8_t *to, enum format format, uint32_t interface,
-		       const struct interface_totals *totals);
+uint8_t *vn_format_interface(uint8_t *to, enum format format, const char *name,
+			     const char *label /* or NULL */, uint32_t snap_length);
+uint8_t *vn_format_totals(uint8_t *to, enum format format, uint32_t interface,
+			  const struct interface_totals *totals);
 
 static inline uint32_t
-format_totals_size(enum format format)
+vn_format_totals_size(enum format format)
 {
 	return format == FORMAT_PCAP ? 0 : 76;
 }
 
 /* Returns the size of the record that starts at "from". */
-uint32_t format_read_record(const uint8_t *from, enum format format, struct record *record);
+uint32_t vn_format_read_record(const uint8_t *from, enum format format, struct record *record);
+
+/* Add up to "most" bytes of text to a pcapng record. */
+uint8_t *vn_format_comment(uint8_t *record, const char *text, size_t most);
 
 /* Lengthen a pcapng record by "bytes", or by "step" more, with an option that readers pass over. */
-uint8_t *format_pad_record(uint8_t *record, uint32_t bytes, uint32_t step);
+uint8_t *vn_format_pad_record(uint8_t *record, uint32_t bytes, uint32_t step);
 
 #define PCAPNG_PACKET_BLOCK 6
 #define PCAPNG_PACKET_FLAGS 2
 #define NS_PER_SECOND 1000000000
 
 static inline uint32_t
-format_frame_offset(enum format format)
+vn_format_frame_offset(enum format format)
 {
 	return format == FORMAT_PCAP ? 16 : 28;
 }
 
 /* Write a record around its frame, which is in place already. */
 static inline __attribute__((always_inline)) uint8_t *
-format_record(uint8_t *to, enum format format, const struct record *record)
+vn_format_record(uint8_t *to, enum format format, const struct record *record)
 {
 	const uint64_t lens = (uint64_t)record->len << 32 | record->stored_len;
-	uint8_t *frame = to + format_frame_offset(format);
+	uint8_t *frame = to + vn_format_frame_offset(format);
 
 	memcpy(frame - sizeof(lens), &lens, sizeof(lens));
 	if (format == FORMAT_PCAP) {

@@ -1,29 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* --rate, and pacing by it. */
-#ifndef PKTGEN_RATE_H
-#define PKTGEN_RATE_H
+/* Pacing by --rate. */
+#ifndef PKTGEN_PACE_H
+#define PKTGEN_PACE_H
 
-#include "config/option.h"
-
-/* What a frame of so many bytes in memory takes on the wire, with its FCS, preamble and gap. */
-static inline uint64_t
-wire_bits(uint32_t len)
-{
-	return (len + 24ULL) * 8;
-}
-
-struct rate {
-	enum {
-		RATE_UNLIMITED,
-		RATE_FRAMES,
-		RATE_BITS,
-		RATE_PERCENT
-	} unit;
-	double value; /* per second, or per cent of the link's speed */
-};
-
-bool rate_parse(struct vn_value *value);
+#include "config/rate.h"
 
 /* Deadlines count from the start, so that rounding and lateness never add up. */
 struct pace {
@@ -33,9 +14,9 @@ struct pace {
 
 /* The rate is not a percentage. */
 static inline struct pace
-pace_of(struct rate rate)
+pace_of(struct vn_rate rate)
 {
-	return (struct pace){rate.unit ? 1e9 / rate.value : 0, rate.unit == RATE_BITS};
+	return (struct pace){rate.unit ? 1e9 / rate.value : 0, rate.unit == VN_RATE_BITS};
 }
 
 /* When the frame is due that follows so many frames and bits, in nanoseconds from the start. */

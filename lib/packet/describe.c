@@ -2,18 +2,12 @@
 #include <arpa/inet.h>
 #include <linux/if_ether.h>
 
-#include "capture.h"
-#include "packet/bytes.h"
-#include "packet/packet.h"
+#include "bytes.h"
+#include "packet.h"
 #include "util/text.h"
 
 #define ARP_LEN 28
-
-static void
-print_mac(FILE *line, const uint8_t *mac)
-{
-	fprintf(line, VN_MAC_FORMAT, VN_MAC_BYTES(mac));
-}
+#define TAG_LEN 4
 
 /* "port" may be NULL. */
 static void
@@ -79,7 +73,8 @@ print_ip(FILE *line, const struct vn_headers *headers, const uint8_t *frame, uin
 		print_icmp(line, ipv6, l4);
 	else
 		fprintf(line, "ip-proto-%u", headers->protocol);
-	fprintf(line, ", length %zu", end - RTE_MIN(end, vn_headers_len(headers)));
+	fprintf(line, ", length %zu",
+		end > vn_headers_len(headers) ? end - vn_headers_len(headers) : 0);
 }
 
 static bool
@@ -96,13 +91,13 @@ print_arp(FILE *line, const uint8_t *arp)
 		fputs("ARP, Reply ", line);
 		print_end(line, false, arp + 14, NULL);
 		fputs(" is-at ", line);
-		print_mac(line, arp + 8);
+		fprintf(line, VN_MAC_FORMAT, VN_MAC_BYTES(arp + 8));
 	}
 	return true;
 }
 
-void
-describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
+static void
+describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, bool addresses)
 {
 	const size_t l2_len = vn_l2_len(frame, visible);
 	struct vn_headers headers;
@@ -111,7 +106,7 @@ describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
 		fprintf(line, "[|ether], length %u", len);
 		return;
 	}
-	for (size_t at = ETH_HLEN; at < l2_len; at += RTE_VLAN_HLEN)
+	for (size_t at = ETH_HLEN; at < l2_len; at += TAG_LEN)
 		fprintf(line, "vlan %u, ", vn_get16(frame + at) & 0xfff);
 
 	const uint16_t type = vn_get16(frame + l2_len - 2);
@@ -122,12 +117,24 @@ describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
 		   print_arp(line, frame + l2_len)) {
 		fprintf(line, ", length %zu", len - l2_len);
 	} else {
-		print_mac(line, frame + ETH_ALEN);
-		fputs(" > ", line);
-		print_mac(line, frame);
+		if (addresses)
+			fprintf(line, VN_MAC_FORMAT " > " VN_MAC_FORMAT ", ",
+				VN_MAC_BYTES(frame + ETH_ALEN), VN_MAC_BYTES(frame));
 		if (type > ETH_DATA_LEN)
-			fprintf(line, ", ethertype 0x%04x, length %u", type, len);
+			fprintf(line, "ethertype 0x%04x, length %u", type, len);
 		else
-			fprintf(line, ", 802.3, length %u", len);
+			fprintf(line, "802.3, length %u", len);
 	}
+}
+
+void
+vn_describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
+{
+	describe(line, frame, visible, len, true);
+}
+
+void
+vn_describe_payload(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
+{
+	describe(line, frame, visible, len, false);
 }

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "commands.h"
+
+#include "app/json.h"
+#include "config/edit.h"
+#include "kernel.h"
+#include "running.h"
+#include "show.h"
+#include "state.h"
+
+/* Make the change unless "error" says otherwise, and answer with the first port of this list. */
+static int
+change(const struct vn_request *request, int error, struct vn_specs *wanted, const char *list,
+       const struct vn_port *port)
+{
+	json_t *outcome;
+	int ret = error ?: model_validate(wanted);
+
+	if (ret < 0)
+		return running_refuse(ret, &request->rt->settings, wanted);
+	outcome = json_object();
+	ret = running_change(request->rt, wanted, &configured_ports, outcome);
+	if (ret == 0)
+		ret = vn_answer(request, list ? json_incref(json_array_get(
+							json_object_get(outcome, list), 0))
+					      : vn_describe_port(request->rt, port));
+	json_decref(outcome);
+	return ret;
+}
+
+static int
+refuse_twin(const struct vn_port_spec *spec)
+{
+	VN_FOREACH_PORT (port)
+		if (strcmp(port->spec->device, spec->device) == 0)
+			return vn_fail(
+				VN_EXISTS, NULL, "",
+				"%s is port %u already: change it with 'port set', or delete it first",
+				spec->name, port->number);
+	return 0;
+}
+
+int
+command_add(const struct vn_request *request)
+{
+	struct vn_port_spec *spec;
+	struct vn_specs wanted;
+	int ret;
+
+	model_of_ports(&wanted);
+	ret = model_parse(&spec, request->arguments[0], request->rt->settings.schema)
+		      ?: model_append(&wanted, spec);
+	return change(request, ret ?: refuse_twin(spec) ?: model_resolve_wire(spec, &wanted), &wanted, "added", NULL);
+}
+
+/* A port of which only this one is the other end must not start to switch when this one goes. */
+static int
+keep_wired(struct vn_specs *wanted, const struct vn_port_spec *leaving)
+{
+	for (unsigned int i = 0; spec_keys(leaving)->xconnect && i < wanted->count; i++) {
+		const struct vn_port_spec *old = wanted->spec[i];
+		struct vn_port_spec *new;
+		struct vn_section *section;
+		int ret;
+
+		if (strcmp(old->identity, spec_keys(leaving)->xconnect) != 0 ||
+		    spec_keys(old)->xconnect)
+			continue;
+		section = vn_section_copy(old->section);
+		ret = model_respecify(&new, old,
+				      vn_section_replace(section, "xconnect", leaving->identity));
+		if (ret < 0)
+			return ret;
+		wanted->spec[i] = new;
+	}
+	return 0;
+}
+
+int
+command_delete(const struct vn_request *request)
+{
+	struct vn_specs running, wanted = {0};
+	struct vn_port *port;
+	const int ret = vn_port_lookup(request->arguments[0], &port);
+
+	if (ret < 0)
+		return ret;
+	if (port->made_by)
+		return vn_bad_input("%s lasts as long as the switch: restart without %s",
+				    port->name, port->made_by);
+	model_of_ports(&running);
+	FOREACH_SPEC (spec, &running)
+		if (spec != port->spec)
+			wanted.spec[wanted.count++] = spec;
+	return change(request, keep_wired(&wanted, port->spec), &wanted, "deleted", NULL);
+}
+
+/* The key that an entry of "port set" is about. */
+static const char *
+key_of(const struct vn_entry *entry)
+{
+	return !entry->option && !entry->value && strncmp(entry->key, "no-", 3) == 0
+		       ? entry->key + 3
+		       : entry->key;
+}
+
+static int
+check_key(const struct vn_port_spec *edit, const struct vn_entry *entry)
+{
+	const char *key = key_of(entry);
+
+	if (vn_option_find(port_key_table, key) || vn_option_find(vn_common_port_keys, key) ||
+	    vn_type_can_change(edit->type, key))
+		return 0;
+	return vn_bad_key(
+		NULL, key,
+		"'%.100s' is no key that can be set: use " PORT_KEY_NAMES
+		", or no-KEY to remove one; to change a device argument, delete the port and add it again",
+		entry->word);
+}
+
+/* Parse the keys by themselves first, so that an error quotes what was typed. */
+static int
+parse_edit(struct vn_port_spec *edit)
+{
+	int ret = vn_section_parse(edit->section, port_key_table, edit->keys)
+			  ?: vn_section_parse(edit->section, vn_common_port_keys, edit);
+
+	VN_FOREACH_ENTRY (entry, edit->section)
+		ret = ret ?: check_key(edit, entry);
+	return ret;
+}
+
+static struct vn_section *
+edited(const struct vn_section *old, const struct vn_section *edit)
+{
+	struct vn_section *section = vn_section_copy(old);
+
+	VN_FOREACH_ENTRY (entry, edit) {
+		char *value =
+			key_of(entry) == entry->key ? vn_section_value(edit, entry->key) : NULL;
+
+		if (vn_entry_leads(edit, entry))
+			section = vn_section_replace(section, key_of(entry), value);
+		free(value);
+	}
+	return section;
+}
+
+static int
+set_keys(struct vn_specs *wanted, unsigned int index, struct vn_port_spec *edit)
+{
+	const struct vn_port_spec *old = wanted->spec[index];
+	struct vn_port_spec *new;
+	int ret;
+
+	edit->type = old->type;
+	ret = parse_edit(edit) ?: model_respecify(&new, old, edited(old->section, edit->section));
+	if (ret < 0)
+		return ret;
+	wanted->spec[index] = new;
+	if (strlen(new->section->text) >= VN_MAX_PORT_TEXT)
+		return vn_bad_input("the port's text would be too long: use under %d bytes",
+				    VN_MAX_PORT_TEXT);
+	return spec_keys(edit)->xconnect ? model_resolve_wire(new, wanted) : 0;
+}
+
+int
+command_set(const struct vn_request *request)
+{
+	struct vn_port_spec *edit;
+	struct vn_specs wanted;
+	struct vn_port *port;
+	unsigned int index = 0;
+	char *text;
+	int ret = vn_port_lookup(request->arguments[0], &port);
+
+	if (ret < 0)
+		return ret;
+	if (port->send_only)
+		return vn_bad_input("%s is the mirror, which takes no keys: name another port",
+				    port->name);
+	if (asprintf(&text, "%s,%s", port->name, request->arguments[1]) < 0)
+		return vn_no_memory();
+	edit = vn_port_spec_new(vn_section_of_port(text, "", (struct vn_location){0}),
+				port->spec->schema);
+	free(text);
+	model_of_ports(&wanted);
+	while (wanted.spec[index] != port->spec)
+		index++;
+	ret = change(request, edit ? set_keys(&wanted, index, edit) : vn_no_memory(), &wanted, NULL,
+		     port);
+	vn_port_spec_free(edit);
+	return ret;
+}
+
+int
+command_show(const struct vn_request *request)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *out = open_memstream(&text, &len);
+	int ret;
+
+	if (!out)
+		return vn_no_memory();
+	show_configuration(out, &request->rt->settings, &configured_ports);
+	ret = fclose(out) == 0
+		      ? vn_answer(request, json_pack("{s:o}", "configuration", vn_json_text(text)))
+		      : vn_no_memory();
+	free(text);
+	return ret;
+}
+
+int
+command_restore(const struct vn_request *request)
+{
+	return (state_is_wanted() ? kernel_restore() : 0) ?: vn_answer(request, json_object());
+}
