@@ -154,5 +154,6 @@ vn_port_bring_up(const struct vn_runtime *rt, struct vn_port *port)
 int
 vn_port_attach(const struct vn_runtime *rt, struct vn_port *port)
 {
+	rt->port_user->leave(port);
 	return set_aside(rt, port, vn_port_open_device(port) ?: vn_port_bring_up(rt, port));
 }

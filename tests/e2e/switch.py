@@ -3,9 +3,10 @@
 
 import struct
 
-from lab import wait_for
+from lab import BUILD, wait_for
 
 BROADCAST = b"\xff" * 6
+AT_INPUT = ("switch", "policed", "flood_limited", "filter_denied")
 
 
 def mac(host):
@@ -16,24 +17,25 @@ def text(host):
     return mac(host).hex(":")
 
 
-def frame(source, destination=BROADCAST, *tags, payload=b"", size=60):
+def frame(source, destination=BROADCAST, *tags, payload=b"", size=60, kind=0x88B5):
     return (mac(destination) + mac(source)
             + b"".join(struct.pack("!HH", 0x8100, tag) for tag in tags)
-            + b"\x88\xb5" + payload.ljust(size - 14, b"\x55"))
+            + struct.pack("!H", kind) + payload.ljust(size - 14, b"\x55"))
 
 
 def decided(port):
     """How many of a port's frames the switch has sent on or dropped."""
     return (port["switch"]["forwarded"] + port["switch"]["flooded"]
-            + sum(count for reason, count in port["drops"].items() if reason.startswith("switch")))
+            + sum(count for reason, count in port["drops"].items() if reason.startswith(AT_INPUT)))
 
 
 class Switch:
-    def __init__(self, lab, ports, *options, before=()):
+    def __init__(self, lab, ports, *options, before=(), prefix=()):
         """Each of "ports" is the keys of one link."""
         self.lab = lab
         self.process = lab.start("l2fwd", *before, "--mode", "switch", *options, *(
-            word for number, keys in enumerate(ports) for word in ("-i", self.spec(number, keys))))
+            word for number, keys in enumerate(ports) for word in ("-i", self.spec(number, keys))),
+            prefix=prefix)
         self.ctl = self.process.ctl
         self.ends = {}
         for number in range(len(ports)):
@@ -51,6 +53,19 @@ class Switch:
         assert self.ctl("port", "add", self.spec(number, keys))["port"] == number
         self.attach(number)
 
+    def set(self, number, keys, **options):
+        return self.ctl("port", "set", number, keys, **options)
+
+    def reader(self, *words, **popen):
+        """A trace or a capture, once it runs. Its lines go to a file of their own."""
+        path = self.lab.path / f"read{len(self.lab.processes)}"
+        with path.open("w") as output:
+            process = self.lab.spawn(BUILD / "apps" / "vecnet-ctl", *words,
+                                     environment=self.process.environment,
+                                     **{"stdout": output, **popen})
+        process.lines = lambda: path.read_text().splitlines()
+        return process.ready()
+
     def delete(self, number):
         last = self.ctl("port", "del", number)
         self.ends.pop(number).close()
@@ -62,9 +77,11 @@ class Switch:
         self.ends[number].send(*frames)
         wait_for(lambda: decided(self.process.port(number)) == before + len(frames), "the frames")
         # A frame from a group address is dropped, and only after the burst before it has left.
+        # A wire carries it, and no sooner.
         self.ends[number].send(frame(BROADCAST))
         wait_for(lambda: decided(self.process.port(number)) > before + len(frames), "the marker")
-        received = {each: end.receive() for each, end in self.ends.items()}
+        received = {each: [one for one in end.receive() if one != frame(BROADCAST)]
+                    for each, end in self.ends.items()}
         return {each: frames for each, frames in received.items() if frames}
 
     def outputs(self, number, *frames):

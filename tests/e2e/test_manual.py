@@ -108,7 +108,7 @@ def test_completion(reader):
     assert offered("vecnet-capture -i vecring:w") == ["web/eth0"]
     assert offered("vecnet-capture -w ") == []
     assert offered("vecnet-ctl d") == ["doctor", "dump"]
-    assert offered("vecnet-ctl port ") == ["add", "del", "list"]
+    assert offered("vecnet-ctl port ") == ["add", "del", "list", "set"]
 
 
 @pytest.mark.parametrize("module, header, call", [

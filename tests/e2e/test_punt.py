@@ -201,6 +201,18 @@ def test_with_mac_updating_only_the_kernels_own_addresses_are_taken(lab, namespa
     assert punted(switch.report) == {"icmp": 1}
 
 
+def test_with_mac_updating_the_kernel_still_gets_its_lease(lab, namespace):
+    def offer(client):
+        message = (b"\2" + bytes(27) + bytes.fromhex(client.replace(":", ""))).ljust(300, b"\0")
+        return ip(OWN, 17, udp(68, message), "10.7.7.7")
+
+    switch = Switch(lab, namespace, "--mac-updating")
+    advertisement = ip(OWN, 58, bytes([134]) + bytes(15), "ff02::1")
+    forwarded = switch.forward([offer(OWN), offer(OTHER), advertisement])
+    assert [frame[12:] for frame in forwarded] == [offer(OTHER)[12:]]
+    assert punted(switch.report) == {"dhcp": 1, "nd": 1}
+
+
 @pytest.mark.threads
 def test_ping_and_tcp_reach_the_kernel(lab, namespace):
     host, far = namespace(True), namespace(True)

@@ -7,6 +7,7 @@ import pytest
 
 import frames
 from lab import EAL, ROOT, drops, need, skip_on_the_module, tshark, wait_for
+from make_capture import write_pcap
 from switch import BROADCAST, Switch, frame, mac
 
 
@@ -45,6 +46,28 @@ def test_a_storm_is_limited_for_the_kernel_alone(lab, namespace):
     port = switch.stop()["ports"][2]
     assert port["drops"]["punt_limited"] and port["drops"]["kni_down"] >= 10
     assert port["tx_packets"] == 500010 == port["kni"]["to_kernel"] + sum(drops(port).values())
+
+
+@pytest.mark.tap_only
+@pytest.mark.parametrize("storms", [1, 3])
+def test_no_input_can_use_up_a_class_of_the_kernel(lab, namespace, storms):
+    host = namespace()
+    switch = host.start("l2fwd", "--mode", "switch", "--kni", "--punt", "arp=2000pps", *(
+        word for number in range(storms + 1)
+        for word in ("-i", Switch.spec(number, f"vlan={10 + number}"))),
+        "--port-options", "vEth0,vlan=10,trunk=11-19")
+    host.raise_host(1)
+    write_pcap(lab.path / "storm.pcap", [frames.arp("10.9.9.9")])
+    for number in range(1, storms + 1):
+        lab.start("pktgen", "-i", f"vecring:t/p{number}", "--pcap", "storm.pcap", "--loop", 10**8,
+                  "--rate", "50kpps")
+        wait_for(lambda: switch.port(number)["rx_packets"] > 20000, "the storm")
+    asker = lab.end("vecring:t/p0")
+    switch.wait_for_link(0)
+    for _ in range(50):
+        asker.send(frames.arp("10.0.0.1"))
+        wait_for(asker.receive, "the kernel's answer")
+    assert switch.port(storms + 1)["punt_arp"]["limited"] > 10000
 
 
 @pytest.mark.tap_only

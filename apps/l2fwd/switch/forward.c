@@ -185,10 +185,8 @@ fill_batch(struct switch_task *self, union vn_packet *packets, unsigned int coun
 	union vn_packet kept[VN_MAX_BURST];
 	struct run runs[VN_MAX_BURST];
 
-	if (unlikely(self->rules->screened)) {
-		count = ingress_screen(self, packets, count, kept);
-		packets = kept;
-	}
+	if (unlikely(self->rules->screened))
+		count = ingress_screen(self, &packets, count, kept);
 	sort(self, runs, parse(self, packets, count, runs, in_place), lookahead, in_place);
 }
 

@@ -17,10 +17,11 @@ is_bpdu(const uint8_t *destination)
 }
 
 /*
- * For a task whose rules are "screened", and that has a batch. Puts the frames that are still to be
- * switched in "kept", and returns how many. Those in place may then lie in the worker's own memory.
+ * For a task whose rules are "screened", and that has a batch. Returns how many frames are still to
+ * be switched. If any but the last have gone, "*packets" is then "kept", which lists them. Frames
+ * in place may have moved to the worker's own memory.
  */
-unsigned int ingress_screen(struct switch_task *self, union vn_packet *packets, unsigned int count,
+unsigned int ingress_screen(struct switch_task *self, union vn_packet **packets, unsigned int count,
 			    union vn_packet *kept);
 
 #endif

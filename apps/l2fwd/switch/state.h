@@ -23,6 +23,7 @@
 #include "port_keys.h"
 #include "set.h"
 #include "tag.h"
+#include "tenant/claims.h"
 #include "tenant/policer.h"
 
 static_assert(VN_MAX_PORTS <= FDB_PORTS, "a port fits an entry");
@@ -54,15 +55,15 @@ enum switch_counter {
 struct rules {
 	const struct port_keys *keys;  /* NULL until the port has joined */
 	const struct port_set *barred; /* outputs, beside the input itself */
+	uint64_t serial;               /* no other rules have had it */
 	uint32_t max_macs;
 	uint16_t untagged; /* its VLAN, or NO_VLAN */
 	uint16_t wire;     /* the other port of its xconnect=, or NO_PORT */
 	uint8_t kinds;
 	bool in_service, wired;
-	bool screened;          /* its bursts go through ingress.c */
-	bool checks_frames;     /* which looks at each frame */
-	bool reads_deep;        /* and past its head */
-	uint32_t network, mask; /* of the first IPv4 prefix of ip=, in network order */
+	bool screened;      /* its bursts go through ingress.c */
+	bool checks_frames; /* which looks at each frame */
+	bool reads_deep;    /* and past its head */
 	struct policer rate, flood_rate;
 };
 
@@ -158,6 +159,10 @@ struct switch_task {
 	struct batch *batch;       /* NULL between bursts, unless it waits for an output */
 	_Atomic uint64_t counters[SWITCH_COUNTERS];
 	uint64_t sent_to[SET_WORDS]; /* a bit for each output, since it last tried to move */
+
+	/* Frames that need no check, under the rules with this serial. */
+	struct claim_pattern usual;
+	uint64_t usual_serial;
 };
 
 #endif

@@ -174,11 +174,13 @@ update_withdraw(struct vswitch *sw, struct member *member)
 static struct rules
 make_rules(const struct vswitch *sw, const struct vn_port *port, uint16_t wire)
 {
+	static uint64_t last_serial;
 	const struct port_keys *keys = port_keys(port);
 	const uint64_t burst = keys->rate_burst ?: DEFAULT_RATE_BURST;
 	const unsigned int kinds = keys->uplink * KIND_UPLINK | keys->isolated * KIND_ISOLATED;
 	struct rules rules = {
 		.keys = keys,
+		.serial = ++last_serial,
 		.kinds = kinds,
 		.barred = &sw->of_kind[kinds],
 		.untagged = port_keys_untagged(keys),
@@ -187,19 +189,10 @@ make_rules(const struct vswitch *sw, const struct vn_port *port, uint16_t wire)
 		.wired = keys->xconnect || wire != NO_PORT,
 		.wire = wire,
 		.reads_deep = keys->ips.count > 0 || keys->allow.filter,
-		.network = 1,
 		.rate = policer_of(keys->rate, burst),
 		.flood_rate = policer_of(keys->flood_rate, burst),
 	};
 
-	for (unsigned int i = keys->ips.count; i-- > 0;) {
-		const struct vn_prefix *prefix = &keys->ips.prefix[i];
-
-		if (prefix->family == AF_INET) {
-			rules.mask = htobe32(~(uint32_t)((uint64_t)UINT32_MAX >> prefix->len));
-			rules.network = htobe32(vn_get32(prefix->bytes)) & rules.mask;
-		}
-	}
 	rules.checks_frames = rules.reads_deep || keys->bpdu_guard ||
 			      (rules.wired && (keys->check_source || keys->flood_rate.unit));
 	rules.screened = rules.checks_frames || rules.wired || keys->rate.unit || !rules.in_service;

@@ -18,8 +18,8 @@
 static const struct claim permitted = {CLAIM_PERMITTED, 0, NULL},
 			  malformed = {CLAIM_MALFORMED, 0, NULL};
 
-static bool
-is_listed(const struct port_keys *keys, int family, const uint8_t *address)
+static const struct vn_prefix *
+find_prefix(const struct port_keys *keys, int family, const uint8_t *address)
 {
 	for (const struct vn_prefix *prefix = keys->ips.prefix;
 	     prefix < keys->ips.prefix + keys->ips.count; prefix++) {
@@ -27,9 +27,9 @@ is_listed(const struct port_keys *keys, int family, const uint8_t *address)
 
 		if (prefix->family == family && memcmp(address, prefix->bytes, whole) == 0 &&
 		    (rest == 0 || (address[whole] ^ prefix->bytes[whole]) >> (8 - rest) == 0))
-			return true;
+			return prefix;
 	}
-	return false;
+	return NULL;
 }
 
 static struct claim
@@ -66,7 +66,7 @@ check_ipv4(const struct port_keys *keys, const struct vn_layers *layers, const u
 {
 	const uint8_t *source = frame + layers->l3 + offsetof(struct iphdr, saddr);
 
-	return permit_if(is_listed(keys, AF_INET, source) ||
+	return permit_if(find_prefix(keys, AF_INET, source) ||
 				 (is_zero(source, 4) && is_udp(layers, frame, 68, 67)),
 			 AF_INET, source);
 }
@@ -79,7 +79,7 @@ check_arp(const struct port_keys *keys, const uint8_t *arp, uint32_t len)
 
 	if (len < ARP_LEN || memcmp(arp + 2, "\x08\0\6\4", 4) != 0)
 		return malformed;
-	if (is_listed(keys, AF_INET, sender) ||
+	if (find_prefix(keys, AF_INET, sender) ||
 	    (is_zero(sender, 4) && vn_get16(arp + 6) == ARP_REQUEST))
 		return check_mac(keys, arp + 8);
 	return (struct claim){CLAIM_ADDRESS, AF_INET, sender};
@@ -99,7 +99,7 @@ is_own(const struct port_keys *keys, const uint8_t *frame, const uint8_t *addres
 	const uint8_t identifier[] = {mac[0] ^ 2, mac[1], mac[2], 0xff,
 				      0xfe,       mac[3], mac[4], mac[5]};
 
-	return is_listed(keys, AF_INET6, address) ||
+	return find_prefix(keys, AF_INET6, address) ||
 	       (is_link_local(address) && memcmp(address + 8, identifier, 8) == 0);
 }
 
@@ -128,7 +128,7 @@ check_discovery(const struct port_keys *keys, const struct vn_layers *layers, co
 	if (layers->is_fragment)
 		return malformed;
 	if (icmp[0] == ND_ROUTER_ADVERT || icmp[0] == ND_REDIRECT)
-		return is_listed(keys, AF_INET6, source)
+		return find_prefix(keys, AF_INET6, source)
 			       ? permitted
 			       : (struct claim){CLAIM_ROUTER, AF_INET6, source};
 	if (options > layers->end)
@@ -183,4 +183,33 @@ claims_check(const struct port_keys *keys, const uint8_t *frame, uint32_t len)
 		return check_ipv6(keys, &layers, frame);
 	return layers.type == ETH_P_ARP ? check_arp(keys, frame + layers.l3, len - layers.l3)
 					: permitted;
+}
+
+void
+claims_generalise(const struct port_keys *keys, const uint8_t *frame, uint32_t len,
+		  struct claim_pattern *pattern)
+{
+	const uint32_t l3 =
+		ETH_HLEN + RTE_VLAN_HLEN * (vn_get16(frame + ETH_HLEN - 2) == ETH_P_8021Q);
+	const uint16_t type = vn_get16(frame + l3 - 2);
+	const bool ipv6 = type == ETH_P_IPV6;
+	const uint32_t source =
+		l3 + (ipv6 ? offsetof(struct ip6_hdr, ip6_src) : offsetof(struct iphdr, saddr));
+	const uint32_t next = l3 + offsetof(struct ip6_hdr, ip6_nxt),
+		       end = source + (ipv6 ? 16 : 4);
+	const struct vn_prefix *prefix;
+
+	if (len < PATTERN_LEN ||
+	    (ipv6 ? frame[next] != IPPROTO_TCP && frame[next] != IPPROTO_UDP : type != ETH_P_IP))
+		return;
+	prefix = find_prefix(keys, ipv6 ? AF_INET6 : AF_INET, frame + source);
+	if (!prefix)
+		return;
+	*pattern = (struct claim_pattern){.least_len = end};
+	memcpy(pattern->bits, frame, PATTERN_LEN);
+	memset(pattern->mask + ETH_HLEN - 2, 0xff, 2);
+	memset(pattern->mask + l3 - 2, 0xff, 2);
+	pattern->mask[next] = ipv6 ? 0xff : 0;
+	for (unsigned int bit = 0; bit < prefix->len; bit += 8)
+		pattern->mask[source + bit / 8] = 0xff00 >> RTE_MIN(prefix->len - bit, 8U);
 }

@@ -191,9 +191,15 @@ static void
 watch_drops(const struct vn_queue *queue, vn_counter_t reason, struct rte_mbuf *const *mbufs,
 	    unsigned int count)
 {
-	for (unsigned int i = 0; i < count; i++)
-		if (mbufs[i])
+	for (unsigned int i = 0; i < count; i++) {
+		struct note *note = mbufs[i] ? &observed->batch->notes[*mark_of(mbufs[i])] : NULL;
+
+		/* The table may have learned its destination from this very burst. */
+		if (note && queue < queue->port->txq)
+			note->finding = look_up(observed, note->mbuf);
+		if (note)
 			note_outcome(observed, queue, reason, mbufs[i]);
+	}
 }
 
 void
