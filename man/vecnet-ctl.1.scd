@@ -36,6 +36,13 @@ Join a container to a running switch:
 vecnet-ctl port add vecring:db/eth0,master,owner=nobody,vlan=20
 ```
 
+Find out why its frames are dropped:
+
+```
+vecnet-ctl trace vecring:db/eth0 --drops
+```
+
 # SEE ALSO
 
-*vecnet*(7), *vecnet-l2fwd*(1), and _ctl.md_ and _doctor.md_ in the manual.
+*vecnet*(7), *vecnet-l2fwd*(1), and _ctl.md_, _troubleshooting.md_ and
+_doctor.md_ in the manual.

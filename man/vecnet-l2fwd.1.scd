@@ -53,6 +53,33 @@ file. With none, it carries every VLAN, and untagged frames.
 *mirror=*rx|tx|both|none
 	What the mirror copies.
 
+*label=*_NAME_
+	A name for commands, the log and metrics.
+
+*disabled*
+	Out of service, with its link down.
+
+*rate=*_RATE_, *flood-rate=*_RATE_
+	The most that it may send, or have flooded, as in 2Mpps or 500Mbps.
+
+*rate-burst=*_SECONDS_
+	How much of either may come at once. The default is 0.1.
+
+*isolated*
+	Never forward to another isolated port.
+
+*ip=*_PREFIX_,...
+	The only sources that its IP, ARP and neighbour discovery may claim.
+
+*allow=*_EXPRESSION_
+	A tcpdump expression that its frames must match. It comes last.
+
+*bpdu-guard*
+	Drop its STP frames.
+
+*xconnect=*_PORT_
+	It and that port get each other's frames, unchanged.
+
 # EXIT STATUS
 
 0 if done, 1 if it failed while running, and 2 for bad usage or input.
@@ -68,5 +95,5 @@ vecnet-l2fwd --mode switch --kni -i 0000:03:00.0,uplink \\
 
 # SEE ALSO
 
-*vecnet*(7), *vecring*(7), *vecnet-ctl*(1), and _switch.md_ and _kni.md_ in the
-manual.
+*vecnet*(7), *vecring*(7), *vecnet-ctl*(1), and _switch.md_, _operating.md_,
+_tenants.md_ and _kni.md_ in the manual.

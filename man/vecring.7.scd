@@ -43,7 +43,8 @@ has an extended statistic.
 	Where domains are. The default is $VECRING\_DIR, or _/run/vecring_.
 
 *mac=*
-	The port's address. The default is the master's *peer-mac=*, or random.
+	The port's address. The default is the master's *peer-mac=*, or else one
+	that comes from the host and the link's path.
 
 *peer-mac=*
 	On a master: the address for a client that has no *mac=*. The client reads

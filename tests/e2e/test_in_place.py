@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from frames import ip, packed, udp
 from lab import EAL, drops, read_pcap, wait_for
 from mock_peer import CONSUMER, Peer
 from switch import BROADCAST, Switch, decided, frame, mac, text
@@ -81,14 +82,45 @@ def test_a_run_of_like_frames_is_counted_frame_by_frame(lab):
     assert drops(port) == {"switch_malformed": 6, "switch_vlan": 3, "switch_no_output": 9}
 
 
-def ring_image(source, *tags):
+def ring_image(source, *tags, **contents):
     """64 lines: eight short frames and a long one, four times. Returns it, and its frames."""
     def group(*sizes):
-        frames = [frame(source, BROADCAST, *tags)[:size].ljust(size, b"\x55") for size in sizes]
+        frames = [frame(source, BROADCAST, *tags, **contents)[:size].ljust(size, b"\x55")
+                  for size in sizes]
         header = b"".join(size.to_bytes(2, "little").ljust(16, b"\0") for size in sizes)
         return b"".join(each + bytes(-len(each) % 64) for each in [header, *frames])
 
     return (group(60, 60, 60, 60) * 2 + group(300)) * 4, 36
+
+
+def rewrite_while_read(switch, peer, images, count, laps):
+    """Publish a ring's worth again and again, changing it meanwhile. Yields after each lap."""
+    with memoryview(peer.control).cast("Q") as control:
+        for lap in range(1, laps + 1):
+            # Each lap starts with another image, so that each is judged even on one CPU.
+            images = images[1:] + images[:1]
+            peer.ring[:] = images[0]
+            control[0] = lap * count << 32 | lap * 64
+            while peer.their_cursor(CONSUMER)[0] != lap * 64:
+                for image in images:
+                    peer.ring[:] = image
+                assert switch.popen.poll() is None
+            yield lap
+
+
+@pytest.mark.parametrize("key", ["ip=10.0.0.1", "allow=src 10.0.0.1"])
+def test_a_peer_that_rewrites_its_ip_source_gets_none_past_a_check(lab, key):
+    switch = lab.start("l2fwd", "--mode", "switch", "--busy-poll", "-i", Switch.spec(0, key),
+                       "-i", Switch.spec(1))
+    end, sources = lab.end("vecring:t/p1"), set()
+    (honest, count), (forged, _) = (
+        ring_image(1, kind=0x0800, payload=ip(text(1), 17, udp(9), source=source)[14:])
+        for source in ("10.0.0.1", "10.0.0.2"))
+    with connect(lab, 0, lines=64) as peer:
+        switch.wait_for_link(0).wait_for_link(1)
+        for lap in rewrite_while_read(switch, peer, [honest, forged], count, 2000):
+            sources.update(each[26:30] for each in (end.receive() if lap % 100 == 0 else []))
+        assert drops(switch.stop()["ports"][0]) and sources == {packed("10.0.0.1")}
 
 
 @pytest.mark.parametrize("keys, tags, forged_tags", [
@@ -104,18 +136,11 @@ def test_a_peer_that_rewrites_its_frames_gets_none_past_a_check(lab, keys, tags,
     (honest, count), (forged_source, _), (forged_tag, _) = (
         ring_image(1, *tags), ring_image(2, *tags), ring_image(1, *forged_tags))
     heads = [set(), set(), set()]
-    with connect(lab, 0, lines=64) as peer, memoryview(peer.control).cast("Q") as control:
+    with connect(lab, 0, lines=64) as peer:
         for number in range(4):
             switch.wait_for_link(number)
-        for lap in range(1, 3001):
-            # Each lap starts with another image, so that each is judged even on one CPU.
-            images = ([honest, forged_source, honest, forged_tag] * 2)[lap % 4:][:4]
-            peer.ring[:] = images[0]
-            control[0] = lap * count << 32 | lap * 64
-            while peer.their_cursor(CONSUMER)[0] != lap * 64:
-                for image in images:
-                    peer.ring[:] = image
-                assert switch.popen.poll() is None
+        for lap in rewrite_while_read(switch, peer, [honest, forged_source, honest, forged_tag],
+                                      count, 3000):
             for seen, end in zip(heads, ends if lap % 100 == 0 else []):
                 seen.update(each[:18] for each in end.receive())
         port = switch.stop()["ports"][0]

@@ -37,11 +37,23 @@ echo "The units verify, and the switch has little privilege"
 [[ $(status l2fwd@host Uid) == "$(id -u vecnet)" && $(status l2fwd@host CapEff) == 0000000000003000 ]]
 [[ $(status l2fwd@host Seccomp) == 2 ]]
 
-echo "A killed switch comes back, with its address and its container"
+echo "A killed switch comes back, with its MAC, its addresses, its ports and its container"
+vecnet-ctl port add vecring:added/eth0,master,label=added
+ip address add 198.51.100.1/24 dev vEth0
+eventually grep -q 198.51.100.1 /var/lib/vecnet-l2fwd/host/state.json
+mac=$(</sys/class/net/vEth0/address)
 systemctl kill --signal=KILL vecnet-l2fwd@host
 eventually is l2fwd@host NRestarts 1
 eventually is l2fwd@host SubState running
 guest_pings
+[[ $(</sys/class/net/vEth0/address) == "$mac" && $(ip address show vEth0) == *198.51.100.1* ]]
+vecnet-ctl port del added
+
+echo "It reloads its file, and Wireshark's extcap finds its ports"
+printf '%s\n' '[port late]' 'device = late0' >>/etc/vecnet/host.conf
+systemctl reload vecnet-l2fwd@host
+[[ $(vecnet-ctl port list) == *"[late] late0"*waiting* ]]
+[[ $(/usr/lib/*/wireshark/extcap/vecnet-extcap --extcap-interfaces) == *"{value=vecnet-host-0}"* ]]
 
 echo "Bad input is named, and not tried again"
 configure bad 'ageing = never'

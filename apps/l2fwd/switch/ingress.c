@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "ingress.h"
 
-#include <smmintrin.h>
-
 #include "output.h"
 #include "run.h"
 
@@ -92,105 +90,88 @@ check_slow(struct switch_task *self, union vn_packet packet, bool in_place)
 	return rules->wired ? check_wired(self, packet, in_place) : 0;
 }
 
-/* A pattern, in registers. */
-struct usual {
-	__m128i bits[3], mask[3];
-	uint32_t least_len;
-};
+typedef uint64_t __attribute__((vector_size(LINE / 2), aligned(1), may_alias)) half_line;
 
-static __rte_always_inline struct usual
-load_usual(const struct claim_pattern *pattern)
+static_assert(PATTERN_LEN == LINE && sizeof(struct vn_frame) == sizeof(half_line), "whole vectors");
+
+/* Any mbuf or copy has a line's worth of memory, however short its frame. */
+static inline bool
+is_usual(const struct claim_pattern *pattern, const uint8_t *frame, uint32_t len)
 {
-	const __m128i *bits = (const __m128i *)pattern->bits,
-		      *mask = (const __m128i *)pattern->mask;
+	const half_line *bits = (const half_line *)pattern->bits,
+			*mask = (const half_line *)pattern->mask;
+	const half_line *own = (const half_line *)frame;
+	const half_line differences =
+		((own[0] ^ bits[0]) & mask[0]) | ((own[1] ^ bits[1]) & mask[1]);
 
-	static_assert(PATTERN_LEN == 3 * sizeof(__m128i), "three vectors");
-	return (struct usual){
-		{bits[0], bits[1], bits[2]}, {mask[0], mask[1], mask[2]}, pattern->least_len};
+	return len >= pattern->least_len &&
+	       !(differences[0] | differences[1] | differences[2] | differences[3]);
 }
 
+/* Move the frames out of their sender's reach. Returns whether all of them are usual. */
 static __rte_always_inline bool
-is_usual(const struct usual *usual, __m128i first, __m128i second, __m128i third, uint32_t len)
+copy_frames(const struct claim_pattern *pattern, struct vn_frame *frames, unsigned int count,
+	    half_line *to)
 {
-	const __m128i differences = ((first ^ usual->bits[0]) & usual->mask[0]) |
-				    ((second ^ usual->bits[1]) & usual->mask[1]);
+	const half_line *bits = (const half_line *)pattern->bits,
+			*mask = (const half_line *)pattern->mask;
+	const half_line first_bits = bits[0], second_bits = bits[1];
+	const half_line of_head = {UINT64_MAX, UINT64_MAX, UINT16_MAX, 0};
+	half_line first_differences = {0}, second_differences = {0};
+	const size_t least_len = pattern->least_len;
+	size_t spare = 0;
 
-	return _mm_testz_si128(differences | ((third ^ usual->bits[2]) & usual->mask[2]),
-			       _mm_set1_epi8(-1)) &&
-	       len >= usual->least_len;
-}
-
-/*
- * Move frames out of their sender's reach, to "*room", up to and with the first that is not usual.
- * Returns how many came before that one.
- */
-static __rte_noinline unsigned int
-copy_while_usual(const struct claim_pattern *pattern, struct vn_frame *frames, unsigned int count,
-		 uint8_t **room)
-{
-	const struct usual usual = load_usual(pattern);
-	__m128i *to = (__m128i *)*room;
-	struct vn_frame *frame;
-
-	for (frame = frames; frame < frames + count; frame++) {
+#pragma GCC unroll 2
+	for (struct vn_frame *frame = frames; frame < frames + count; frame++) {
 		/* Volatile, so that the bytes that are judged are the very ones that are stored. */
-		const volatile __m128i_u *from = (const volatile __m128i_u *)frame->data;
-		const __m128i *head = (const __m128i *)frame->head;
-		const __m128i second = _mm_blend_epi16(from[1], head[1], 1), third = from[2];
+		const volatile half_line *from = (const volatile half_line *)frame->data;
+		/* The head is what will be sent, and the sender may have changed its own since. */
+		const half_line first = (*(const half_line *)frame & of_head) |
+					(from[0] & ~of_head),
+				second = from[1];
 		const size_t len = frame->len;
 
-		/* The head is what will be sent, and the sender may have changed its own since. */
-		to[0] = head[0];
-		to[1] = second;
-		to[2] = third;
-		to[3] = from[3];
 		frame->data = (const uint8_t *)to;
-		to += LINE / sizeof(*to);
-		for (size_t at = LINE; unlikely(at < len); at += LINE)
-			for (size_t i = 0; i < LINE / sizeof(*to); i++)
-				*to++ = from[at / sizeof(*to) + i];
-		if (unlikely(!is_usual(&usual, head[0], second, third, len)))
-			break;
+		*to++ = first;
+		*to++ = second;
+		first_differences |= first ^ first_bits;
+		second_differences |= second ^ second_bits;
+		spare |= len - least_len;
+		if (unlikely(len > LINE))
+			for (size_t i = 2; i < RTE_ALIGN_CEIL(len, LINE) / sizeof(*to); i++)
+				*to++ = from[i];
 	}
-	*room = (uint8_t *)to;
-	return frame - frames;
+	first_differences = (first_differences & mask[0]) | (second_differences & mask[1]);
+	return (ssize_t)spare >= 0 && !(first_differences[0] | first_differences[1] |
+					first_differences[2] | first_differences[3]);
 }
 
-static unsigned int
-count_usual_mbufs(const struct claim_pattern *pattern, const union vn_packet *packets,
-		  unsigned int count)
+/* DPDK's tuning would split each wide load in two. */
+__attribute__((target("avx2,tune=haswell"))) static __rte_noinline bool
+copy_frames_avx2(struct switch_task *self, unsigned int count)
 {
-	const struct usual usual = load_usual(pattern);
-	unsigned int passed = 0;
-
-	for (; passed < count; passed++) {
-		const struct rte_mbuf *mbuf = packets[passed].mbuf;
-		const __m128i_u *frame = rte_pktmbuf_mtod(mbuf, const __m128i_u *);
-
-		if (mbuf->data_len < PATTERN_LEN ||
-		    !is_usual(&usual, frame[0], frame[1], frame[2], mbuf->data_len))
-			break;
-	}
-	return passed;
+	return copy_frames(&self->usual, self->worker->frames, count,
+			   (half_line *)self->worker->copies);
 }
 
-/* How many of these frames, from the first on, need no check_slow(). */
-static unsigned int
-count_usual(struct switch_task *self, const union vn_packet *packets, unsigned int count,
-	    uint8_t **room)
+static bool
+take_copies(struct switch_task *self, unsigned int count)
 {
-	const bool in_place = self->batch->in_place;
-	unsigned int passed = 0;
+	if (__builtin_cpu_supports("avx2"))
+		return copy_frames_avx2(self, count);
+	return copy_frames(&self->usual, self->worker->frames, count,
+			   (half_line *)self->worker->copies);
+}
 
-	/* The burst's frames still lie in order in the worker's array. */
-	if (self->rules->reads_deep && in_place)
-		return copy_while_usual(&self->usual, packets->frame, count, room);
+static inline bool
+needs_no_check(const struct switch_task *self, union vn_packet packet, bool in_place)
+{
+	const uint8_t *head = packet_head(packet, in_place);
+
 	if (self->rules->reads_deep)
-		return count_usual_mbufs(&self->usual, packets, count);
-	while (!self->rules->wired && passed < count &&
-	       !(*packet_head(packets[passed], in_place) & RTE_ETHER_GROUP_ADDR))
-		passed++;
-	return passed;
+		return is_usual(&self->usual, in_place ? packet.frame->data : head,
+				packet_head_len(packet, in_place));
+	return !self->rules->wired && !(head[0] & RTE_ETHER_GROUP_ADDR);
 }
 
 static unsigned int
@@ -198,29 +179,23 @@ check(struct switch_task *self, union vn_packet **result, unsigned int count, un
 {
 	const bool in_place = self->batch->in_place;
 	union vn_packet *packets = *result;
-	uint8_t *room = self->worker->copies;
 	unsigned int passed = 0;
 
 	if (unlikely(self->usual_serial != self->rules->serial)) {
 		self->usual.least_len = UINT32_MAX;
 		self->usual_serial = self->rules->serial;
 	}
-	for (unsigned int next = 0; next < count;) {
-		const unsigned int usual = count_usual(self, packets + next, count - next, &room);
-		vn_counter_t refusal;
+	if (self->rules->reads_deep && in_place && take_copies(self, count))
+		return count;
+	for (union vn_packet *packet = packets; packet < packets + count; packet++) {
+		const vn_counter_t refusal = needs_no_check(self, *packet, in_place)
+						     ? 0
+						     : check_slow(self, *packet, in_place);
 
-		if (likely(usual == count))
-			return count;
-		for (const unsigned int end = next + usual; next < end;)
-			kept[passed++] = packets[next++];
-		if (next == count)
-			break;
-		refusal = check_slow(self, packets[next], in_place);
 		if (refusal)
-			vn_drop_packets(vn_task_rxq(&self->task), refusal, &packets[next++], 1,
-					in_place);
+			vn_drop_packets(vn_task_rxq(&self->task), refusal, packet, 1, in_place);
 		else
-			kept[passed++] = packets[next++];
+			kept[passed++] = *packet;
 	}
 	*result = kept;
 	return passed;

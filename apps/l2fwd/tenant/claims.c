@@ -199,14 +199,14 @@ claims_generalise(const struct port_keys *keys, const uint8_t *frame, uint32_t l
 		       end = source + (ipv6 ? 16 : 4);
 	const struct vn_prefix *prefix;
 
-	if (len < PATTERN_LEN ||
+	if (len < end ||
 	    (ipv6 ? frame[next] != IPPROTO_TCP && frame[next] != IPPROTO_UDP : type != ETH_P_IP))
 		return;
 	prefix = find_prefix(keys, ipv6 ? AF_INET6 : AF_INET, frame + source);
 	if (!prefix)
 		return;
 	*pattern = (struct claim_pattern){.least_len = end};
-	memcpy(pattern->bits, frame, PATTERN_LEN);
+	memcpy(pattern->bits, frame, end);
 	memset(pattern->mask + ETH_HLEN - 2, 0xff, 2);
 	memset(pattern->mask + l3 - 2, 0xff, 2);
 	pattern->mask[next] = ipv6 ? 0xff : 0;

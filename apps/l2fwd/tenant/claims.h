@@ -18,11 +18,11 @@ struct claim {
 	const uint8_t *address; /* in the frame, unless it is permitted or malformed */
 };
 
-#define PATTERN_LEN 48
+#define PATTERN_LEN 64
 
-/* Any frame of this length or more that has these bits is permitted. */
+/* Any frame of this length or more that has these bits is permitted. None lies past that length. */
 struct claim_pattern {
-	alignas(16) uint8_t bits[PATTERN_LEN], mask[PATTERN_LEN];
+	alignas(32) uint8_t bits[PATTERN_LEN], mask[PATTERN_LEN];
 	uint32_t least_len;
 };
 
