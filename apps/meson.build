@@ -66,9 +66,18 @@ fdb = declare_dependency(
 	compile_args: '-msse4.2',
 	link_with: static_library('fdb', 'l2fwd/switch/fdb.c', c_args: '-msse4.2'),
 )
+tenant = declare_dependency(
+	include_directories: 'l2fwd',
+	dependencies: [app, fdb, packet],
+	link_with: static_library('tenant', 'l2fwd/tenant/allow.c', 'l2fwd/tenant/claims.c',
+		include_directories: 'l2fwd',
+		dependencies: [app, fdb],
+	),
+)
+
 l2fwd = declare_dependency(
 	include_directories: 'l2fwd',
-	dependencies: [app, fdb, jansson, packet],
+	dependencies: [jansson, tenant],
 	link_with: static_library('l2fwd',
 		'l2fwd/config/commands.c',
 		'l2fwd/config/delta.c',
@@ -97,8 +106,6 @@ l2fwd = declare_dependency(
 		'l2fwd/switch/switch.c',
 		'l2fwd/switch/table.c',
 		'l2fwd/switch/update.c',
-		'l2fwd/tenant/allow.c',
-		'l2fwd/tenant/claims.c',
 		'l2fwd/trace/explain.c',
 		'l2fwd/trace/observe.c',
 		'l2fwd/trace/render.c',

@@ -55,6 +55,7 @@ unit_tests = {
 	'sched': [sched],
 	'settings': [config],
 	'stats': [stats],
+	'tenant': [tenant],
 	'tracker': [traffic],
 	'traffic': [traffic],
 	'tuner': [vecring_core],

@@ -111,7 +111,6 @@ struct table {
 /* "headings" has a tab after each but the last. */
 void table_begin(struct table *table, const char *sides, const char *headings);
 __attribute__((format(printf, 2, 3))) void table_cell(struct table *table, const char *format, ...);
-void table_name(struct table *table, const json_t *port);
 void table_end(struct table *table, FILE *out);
 
 static inline const char *
@@ -128,15 +127,6 @@ link_of(const json_t *port)
 		       *text_at(port, "state") && strcmp(text_at(port, "state"), "active") != 0
 			       ? "state"
 			       : "link");
-}
-
-/* A new string: a port's name as the log has it, after any label. */
-static inline json_t *
-name_of(const json_t *port)
-{
-	const char *label = text_at(port, "label");
-
-	return json_sprintf(*label ? "[%s] %s" : "%s%s", label, text_at(port, "name"));
 }
 
 static inline double

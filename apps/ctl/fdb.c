@@ -54,7 +54,10 @@ add_entry(struct listing *listing, const json_t *object)
 	snprintf(entry.mac, sizeof(entry.mac), "%s", text_at(object, "mac"));
 	snprintf(number, sizeof(number), "%d", entry.port);
 	if (!json_object_get(listing->names, number))
-		json_object_set_new(listing->names, number, name_of(object));
+		json_object_set_new(listing->names, number,
+				    json_sprintf(*text_at(object, "label") ? "%s [%.64s]" : "%s%s",
+						 text_at(object, "name"),
+						 text_at(object, "label")));
 	listing->entries[listing->count++] = entry;
 	listing->widest_port = wider(listing->widest_port, entry.port);
 	if (entry.age == STATIC)

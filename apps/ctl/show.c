@@ -69,6 +69,9 @@ add_keys(struct table *table, const json_t *port)
 		 json_is_true(json_object_get(port, "uplink")) ? " uplink" : "",
 		 json_is_true(json_object_get(port, "check_source")) ? " check-source" : "",
 		 untagged, *trunk && !plain ? " trunk=" : "", plain ? "" : trunk);
+	if (*text_at(port, "label"))
+		snprintf(strchr(keys, '\0'), sizeof(keys) - strlen(keys), " label=%.64s",
+			 text_at(port, "label"));
 	add_limits(keys, sizeof(keys), port);
 	table_cell(table, "%s", keys + (keys[0] == ' '));
 }
@@ -83,7 +86,7 @@ show_ports(const json_t *answer)
 	table_begin(&table, "rllrrrrl", "port\tname\tlink\treceived\tsent\tdropped\tMACs\tkeys");
 	json_array_foreach (json_object_get(answer, "ports"), i, port) {
 		table_cell(&table, "%lld", number_at(port, "port"));
-		table_name(&table, port);
+		table_cell(&table, "%s", text_at(port, "name"));
 		table_cell(&table, "%s", link_of(port));
 		table_cell(&table, "%lld", number_at(port, "rx_packets"));
 		table_cell(&table, "%lld", number_at(port, "tx_packets"));

@@ -36,15 +36,6 @@ table_cell(struct table *table, const char *format, ...)
 }
 
 void
-table_name(struct table *table, const json_t *port)
-{
-	json_t *name = name_of(port);
-
-	table_cell(table, "%s", json_string_value(name) ?: "");
-	json_decref(name);
-}
-
-void
 table_end(struct table *table, FILE *out)
 {
 	size_t owed = 0; /* spaces, which the end of a line does without */

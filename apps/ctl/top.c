@@ -132,7 +132,8 @@ show_program(FILE *out, const char *name, const json_t *before, const json_t *pr
 		const json_t *earlier = find_port(index, port);
 
 		table_cell(&table, "%lld", number_at(port, "port"));
-		table_name(&table, port);
+		table_cell(&table, *text_at(port, "label") ? "[%.64s] %s" : "%s%s",
+			   text_at(port, "label"), text_at(port, "name"));
 		table_cell(&table, "%s", link_of(port));
 		table_cell(&table, "%s", vn_scale(rate(earlier, port, "rx_packets", seconds)).text);
 		table_cell(&table, "%s",

@@ -46,13 +46,15 @@ offer(struct vn_punt *punt, unsigned int class_index, struct rte_mbuf *mbuf, boo
 	const struct vn_punt_rule *rule = &punt->rules->rule[class_index];
 	struct vn_punt_queue *queue = &punt->queue[class_index];
 	struct vn_punt_share *share = vn_punt_share(queue, mbuf);
+	const int32_t held = share->held;
 	enum vn_punt_verdict verdict = VN_PUNT_FULL;
 	struct rte_mbuf *given = NULL;
 
 	if (!rule->on || !within_rate(queue, share, now)) {
 		queue->limited[copy]++;
 		verdict = VN_PUNT_LIMITED;
-	} else if (queue->lane.held + RESERVE(share->held) >= rule->depth + RESERVE(rule->depth) ||
+	} else if (queue->lane.held + RESERVE(held > 0 ? held : 0) >=
+			   rule->depth + RESERVE(rule->depth) ||
 		   /* A shared mbuf would not do: the program may rewrite the frame. */
 		   !(given = copy ? rte_pktmbuf_copy(mbuf, mbuf->pool, 0, UINT32_MAX) : mbuf)) {
 		queue->full[copy]++;

@@ -29,7 +29,8 @@ struct vn_lane {
 struct vn_punt_share {
 	_Atomic uint64_t at; /* in TSC cycles, as the next is */
 	_Atomic float used;  /* of the class's time, fading */
-	_Atomic uint32_t held;
+	_Atomic int32_t
+		held; /* it can be a little off, if a shared mbuf comes in again by another port */
 };
 
 #define VN_PUNT_INPUTS 1024

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A running switch is changed: port set, reload, config show, labels, disabled and xconnect."""
 
+import re
+
 import pytest
 
 from lab import EAL, drops, tshark, wait_for
@@ -109,9 +111,12 @@ def test_reload_applies_the_difference(lab):
 
 
 @pytest.mark.parametrize("addition, where", [
-    ("vlan = 5000\n", "a.conf:9: "), ("check-source = yes\n", "a.conf:9: see the key 'check-source'"),
-    ("xconnect = nobody\n", "a.conf:9: see the key 'xconnect'"), ("[vecnet]\nmtu = 5\n", "a.conf:10: mtu"),
-    ("[port]\ndevice = vecring:t/new,master\n[port]\ndevice = net_null0,colour=red\n", "a.conf:12: "),
+    ("vlan = 5000\n", "a.conf:9: "),
+    ("check-source = yes\n", "a.conf:9: see the key 'check-source'"),
+    ("xconnect = nobody\n", "a.conf:9: see the key 'xconnect'"),
+    ("[vecnet]\nmtu = 5\n", "a.conf:10: mtu"),
+    ("[port]\ndevice = vecring:t/new,master\n[port]\ndevice = net_null0,colour=red\n",
+     "a.conf:12: "),
     ("lines = 128\n[port]\ndevice = vecring:t/p0,master=yes\n", "a.conf:11: "),
     ("[port]\ndevice = vecring:t/new,master\n[port]\ndevice = vecring:t/taken,master\n",
      "another master")])
@@ -143,15 +148,18 @@ def test_reload_keeps_what_commands_changed_unless_the_file_changed_it_too(lab):
 def test_config_show_starts_the_same_switch(lab):
     vlans = ",".join(map(str, range(1, 2000, 2)))
     switch = lab.start(
-        "l2fwd", *EAL, "--vdev=net_null0,no-rx=1", "--", "--mode", "switch", "--mtu", 2000, "--mirror",
+        "l2fwd", *EAL, "--vdev=net_null0,no-rx=1", "--", "--mode", "switch", "--mtu", 2000,
+        "--mirror",
         "vecring:t/m,master", "--port-options", "0,vlan=7,label=null",
-        "-i", Switch.spec(1, f"label=a #1;,trunk={vlans},static={text(1)}@1,{text(2)}@3,check-source"),
+        "-i",
+        Switch.spec(1, f"label=a #1;,trunk={vlans},static={text(1)}@1,{text(2)}@3,check-source"),
         "-i", Switch.spec(2, "ip=10.0.0.0/8,fd00::1,rate=1.5Mpps,allow=udp and not port 53"),
         "-i", Switch.spec(3, "lines=64"), report=False)
     switch.ctl("port", "set", 3, "xconnect=a #1;,disabled")
 
     def settings(process):
-        return [{key: port.get(key) for key in ("name", "label", "keys", "mtu", "xconnect", "state")}
+        return [{key: port.get(key) for key in ("name", "label", "keys", "mtu", "xconnect",
+                                                "state")}
                 for port in process.ctl("port", "list")["ports"]]
 
     shown, before = switch.ctl("config", "show", as_json=False), settings(switch)
@@ -168,13 +176,14 @@ def test_labels_are_shown_everywhere_and_any_heading_opens(lab):
                               for number, heading in enumerate(headings)))
     assert [label for _, _, label, _ in summary(switch)] == [
         "first uplink", "first uplink", "0", 'a, "b" \x1b', "x"]
-    assert "name one by its number, 0 or 1" in switch.set("first uplink", "uplink", status=2)["error"]
+    assert "name one by its number, 0 or 1" in switch.set("first uplink", "uplink",
+                                                          status=2)["error"]
     assert switch.set(0, "label=vecring:t/p4")["port"] == 0
     assert switch.set("vecring:t/p4", "label=web")["port"] == 4
     switch.send(4, frame(1))
     for view in (["port", "list"], ["top", 0.1], ["fdb", "show", "port", "web"]):
         shown = switch.ctl(*view, as_json=False)
-        assert "[web] vecring:t/p4" in shown and "\x1b" not in shown
+        assert re.search("t/p4.*web|web.*t/p4", shown) and "\x1b" not in shown
     assert 'name="vecring:t/p4",label="web"}' in switch.ctl("metrics", as_json=False)
     assert switch.ctl("links")["links"][4]["label"] == switch.process.port(4)["label"] == "web"
     switch.ends.pop(4).close()

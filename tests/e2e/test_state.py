@@ -4,13 +4,11 @@
 import json
 import resource
 import signal
-import socket
-import subprocess
 
 import pytest
 
 import frames
-from lab import EAL, drops, wait_for
+from lab import drops, wait_for
 from nics import wait_for_sent
 from switch import Switch, decided, frame, text
 
@@ -134,9 +132,9 @@ def test_a_hundred_containers_outlast_a_kill_under_traffic(lab):
             port["tx_packets"] - sum(drops(port).values()) for port in report["ports"])
 
     # Each process is 20 containers, in pairs that send to each other.
-    guests = [lab.start("pktgen", "--bidir", "--rate", "500pps", "--measure", *(
-        word for number in range(first, first + 20) for word in ("-i", f"vecring:t/p{number},lines=1024")))
-        for first in range(0, count, 20)]
+    links = [("-i", f"vecring:t/p{number},lines=1024") for number in range(count)]
+    guests = [lab.start("pktgen", "--bidir", "--rate", "500pps", "--measure",
+                        *sum(links[first:first + 20], ())) for first in range(0, count, 20)]
 
     def all_forward():
         return all(port["switch"]["forwarded"] > 50 for port in switch.ctl("port", "list")["ports"])
@@ -199,7 +197,8 @@ def test_a_nic_joins_when_it_is_bound_and_leaves_when_it_is_not(nics, request, w
     driver.unlink()
     if not with_eal:
         request.getfixturevalue("reserve")(256, "--no-mount")
-    configure(lab, f"spare-devices = 0\n[port]\ndevice = {nic}\n[port]\ndevice = {Switch.spec(1)}\n")
+    configure(lab,
+              f"spare-devices = 0\n[port]\ndevice = {nic}\n[port]\ndevice = {Switch.spec(1)}\n")
     switch = Switch(lab, [], *STATE, before=[*nics.eal("0000:00:00.0"), "--"] * with_eal)
     switch.attach(1)
     for turn in (1, 2):
@@ -222,7 +221,8 @@ def test_the_kernels_port_is_as_it_was_after_a_kill(lab, namespace, later):
     host.raise_host(1)
     guest.raise_host(2)
     host.run("ip link set vEth0 mtu 1400; ip route add 10.8.0.1 dev vEth0;"
-             "ip route add default via 10.8.0.1 metric 7; ip route add fd01::/32 via fd00::2 table 9;"
+             "ip route add default via 10.8.0.1 metric 7;"
+             "ip route add fd01::/32 via fd00::2 table 9;"
              "ip address add 10.5.0.1/16 dev vEth0 valid_lft 99 preferred_lft 99;"
              "ip address add 10.6.0.1 peer 10.6.0.2 dev vEth0")
     wait_for(lambda: "10.6.0.2" in (lab.path / "state.json").read_text(), "the state to follow")

@@ -2,13 +2,12 @@
 """The keys that hold a tenant in."""
 
 import struct
-import time
 
 import pytest
 
 from frames import BROADCAST, ethernet, ip, packed, tcp, udp
-from lab import CPUS, EAL, MEMORY, ROOT, drops, wait_for
-from switch import Switch, frame, mac, text
+from lab import CPUS, MEMORY, ROOT, drops, wait_for
+from switch import Switch, frame
 
 OWN, NEIGHBOUR = "02:00:00:00:00:99", "02:00:00:00:00:42"
 LINK_LOCAL = "fe80::ff:fe00:99"  # from OWN
@@ -96,7 +95,8 @@ def test_ip_lets_a_port_claim_only_its_own_addresses(guarded):
 
 def test_nothing_hides_a_frame_from_allow(guarded):
     ssh, web = tcp(1, 22), tcp(1, 80)
-    allowed = [v4("10.0.0.99", 6, web), v6("fd00::99", 6, web, HOPS), v4("10.0.0.99", 6, web, 0x2000),
+    allowed = [v4("10.0.0.99", 6, web), v6("fd00::99", 6, web, HOPS),
+               v4("10.0.0.99", 6, web, 0x2000),
                v4("10.0.0.99", 6, ssh, 3), v6("fd00::99", 6, web, FIRST)]
     denied = [v4("10.0.0.99", 6, ssh), v6("fd00::99", 6, ssh), v6("fd00::99", 6, ssh, HOPS),
               v6("fd00::99", 6, ssh, FIRST), v6("fd00::99", 60, b"", FIRST),
@@ -131,7 +131,9 @@ def test_chains_are_checked_whole(lab):
 
 
 def test_isolated_ports_reach_all_but_each_other(lab):
-    switch = Switch(lab, ["isolated,vlan=0", "isolated,vlan=0", "vlan=0", "isolated,vlan=5", "isolated,vlan=5"])
+    switch = Switch(lab,
+                    ["isolated,vlan=0", "isolated,vlan=0", "vlan=0", "isolated,vlan=5",
+                     "isolated,vlan=5"])
     assert [switch.outputs(number, frame(number + 1)) for number in range(4)] == [
         {2}, {2}, {0, 1}, set()]
     assert switch.outputs(0, frame(1, 2)) == set() and switch.outputs(0, frame(1, 3)) == {2}
@@ -150,13 +152,16 @@ def test_a_burst_is_what_may_come_at_once(lab):
 @pytest.mark.release_only
 @pytest.mark.parametrize("workers", [1, 4])
 @pytest.mark.parametrize("keys, reason", [
-    ("rate=20kpps", "policed"), ("rate=99.2Mbps", "policed"), ("flood-rate=20kpps", "flood_limited")])
+    ("rate=20kpps", "policed"), ("rate=99.2Mbps", "policed"),
+    ("flood-rate=20kpps", "flood_limited")])
 def test_rates_hold_whatever_the_number_of_workers(lab, workers, keys, reason):
     """The burst is long, so that no credit is lost while a busy machine runs something else."""
-    switch = lab.start("l2fwd", *MEMORY, "--no-pci", f"--lcores=(0-{workers - 1})@({CPUS[0]})", "--",
+    switch = lab.start("l2fwd", *MEMORY, "--no-pci", f"--lcores=(0-{workers - 1})@({CPUS[0]})",
+                       "--",
                        "--mode", "switch", "-i", Switch.spec(0, keys + ",rate-burst=1"),
                        "-i", "net_null0,no-rx=1")
-    lab.start("pktgen", "-i", "vecring:t/p0", "--queues", workers, "--size", 600, "--rate", "200kpps")
+    lab.start("pktgen", "-i", "vecring:t/p0", "--queues", workers, "--size", 600, "--rate",
+              "200kpps")
     wait_for(lambda: switch.port(0)["drops"][reason], "the burst to be used up")
 
     def sample():
@@ -167,7 +172,7 @@ def test_rates_hold_whatever_the_number_of_workers(lab, workers, keys, reason):
     wait_for(lambda: switch.port(1)["tx_packets"] > first + 40000, "two seconds' worth")
     end, last, port = sample()
     assert (last - first) / (end - start) == pytest.approx(20000, rel=0.05)
-    assert all(queue["packets"] for queue in port["rx_queues"]) and len(port["rx_queues"]) == workers
+    assert [queue["packets"] > 0 for queue in port["rx_queues"]] == [True] * workers
 
 
 @pytest.mark.tap_only

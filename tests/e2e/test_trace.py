@@ -2,7 +2,6 @@
 """vecnet-ctl trace and capture, and Wireshark's extcap."""
 
 import json
-import os
 import signal
 import subprocess
 
@@ -21,7 +20,8 @@ def traced(switch, number, *sent, words=()):
 
 
 def test_a_trace_tells_each_frames_way(lab):
-    switch = Switch(lab, ["vlan=10,label=web", "trunk=10,20", f"vlan=10,static={text(3)}", "vlan=20"])
+    switch = Switch(lab,
+                    ["vlan=10,label=web", "trunk=10,20", f"vlan=10,static={text(3)}", "vlan=20"])
     switch.send(1, frame(2, BROADCAST, 10), frame(4, BROADCAST, 20))
     lines = traced(switch, 0, *(frame(1, to) for to in (BROADCAST, 2, 3, 9)))
     assert [(line["port"], line["label"], line["vlan"], line["source"], line["table"],
@@ -45,7 +45,8 @@ IP = frames.ip(text(2), 17, frames.udp(9), source="10.0.0.66")
 
 @pytest.mark.parametrize("first, second, sent, drop, words", [
     ("vlan=10", "vlan=20", frame(1), "switch_no_output", "no other port is in VLAN 10"),
-    ("vlan=10", "", frame(1, 2, 20), "switch_vlan", "tagged 20, and this is an access port in VLAN 10"),
+    ("vlan=10", "", frame(1, 2, 20), "switch_vlan",
+     "tagged 20, and this is an access port in VLAN 10"),
     ("trunk=10", "", frame(1), "switch_vlan", "no VLAN tag"),
     ("trunk=10", "", frame(1, 2, 20), "switch_vlan", "not in the port's trunk=10"),
     ("", "", frame(1, 1), "switch_no_output", "the port that it came from"),
@@ -54,7 +55,8 @@ IP = frames.ip(text(2), 17, frames.udp(9), source="10.0.0.66")
     ("uplink", "uplink", frame(1), "switch_no_output", "is an uplink"),
     ("isolated", "isolated", frame(1), "switch_isolated", "is isolated"),
     (f"static={text(5)},check-source", "", frame(1), "switch_spoofed", f"{text(1)} is not in"),
-    ("ip=10.0.0.1", "", IP, "switch_spoofed", "claims 10.0.0.66, which is not in the port's ip=10.0.0.1"),
+    ("ip=10.0.0.1", "", IP, "switch_spoofed",
+     "claims 10.0.0.66, which is not in the port's ip=10.0.0.1"),
     ("allow=tcp", "", IP, "filter_denied", "allow=tcp"),
     ("bpdu-guard", "", frame(1, b"\1\x80\xc2\0\0\0"), "filter_denied", "bpdu-guard"),
     ("rate=0.01pps", "", frame(1), "policed", "rate=0.01pps"),
@@ -129,14 +131,16 @@ def test_a_reader_ends_with_its_port_its_switch_or_its_pipe(lab):
     switch.ends[0].send(frame(1))
     switch.process.stop()
     of_all.finish()
-    assert "the port has been deleted" in of_port.log and tshark(lab.path / "out", "frame.len") == []
+    assert "the port has been deleted" in of_port.log and tshark(lab.path / "out",
+                                                                 "frame.len") == []
     assert "the switch has stopped: 1 frames" in of_all.log and len(of_all.lines()) == 1
 
 
 def test_bad_requests_and_the_limit(lab):
     switch = Switch(lab, [""])
     (lab.path / "kept").write_text("kept")
-    for words, said in ((["trace", "wbe"], "no port is 'wbe'"), (["trace", 0, "udp", "and"], "syntax"),
+    for words, said in ((["trace", "wbe"], "no port is 'wbe'"),
+                        (["trace", 0, "udp", "and"], "syntax"),
                         (["trace", "-c", 0], "from 1 up"), (["links", "--drops"], "for trace"),
                         (["capture", "-w", lab.path / "kept", "nonsense"], "no port"),
                         (["capture", "-w", lab.path / "no" / "file"], "cannot write")):
@@ -175,8 +179,9 @@ def test_a_stopped_reader_costs_only_its_own_frames_and_they_are_counted(lab, co
 @pytest.mark.release_only
 def test_tshark_lists_and_captures_a_switchs_ports(lab):
     switch = Switch(lab, ["label=web {1}", ""], "--instance", "a-b")
-    (lab.path / "wireshark" / "extcap").mkdir(parents=True)
-    os.symlink(BUILD / "apps" / "vecnet-extcap", lab.path / "wireshark/extcap/vecnet-extcap")
+    for folder in ("wireshark/extcap", ".local/lib/wireshark/extcap"):  # before 4.2, and since
+        (lab.path / folder).mkdir(parents=True)
+        (lab.path / folder / "vecnet-extcap").symlink_to(BUILD / "apps" / "vecnet-extcap")
     environment = {**switch.process.environment, "XDG_CONFIG_HOME": str(lab.path),
                    "HOME": str(lab.path)}
     listing = lab.spawn("tshark", "-D", environment=environment)

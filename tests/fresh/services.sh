@@ -52,7 +52,7 @@ vecnet-ctl port del added
 echo "It reloads its file, and Wireshark's extcap finds its ports"
 printf '%s\n' '[port late]' 'device = late0' >>/etc/vecnet/host.conf
 systemctl reload vecnet-l2fwd@host
-[[ $(vecnet-ctl port list) == *"[late] late0"*waiting* ]]
+[[ $(vecnet-ctl port list) == *late0*waiting*label=late* ]]
 [[ $(/usr/lib/*/wireshark/extcap/vecnet-extcap --extcap-interfaces) == *"{value=vecnet-host-0}"* ]]
 
 echo "Bad input is named, and not tried again"

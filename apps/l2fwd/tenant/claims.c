@@ -205,10 +205,12 @@ claims_generalise(const struct port_keys *keys, const uint8_t *frame, uint32_t l
 	prefix = find_prefix(keys, ipv6 ? AF_INET6 : AF_INET, frame + source);
 	if (!prefix)
 		return;
-	*pattern = (struct claim_pattern){.least_len = end};
+	*pattern = (struct claim_pattern){
+		.least_len = l3 + (ipv6 ? sizeof(struct ip6_hdr) : (frame[l3] & 0xfU) * 4)};
 	memcpy(pattern->bits, frame, end);
 	memset(pattern->mask + ETH_HLEN - 2, 0xff, 2);
 	memset(pattern->mask + l3 - 2, 0xff, 2);
+	pattern->mask[l3] = ipv6 ? 0xf0 : 0xff; /* the version, and IPv4's header length */
 	pattern->mask[next] = ipv6 ? 0xff : 0;
 	for (unsigned int bit = 0; bit < prefix->len; bit += 8)
 		pattern->mask[source + bit / 8] = 0xff00 >> RTE_MIN(prefix->len - bit, 8U);
