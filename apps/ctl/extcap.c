@@ -54,20 +54,20 @@ list_interfaces(void)
 }
 
 static enum status
-capture(struct options *options, char *interface, char *filter)
+capture(struct options options, char *interface, char *filter)
 {
 	char *dash = interface ? strrchr(interface, '-') : NULL;
 
-	if (!options->file || !dash || strncmp(interface, PREFIX, strlen(PREFIX)) != 0 ||
+	if (!options.file || !dash || strncmp(interface, PREFIX, strlen(PREFIX)) != 0 ||
 	    dash < interface + strlen(PREFIX))
 		return fail(
-			options, BAD_INPUT,
+			&options, BAD_INPUT,
 			"give --fifo, and an --extcap-interface that --extcap-interfaces lists");
 	*dash = '\0';
-	options->instance = interface + strlen(PREFIX);
-	options->words = (char *[]){strcmp(dash + 1, "all") == 0 ? dash : dash + 1, filter};
-	options->count = filter ? 2 : 1;
-	return run_capture(options);
+	options.instance = interface + strlen(PREFIX);
+	options.words = (char *[]){strcmp(dash + 1, "all") == 0 ? dash : dash + 1, filter};
+	options.count = filter ? 2 : 1;
+	return run_capture(&options);
 }
 
 int
@@ -99,7 +99,7 @@ main(int argc, char **argv)
 	if (action == 'L')
 		return list_interfaces();
 	if (action == 'C')
-		return capture(&options, interface, filter);
+		return capture(options, interface, filter);
 	if (action == 'D')
 		puts("dlt {number=1}{name=EN10MB}{display=Ethernet}");
 	else if (action == 'O')

@@ -20,7 +20,7 @@ static const struct command commands[] = {
 	{"metrics", "", "print every program's counters for Prometheus", 0, 0, NULL, run_metrics},
 	{"port list", "", "show a program's ports", 0, 0, show_ports, NULL},
 	{"port add", "PORT[,KEY...]", "add a port to a switch, written as for -i", 1, 1, show_added, NULL},
-	{"port set", "PORT KEY[,KEY...]", "change its keys; no-KEY removes one", 2, 2, show_set, NULL},
+	{"port set", "PORT KEY[,KEY...]", "change its keys; no-KEY removes one", 2, INT_MAX, show_set, NULL},
 	{"port del", "PORT", "delete one, by its number, name or label", 1, 1, show_deleted, NULL},
 	{"reload", "", "have a switch read its file again, and apply the difference", 0, 0, show_reloaded, NULL},
 	{"config show", "", "print a file that starts the same switch", 0, 0, show_configuration, NULL},
@@ -107,12 +107,43 @@ show_answer(const struct command *command, const struct answer *answer)
 	return true;
 }
 
+/* Keys may be given as several words, and so may the expression of allow=. Returns text to free. */
+static char *
+join_keys(char **words, int count)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *out = open_memstream(&text, &len);
+
+	for (int i = 0; out && i < count; i++) {
+		fflush(out);
+		fprintf(out, "%s%s",
+			len == 0 || text[len - 1] == ',' ? ""
+			: strcasestr(text, "allow=")     ? " "
+							 : ",",
+			words[i]);
+	}
+	if (out)
+		fclose(out);
+	return text;
+}
+
 static enum status
 relay(const struct command *command, const struct options *options)
 {
+	char *keys = command->show == show_set ? join_keys(options->words + 1, options->count - 1)
+					       : NULL;
+	char *joined[] = {options->words[0], keys};
+	struct options request = *options;
 	struct answer answer;
-	enum status status = ask(options, command->name, &answer);
+	enum status status;
 
+	if (keys) {
+		request.words = joined;
+		request.count = 2;
+	}
+	status = ask(&request, command->name, &answer);
+	free(keys);
 	if (status == DONE &&
 	    !(options->json ? copy_answer(&answer) : show_answer(command, &answer)))
 		status = fail(options, FAILED, "the answer was cut short: see the program's log");

@@ -68,6 +68,12 @@ print_up(const struct sample *sample, json_t *program)
 }
 
 static void
+print_warning(const struct sample *sample, json_t *program)
+{
+	print_sample(sample, NULL, NULL, json_integer(json_object_get(program, "warning") != NULL));
+}
+
+static void
 print_number(const struct sample *sample, json_t *object)
 {
 	json_t *value = json_object_get(object, sample->metric->key);
@@ -138,6 +144,7 @@ print_workers(const struct sample *sample, json_t *program)
 /* clang-format off */
 static const struct metric metrics[] = {
 	{"up", "Whether the program answered, and its workers run.", false, print_up, NULL},
+	{"warning", "Whether something is wrong that vecnet-ctl top names.", false, print_warning, NULL},
 	{"port_rx_packets_total", "Frames that the program got.", true, print_number, "rx_packets"},
 	{"port_rx_bytes_total", "Their bytes, without the FCS.", true, print_number, "rx_bytes"},
 	{"port_tx_packets_total", "Frames that the port took.", true, print_number, "tx_packets"},

@@ -44,7 +44,11 @@ add_limits(char *text, size_t size, const json_t *port)
 		const char *value = text_at(json_object_get(port, "keys"), keys[i]);
 		const size_t len = strlen(text);
 
-		if (*value)
+		/* Either end of a wire may have the key. */
+		if (i == 0 && json_is_integer(json_object_get(port, keys[i])))
+			snprintf(text + len, size - len, " xconnect=%lld",
+				 number_at(port, keys[i]));
+		else if (*value)
 			snprintf(text + len, size - len,
 				 strcmp(value, "yes") == 0 ? " %s%.0s" : " %s=%s", keys[i], value);
 	}
@@ -100,6 +104,8 @@ show_ports(const json_t *answer)
 		if (json_object_get(port, "waits_for"))
 			print_line("port %lld is waiting: %s", number_at(port, "port"),
 				   text_at(port, "waits_for"));
+	if (json_object_get(answer, "warning"))
+		print_line("%s", text_at(answer, "warning"));
 }
 
 /* Such as "port 2 (web)". */
@@ -136,6 +142,8 @@ show_reloaded(const json_t *answer)
 	}
 	if (changes == 0)
 		puts("no port has changed");
+	json_array_foreach (json_object_get(answer, "warnings"), i, item)
+		print_line("%s", json_string_value(item));
 	json_array_foreach (json_object_get(answer, "overruled"), i, item)
 		print_line("%s", json_string_value(item));
 	json_array_foreach (json_object_get(answer, "kept"), i, item)

@@ -7,14 +7,18 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "control/socket.h"
 #include "ctl.h"
-#include "util/text.h"
+#include "util/clock.h"
 
 #define LARGEST_PIECE (1 << 20)
-#define LAST_PIECE_MS 5000
+#define LAST_PIECE_MS 3000
+
+/* timeout(1) and a terminal's process group can deliver one request twice. */
+#define REPEAT_GAP (500 * VN_MS)
 
 struct stream {
 	const struct options *options;
@@ -22,37 +26,25 @@ struct stream {
 	json_t *header; /* the last piece's, or at first the answer */
 	char id[64];
 	int out;
-	sigset_t signals; /* the mask for waiting, which lets those that end it in */
-	bool ending;
+	int signals;     /* a descriptor for those that end it */
+	uint64_t ending; /* since when, or 0 */
 };
 
-static volatile sig_atomic_t interruptions;
-
-static void
-note_signal(int signal __attribute__((unused)))
+static int
+watch_signals(void)
 {
-	interruptions++;
-}
+	struct sigaction hangup;
+	sigset_t signals;
 
-static void
-catch_signals(struct stream *stream)
-{
-	static const int ends[] = {SIGINT, SIGTERM, SIGHUP};
-	const struct sigaction action = {.sa_handler = note_signal};
-	struct sigaction before;
-	sigset_t blocked;
-
-	sigemptyset(&blocked);
-	for (size_t i = 0; i < sizeof(ends) / sizeof(ends[0]); i++) {
-		/* Under nohup, a hang-up stays ignored. */
-		if (ends[i] == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
-		    before.sa_handler == SIG_IGN)
-			continue;
-		sigaction(ends[i], &action, NULL);
-		sigaddset(&blocked, ends[i]);
-	}
-	sigprocmask(SIG_BLOCK, &blocked, &stream->signals);
 	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	/* Under nohup, a hang-up stays ignored. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
 /* So that frames which are still in the switch's rings are not lost. */
@@ -69,26 +61,29 @@ ask_for_end(struct stream *stream)
 	options.json = false;
 	ask(&options, "stream end", &answer);
 	answer_close(&answer);
-	stream->ending = true;
+	stream->ending = vn_now();
 }
 
 /* Returns false, with errno set, if the output's reader has gone or waiting is of no more use. */
 static bool
 await(struct stream *stream, int fd, short events)
 {
-	struct pollfd set[] = {{.fd = fd, .events = events}, {.fd = stream->out}};
+	struct pollfd set[] = {{.fd = fd, .events = events},
+			       {.fd = stream->out},
+			       {.fd = stream->signals, .events = POLLIN}};
+	struct signalfd_siginfo signal;
+	int ready;
 
-	for (;;) {
-		const int ready = ppoll(
-			set, 2, stream->ending ? &(struct timespec){LAST_PIECE_MS / 1000, 0} : NULL,
-			&stream->signals);
-
-		if (interruptions > 0 && !stream->ending)
+	while ((ready = poll(set, 3, stream->ending ? LAST_PIECE_MS : -1)) < 0 || set[2].revents) {
+		if (ready < 0 || read(stream->signals, &signal, sizeof(signal)) < 0)
+			continue;
+		if (!stream->ending)
 			ask_for_end(stream);
-		errno = ready > 0 ? EPIPE : ETIMEDOUT;
-		if (ready >= 0)
-			return set[0].revents != 0;
+		else if (vn_now() - stream->ending > REPEAT_GAP)
+			break;
 	}
+	errno = ready > 0 && !set[2].revents ? EPIPE : ETIMEDOUT;
+	return set[0].revents && !set[2].revents;
 }
 
 /* A pipe takes only so much without waiting, and a signal must be able to end the wait. */
@@ -166,7 +161,7 @@ follow(struct stream *stream, const char *verb)
 		stream->out = open(options->file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (stream->out < 0)
 		return fail(options, BAD_INPUT, "cannot write to %s: %m", options->file);
-	catch_signals(stream);
+	stream->signals = watch_signals();
 	if (!options->quiet)
 		fprintf(stderr, "vecnet-ctl: %s; ready\n", verb);
 	status = copy_pieces(stream);

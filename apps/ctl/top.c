@@ -110,6 +110,8 @@ show_heading(FILE *out, const char *name, const json_t *before, const json_t *pr
 			fprintf(out, " on CPU %lld", number_at(worker, "cpu"));
 	}
 	fputc('\n', out);
+	if (json_object_get(program, "warning"))
+		fprintf(out, "%s\n", text_at(program, "warning"));
 }
 
 static void

@@ -81,6 +81,15 @@ parse_static(struct vn_value *value)
 }
 
 static bool
+has_host_bits(const struct vn_prefix *prefix)
+{
+	for (unsigned int bit = prefix->len; bit < 8 * sizeof(prefix->bytes); bit++)
+		if (prefix->bytes[bit / 8] & 0x80 >> bit % 8)
+			return true;
+	return false;
+}
+
+static bool
 parse_ip(struct vn_value *value)
 {
 	struct prefixes *ips = value->field;
@@ -90,6 +99,11 @@ parse_ip(struct vn_value *value)
 	if (!vn_scan_prefix(value->text, &ips->prefix[ips->count]))
 		return vn_reject(value,
 				 "use addresses or prefixes, such as 192.0.2.7,2001:db8::/64");
+	/* As 'ip address' shows one host. Taken as written, it would admit all its neighbours. */
+	if (has_host_bits(&ips->prefix[ips->count]))
+		return vn_reject(
+			value,
+			"for this host alone, drop the /LENGTH; for the whole prefix, write its first address");
 	ips->count++;
 	return value->adds = true;
 }

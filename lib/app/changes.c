@@ -30,14 +30,23 @@ struct plan {
 	struct step *end, steps[VN_MAX_PORTS];
 };
 
+/* For specs that share a device: whether the second has each of the first's keys as that has. */
 static bool
-say_the_same(const struct vn_port_spec *a, const struct vn_port_spec *b)
+repeats(const struct vn_port_spec *a, const struct vn_port_spec *b)
 {
-	char *first = vn_section_text(a->section), *second = vn_section_text(b->section);
-	const bool same = first && second && strcmp(first, second) == 0;
+	bool same = true;
 
-	free(first);
-	free(second);
+	VN_FOREACH_ENTRY (entry, a->section) {
+		if (!same || !vn_spec_can_change(a, entry))
+			continue;
+
+		char *first = vn_section_value(a->section, entry->key),
+		     *second = vn_section_value(b->section, entry->key);
+
+		same = first && second && strcmp(first, second) == 0;
+		free(first);
+		free(second);
+	}
 	return same;
 }
 
@@ -52,7 +61,10 @@ choose_step(struct vn_port_spec *spec)
 	if (step.old != spec && !vn_specs_share_device(step.old, spec))
 		step.action = REOPEN;
 	else
-		step.action = step.old == spec || say_the_same(step.old, spec) ? KEEP : CHANGE;
+		step.action =
+			step.old == spec || (repeats(step.old, spec) && repeats(spec, step.old))
+				? KEEP
+				: CHANGE;
 	spec->number = (int)port->number;
 	return step;
 }
@@ -146,7 +158,7 @@ conclude(const struct plan *plan, const struct step *step)
 
 	if (step->old != step->spec)
 		vn_port_spec_free(step->old);
-	if (step->action == KEEP || !plan->rt->ports_started)
+	if (step->action == KEEP || !port || !plan->rt->ports_started)
 		return;
 	if (step->action == CHANGE)
 		vn_port_reconfigure(step->port);

@@ -15,6 +15,26 @@ vn_answer(const struct vn_request *request, json_t *object)
 	return ret == 0 ? 0 : vn_no_memory();
 }
 
+json_t *
+vn_request_log(const struct vn_request *request)
+{
+	char *copy = fflush(request->log) == 0 ? strdup(*request->logged) : NULL, *rest = copy;
+	json_t *lines = json_array();
+
+	for (const char *line; (line = strsep(&rest, "\n")) && *line != '\0';)
+		json_array_append_new(lines, vn_json_text(line));
+	free(copy);
+	return lines;
+}
+
+static json_t *
+describe_warning(const struct vn_runtime *rt)
+{
+	const char *text = rt->warning ? rt->warning() : NULL;
+
+	return text ? vn_json_text(text) : NULL;
+}
+
 static json_t *
 describe_rx_queues(const struct vn_port *port)
 {
@@ -58,7 +78,8 @@ list_ports(const struct vn_request *request)
 
 	VN_FOREACH_PORT (port)
 		json_array_append_new(ports, vn_describe_port(request->rt, port));
-	return vn_answer(request, json_pack("{s:o}", "ports", ports));
+	return vn_answer(request, json_pack("{s:o, s:o*}", "ports", ports, "warning",
+					    describe_warning(request->rt)));
 }
 
 static json_t *
@@ -91,9 +112,10 @@ tell_status(const struct vn_request *request)
 
 	vn_workers_probe();
 	root = vn_json_report(request->rt, vn_describe_port);
-	json_object_update_new(root, json_pack("{s:i, s:f, s:o}", "pid", getpid(), "clock",
+	json_object_update_new(root, json_pack("{s:i, s:f, s:o, s:o*}", "pid", getpid(), "clock",
 					       (double)vn_now() / VN_SECOND, "workers",
-					       describe_workers()));
+					       describe_workers(), "warning",
+					       describe_warning(request->rt)));
 	return vn_answer(request, root);
 }
 

@@ -24,6 +24,8 @@ struct vn_request {
 	unsigned int count;
 	const char *arguments[VN_MAX_ARGUMENTS];
 	FILE *answer;              /* for one JSON object */
+	FILE *log;                 /* has what the command logs, */
+	char **logged;             /* here */
 	struct vn_sequel **sequel; /* a command that writes only its start sets this */
 };
 
@@ -38,6 +40,9 @@ struct vn_command {
 
 /* Answer with this object, and release it. */
 int vn_answer(const struct vn_request *request, struct json_t *object);
+
+/* The lines that the command has logged so far, as a list. */
+struct json_t *vn_request_log(const struct vn_request *request);
 
 /* A port as it is now: its object in the report, with its carrier and its settings. */
 struct json_t *vn_describe_port(const struct vn_runtime *rt, const struct vn_port *port);

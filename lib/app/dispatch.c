@@ -97,8 +97,10 @@ vn_dispatch(struct vn_runtime *rt, const char *text, struct vn_reply *reply)
 	size_t log_len = 0;
 	struct vn_request request = {.rt = rt,
 				     .answer = open_memstream(&reply->text, &reply->len),
+				     .log = open_memstream(&log, &log_len),
+				     .logged = &log,
 				     .sequel = &reply->sequel};
-	FILE *logged = open_memstream(&log, &log_len);
+	FILE *logged = request.log;
 	const char *key = "";
 	int ret = -VN_FAILED;
 

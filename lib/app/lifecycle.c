@@ -93,7 +93,10 @@ take_step(const struct vn_runtime *rt, int (*step)(struct vn_port *port))
 	int ret = 0;
 
 	VN_FOREACH_PORT (port)
-		ret = ret ?: port->spec->restored ? set_aside(rt, port, step(port)) : step(port);
+		ret = ret
+			      ?: rt->port_user && port->spec->restored
+				 ? set_aside(rt, port, step(port))
+				 : step(port);
 	return ret;
 }
 

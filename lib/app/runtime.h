@@ -75,6 +75,7 @@ struct vn_runtime {
 	/* For "validate" to set. */
 	const struct vn_command *commands; /* for vecnet-ctl */
 	const struct vn_port_user *port_user;
+	const char *(*warning)(void);        /* what is wrong for as long as it lasts, or NULL */
 	bool physical_addresses, large_heap; /* of the EAL */
 
 	bool ports_started;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/edit.h"
 #include "policy.h"
 #include "type.h"
 #include "util/text.h"
@@ -104,6 +105,13 @@ vn_type_can_change(const struct vn_port_type *type, const char *key)
 		if (strcmp(*name, key) == 0)
 			return true;
 	return false;
+}
+
+bool
+vn_spec_can_change(const struct vn_port_spec *spec, const struct vn_entry *entry)
+{
+	return (entry->option || vn_type_can_change(spec->type, entry->key)) &&
+	       vn_entry_leads(spec->section, entry);
 }
 
 void

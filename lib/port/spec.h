@@ -67,6 +67,9 @@ bool vn_specs_share_device(const struct vn_port_spec *a, const struct vn_port_sp
 /* Whether this key is a device argument that a port of the type can change in place. */
 bool vn_type_can_change(const struct vn_port_type *type, const char *key);
 
+/* For a loop over its entries: whether this is the first of a key that can change in place. */
+bool vn_spec_can_change(const struct vn_port_spec *spec, const struct vn_entry *entry);
+
 void vn_port_spec_free(struct vn_port_spec *spec);
 
 #endif

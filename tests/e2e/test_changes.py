@@ -44,6 +44,7 @@ def test_set_changes_keys_and_keeps_the_link(lab):
     ("vlan=20,rate=fast", "rate", "such as 1000pps"), ("rate=50%", "rate", "500Mbps"),
     ("vlna=20", "vlna", "no key that can be set"), ("lines=64", "lines", "delete the port"),
     ("no-colour", "colour", "no-KEY"), ("ip=10.0.0.1/33", "ip", "prefixes"),
+    ("ip=10.0.0.1/24", "ip", "for this host alone"),
     ("allow=udp,vlan=20", "allow", "after the other keys"), ("allow=", "allow", "an expression"),
     ("check-source", "check-source", "static=MAC"), ("label=a]", "label", "no ']'"),
     (f"static={text(7)}", "static", "same static address"), ("xconnect=0", "xconnect", "itself"),
@@ -130,6 +131,27 @@ def test_a_bad_reload_changes_nothing(lab, addition, where):
     assert not (lab.links / "t" / "new.sock").exists()
     assert switch.process.log.count(": connected") == 2
     switch.process.stop()
+
+
+@pytest.mark.parametrize("contents, words", [
+    ("", "is empty"), (WEB, "no longer describes a switch"),
+    ("mode = switch\n" + WEB + "isolate = yes\n", "also takes these keys: label, vlan"),
+    ("mode = switch\n" + WEB + "ageing = 9\n", "above the first section")])
+def test_slips_in_a_file_are_named(lab, contents, words):
+    configure(lab, WEB, DB)
+    switch = lab.start("l2fwd", "--conf", "a.conf")
+    (lab.path / "a.conf").write_text(contents)
+    assert words in switch.ctl("reload", status=2)["error"] and len(summary(switch)) == 2
+
+
+def test_reloading_what_runs_changes_nothing_and_shows_warnings(lab):
+    switch = from_file(lab, WEB, DB)
+    switch.ctl("port", "set", "db", "isolated", "vlan=20", "allow=arp", "or", "udp")
+    shown = switch.ctl("config", "show", as_json=False)
+    (lab.path / "a.conf").write_text(shown.replace("vlan = 20", "vlan = 7\nvlan = 20"))
+    assert "allow = arp or udp" in shown and re.fullmatch(
+        "no port has changed\na.conf:\\d+: ignoring vlan, .*\n",
+        switch.ctl("reload", as_json=False))
 
 
 def test_reload_keeps_what_commands_changed_unless_the_file_changed_it_too(lab):
@@ -243,3 +265,4 @@ def test_wired_ports_get_each_others_frames_unchanged(lab):
     assert "disabled = yes" in switch.ctl("config", "show", as_json=False)
     switch.add(0)
     assert switch.ctl("port", "list")["ports"][0]["xconnect"] == 1
+    assert switch.set(0, "no-xconnect")["xconnect"] is None and 3 in switch.outputs(1, frame(5))

@@ -78,6 +78,7 @@ def test_a_damaged_file_is_reported_and_kept(lab, damage, words):
     switch = lab.start("l2fwd", *STATE)
     assert words in switch.log and words in check.log
     assert "move it away" in switch.ctl("port", "del", 0, status=1)["error"]
+    assert "is damaged" in switch.ctl("port", "list", as_json=False)
     assert len(ports(switch)) == 3 and path.read_text() == damage
     path.rename(lab.path / "away")
     switch.ctl("port", "del", 0)
@@ -102,11 +103,15 @@ def test_saved_changes_that_no_longer_work_do_not_keep_the_switch_down(lab):
     switch = lab.start("l2fwd", *STATE)
     for keys in (f"a,master,vlan=10,static={text(1)}", "b,master", "c,master"):
         switch.ctl("port", "add", "vecring:t/" + keys)
+    switch.ctl("port", "set", "p0", f"disabled,static={text(2)}")
+    switch.ctl("port", "set", "p2", "isolated")
     switch.stop()
-    configure(lab, PORTS + f"static = {text(1)}\n")
+    configure(lab, PORTS + f"static = {text(1)}, {text(2)}\n")
     squatter = lab.end("vecring:t/b,master", up=False)
     switch = lab.start("l2fwd", *STATE)
     assert ports(switch, "port", "state")[3:] == [(4, "waiting"), (5, "active")]
+    assert [set(keys) for keys, in ports(switch, "keys")[:3]] == [
+        {"vlan", "disabled"}, {"vlan"}, {"vlan", "static", "isolated"}]
     copy, = lab.path.glob("state.json.2*")
     assert "vecring:t/a" in copy.read_text() and str(copy) in switch.log
     squatter.close()
@@ -222,13 +227,16 @@ def test_the_kernels_port_is_as_it_was_after_a_kill(lab, namespace, later):
     guest.raise_host(2)
     host.run("ip link set vEth0 mtu 1400; ip route add 10.8.0.1 dev vEth0;"
              "ip route add default via 10.8.0.1 metric 7;"
-             "ip route add fd01::/32 via fd00::2 table 9;"
+             "ip route add fd01::/32 via fd00::2 table 9 pref high;"
+             "ip route add 10.9.0.0/16 via inet6 fd00::2 mtu 1300;"
+             "ip address add 10.7.0.1/16 dev vEth0 label vEth0:1;"
              "ip address add 10.5.0.1/16 dev vEth0 valid_lft 99 preferred_lft 99;"
              "ip address add 10.6.0.1 peer 10.6.0.2 dev vEth0")
     wait_for(lambda: "10.6.0.2" in (lab.path / "state.json").read_text(), "the state to follow")
     host.run("ip address del 10.5.0.1/16 dev vEth0")
     guest.reaches("10.0.0.1")
     shown = ("ip -br link show vEth0; ip -br address show vEth0; ip route;"
+             "ip -br address show label vEth0:1;"
              "ip -6 route show table 9; ip link show vEth0 | grep -o 'mtu [0-9]*'")
     before = host.run(shown)
     switch = killed_and_started(lab, switch, *STATE, *["--restore", "later"] * later,

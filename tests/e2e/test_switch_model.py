@@ -81,6 +81,8 @@ class Model:
         port.names = None
         if rng.random() < 0.5 or other == number or any(
                 self.is_wired(each) or self.ports[each].isolated for each in (number, other)):
+            if self.is_wired(number):
+                self.ports[self.partner(number)].names = None
             return ["no-xconnect"]
         port.names = other
         return [f"xconnect={other}"]

@@ -40,6 +40,20 @@ def test_a_trace_tells_each_frames_way(lab):
     assert "unknown, but port 1 (vecring:t/p1) has it in VLAN 20 | flooded to port " in line
 
 
+def test_a_flood_says_whom_it_was_kept_from_and_expressions_see_past_a_tag(lab):
+    switch = Switch(lab, ["isolated", "isolated,label=b", ""])
+    line, = traced(switch, 0, frames.ip(text(2), 17, frames.udp(9), tags=[7]), words=["udp"])
+    assert (line["outputs"], line["withheld"]) == ([2], "port 1 (b) is isolated, as this port is")
+
+
+def test_a_reader_whose_pipe_is_full_can_be_interrupted(lab):
+    switch = Switch(lab, [""])
+    reader = switch.reader("trace", stdout=subprocess.PIPE)
+    switch.send(0, *[frame(1)] * 2000)
+    reader.stop(status=1)
+    assert "gave up on the last frames" in reader.log
+
+
 IP = frames.ip(text(2), 17, frames.udp(9), source="10.0.0.66")
 
 

@@ -53,7 +53,7 @@ echo "It reloads its file, and Wireshark's extcap finds its ports"
 printf '%s\n' '[port late]' 'device = late0' >>/etc/vecnet/host.conf
 systemctl reload vecnet-l2fwd@host
 [[ $(vecnet-ctl port list) == *late0*waiting*label=late* ]]
-[[ $(/usr/lib/*/wireshark/extcap/vecnet-extcap --extcap-interfaces) == *"{value=vecnet-host-0}"* ]]
+[[ $(/usr/lib/x86_64-linux-gnu/wireshark/extcap/vecnet-extcap --extcap-interfaces) == *"{value=vecnet-host-0}"* ]]
 
 echo "Bad input is named, and not tried again"
 configure bad 'ageing = never'

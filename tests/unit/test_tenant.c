@@ -126,18 +126,16 @@ a_policer_passes_its_burst_and_at_least_one_frame(void **state)
 		policer_of((struct vn_rate){VN_RATE_FRAMES, 0.001}, 5000 * VN_SECOND);
 	const struct policer by_bits =
 		policer_of((struct vn_rate){VN_RATE_BITS, 1}, 2000 * VN_SECOND);
+	static _Atomic uint64_t due[3];
 	struct vn_frame small = {.len = 60}, large = {.len = 9000};
 	union vn_packet smalls[8], larges[2] = {{.frame = &large}, {.frame = &large}};
 
 	for (size_t i = 0; i < RTE_DIM(smalls); i++)
 		smalls[i].frame = &small;
-	assert_int_equal(police(&by_frames, &(_Atomic uint64_t){0}, smalls, 8, true), 5);
-	assert_int_equal(police(&by_bits, &(_Atomic uint64_t){0}, smalls, 8, true), 3);
-
-	_Atomic uint64_t due = 0;
-
-	assert_int_equal(police(&by_bits, &due, larges, 2, true), 1);
-	assert_int_equal(police(&by_bits, &due, smalls, 8, true), 0);
+	assert_int_equal(police(&by_frames, &due[0], smalls, 8, true), 5);
+	assert_int_equal(police(&by_bits, &due[1], smalls, 8, true), 3);
+	assert_int_equal(police(&by_bits, &due[2], larges, 2, true), 1);
+	assert_int_equal(police(&by_bits, &due[2], smalls, 8, true), 0);
 }
 
 int

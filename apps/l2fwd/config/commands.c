@@ -53,26 +53,42 @@ command_add(const struct vn_request *request)
 	return change(request, ret ?: refuse_twin(spec) ?: model_resolve_wire(spec, &wanted), &wanted, "added", NULL);
 }
 
-/* A port of which only this one is the other end must not start to switch when this one goes. */
+/* Give a wanted port another xconnect=, or with NULL none. */
+static int
+rewire(struct vn_port_spec **wanted, const char *other)
+{
+	struct vn_port_spec *new;
+	const int ret = model_respecify(
+		&new, *wanted,
+		vn_section_replace(vn_section_copy((*wanted)->section), "xconnect", other));
+
+	*wanted = ret == 0 ? new : *wanted;
+	return ret;
+}
+
+static bool
+names(const struct vn_port_spec *spec, const struct vn_port_spec *other)
+{
+	return spec_keys(spec)->xconnect && strcmp(spec_keys(spec)->xconnect, other->identity) == 0;
+}
+
+/* The other end of a wire must not start to switch when this one goes. */
 static int
 keep_wired(struct vn_specs *wanted, const struct vn_port_spec *leaving)
 {
-	for (unsigned int i = 0; spec_keys(leaving)->xconnect && i < wanted->count; i++) {
-		const struct vn_port_spec *old = wanted->spec[i];
-		struct vn_port_spec *new;
-		struct vn_section *section;
-		int ret;
+	for (unsigned int i = 0; i < wanted->count; i++)
+		if (names(leaving, wanted->spec[i]) && !spec_keys(wanted->spec[i])->xconnect)
+			return rewire(&wanted->spec[i], leaving->identity);
+	return 0;
+}
 
-		if (strcmp(old->identity, spec_keys(leaving)->xconnect) != 0 ||
-		    spec_keys(old)->xconnect)
-			continue;
-		section = vn_section_copy(old->section);
-		ret = model_respecify(&new, old,
-				      vn_section_replace(section, "xconnect", leaving->identity));
-		if (ret < 0)
-			return ret;
-		wanted->spec[i] = new;
-	}
+/* no-xconnect works on either end, whichever has the key. */
+static int
+unwire(struct vn_specs *wanted, const struct vn_port_spec *end)
+{
+	for (unsigned int i = 0; i < wanted->count; i++)
+		if (names(wanted->spec[i], end))
+			return rewire(&wanted->spec[i], NULL);
 	return 0;
 }
 
@@ -115,7 +131,7 @@ check_key(const struct vn_port_spec *edit, const struct vn_entry *entry)
 	return vn_bad_key(
 		NULL, key,
 		"'%.100s' is no key that can be set: use " PORT_KEY_NAMES
-		", or no-KEY to remove one; to change a device argument, delete the port and add it again",
+		", or no-KEY to remove one; of device arguments, only a link's peer-mac and max-peer-*, and the kernel's mac; for others, delete the port and add it again",
 		entry->word);
 }
 
@@ -148,9 +164,8 @@ edited(const struct vn_section *old, const struct vn_section *edit)
 }
 
 static int
-set_keys(struct vn_specs *wanted, unsigned int index, struct vn_port_spec *edit)
+set_keys(struct vn_specs *wanted, const struct vn_port_spec *old, struct vn_port_spec *edit)
 {
-	const struct vn_port_spec *old = wanted->spec[index];
 	struct vn_port_spec *new;
 	int ret;
 
@@ -158,11 +173,16 @@ set_keys(struct vn_specs *wanted, unsigned int index, struct vn_port_spec *edit)
 	ret = parse_edit(edit) ?: model_respecify(&new, old, edited(old->section, edit->section));
 	if (ret < 0)
 		return ret;
-	wanted->spec[index] = new;
+	for (unsigned int i = 0; i < wanted->count; i++)
+		wanted->spec[i] = wanted->spec[i] == old ? new : wanted->spec[i];
 	if (strlen(new->section->text) >= VN_MAX_PORT_TEXT)
 		return vn_bad_input("the port's text would be too long: use under %d bytes",
 				    VN_MAX_PORT_TEXT);
-	return spec_keys(edit)->xconnect ? model_resolve_wire(new, wanted) : 0;
+	VN_FOREACH_ENTRY (entry, edit->section)
+		if (strcmp(key_of(entry), "xconnect") == 0)
+			return spec_keys(new)->xconnect ? model_resolve_wire(new, wanted)
+							: unwire(wanted, new);
+	return 0;
 }
 
 int
@@ -171,7 +191,6 @@ command_set(const struct vn_request *request)
 	struct vn_port_spec *edit;
 	struct vn_specs wanted;
 	struct vn_port *port;
-	unsigned int index = 0;
 	char *text;
 	int ret = vn_port_lookup(request->arguments[0], &port);
 
@@ -186,10 +205,8 @@ command_set(const struct vn_request *request)
 				port->spec->schema);
 	free(text);
 	model_of_ports(&wanted);
-	while (wanted.spec[index] != port->spec)
-		index++;
-	ret = change(request, edit ? set_keys(&wanted, index, edit) : vn_no_memory(), &wanted, NULL,
-		     port);
+	ret = change(request, edit ? set_keys(&wanted, port->spec, edit) : vn_no_memory(), &wanted,
+		     NULL, port);
 	vn_port_spec_free(edit);
 	return ret;
 }

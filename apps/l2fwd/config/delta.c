@@ -42,14 +42,13 @@ make_change(const struct vn_port_spec *was, const struct vn_port_spec *now, cons
 }
 
 static void
-compare_keys(json_t *keys, const struct vn_section *section, const struct vn_port_spec *was,
+compare_keys(json_t *keys, const struct vn_port_spec *either, const struct vn_port_spec *was,
 	     const struct vn_port_spec *now)
 {
-	VN_FOREACH_ENTRY (entry, section) {
+	VN_FOREACH_ENTRY (entry, either->section) {
 		json_t *change;
 
-		if (!vn_entry_leads(section, entry) ||
-		    !(entry->option || vn_type_can_change(was->type, entry->key)))
+		if (!vn_spec_can_change(either, entry))
 			continue;
 		change = make_change(was, now, entry->key);
 		if (!json_equal(json_object_get(change, "was"), json_object_get(change, "now")))
@@ -66,8 +65,8 @@ compare(const struct vn_port_spec *was, const struct vn_port_spec *now)
 	if (!was || now->added)
 		return make_change(was, now, NULL);
 	keys = json_object();
-	compare_keys(keys, was->section, was, now);
-	compare_keys(keys, now->section, was, now);
+	compare_keys(keys, was, was, now);
+	compare_keys(keys, now, was, now);
 	change = json_object_size(keys) > 0 ? json_pack("{s:O}", "keys", keys) : NULL;
 	json_decref(keys);
 	return change;
@@ -217,16 +216,52 @@ append_added(struct vn_specs *wanted, const char *identity, const char *text,
 		       : vn_bad_input("'%s' is filed under '%s'", spec->name, identity);
 }
 
-/* The change to the port that the last error is about, or else the first change of all. */
+/* The key of this change that the last error names first, or NULL. */
+static const char *
+key_at_fault(const json_t *change)
+{
+	const char *keys = vn_last_error()->keys;
+	char key[sizeof(vn_last_error()->keys)];
+
+	snprintf(key, sizeof(key), "%.*s", (int)strcspn(keys, " "), keys);
+	return json_object_iter_key(json_object_iter_at(json_object_get(change, "keys"), key));
+}
+
+/* Of the one or two ports that the last error is about, the likelier. Or else any change at all. */
 static const char *
 find_culprit(json_t *delta, const struct vn_specs *wanted)
 {
-	void *found = NULL;
+	void *culprit = json_object_iter(delta);
+	int best = 0;
 
-	FOREACH_SPEC (spec, wanted)
-		if (spec->section == vn_last_error()->section)
-			found = json_object_iter_at(delta, delta_key(spec->identity));
-	return json_object_iter_key(found ?: json_object_iter(delta));
+	FOREACH_SPEC (spec, wanted) {
+		void *found = json_object_iter_at(delta, delta_key(spec->identity));
+		const int guilt = key_at_fault(json_object_iter_value(found)) ? 3
+				  : spec->added                               ? 2
+									      : 1;
+
+		if (found && (spec->section == vn_last_error()->section || spec == model_rival) &&
+		    guilt > best) {
+			culprit = found;
+			best = guilt;
+		}
+	}
+	return json_object_iter_key(culprit);
+}
+
+void
+delta_leave_out(json_t *delta, const char *culprit)
+{
+	json_t *change = json_object_get(delta, culprit), *keys = json_object_get(change, "keys");
+	const char *key = key_at_fault(change);
+
+	if (key) {
+		vn_log("%s: leaving out the saved change to %s", culprit, key);
+		json_object_del(keys, key);
+	} else {
+		vn_log("%s: leaving out all that was saved of it", culprit);
+		json_object_del(delta, culprit);
+	}
 }
 
 int

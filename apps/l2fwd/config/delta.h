@@ -33,6 +33,9 @@ void delta_prune(json_t *delta, const struct vn_specs *configured, json_t *notes
 int delta_apply(json_t *delta, const struct vn_specs *configured, const struct vn_schema *schema,
 		struct vn_specs *wanted, const char **culprit);
 
+/* After such an error: remove the key that it was about, or else the culprit's whole change. */
+void delta_leave_out(json_t *delta, const char *culprit);
+
 /* A port's identity, as a key of JSON. It lasts until the next call. */
 const char *delta_key(const char *identity);
 

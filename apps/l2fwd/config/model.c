@@ -6,6 +6,8 @@
 #include "port_options.h"
 #include "ports/types.h"
 
+const struct vn_port_spec *model_rival;
+
 static struct vn_specs implied;
 
 void
@@ -216,6 +218,7 @@ static int
 claim_wire(const struct vn_port_spec **partner, const struct vn_port_spec *end,
 	   const struct vn_port_spec *other, const struct vn_port_spec *naming)
 {
+	model_rival = *partner ?: other;
 	if (*partner && *partner != other)
 		return vn_bad_key(naming->section, "xconnect",
 				  "%s would be wired to both %s and %s: keep one xconnect=",
@@ -238,6 +241,7 @@ validate_wires(const struct vn_specs *specs)
 
 			if (strcmp(spec_keys(spec)->xconnect, other->identity) != 0)
 				continue;
+			model_rival = other;
 			if (other == spec)
 				return vn_bad_key(
 					spec->section, "xconnect",
@@ -275,6 +279,7 @@ refuse_twins(const struct vn_port_spec *first, const struct vn_port_spec *second
 	vn_error_raise(VN_INVALID, second->section, "static",
 		       "%s and %s have the same static address in VLAN %u: give it to one",
 		       first->name, second->name, fdb_vlan(key));
+	model_rival = first;
 	vn_section_locate(first->section, "static");
 	return -VN_INVALID;
 }
@@ -309,6 +314,7 @@ model_validate(const struct vn_specs *specs)
 {
 	int ret = 0;
 
+	model_rival = NULL;
 	FOREACH_SPEC (spec, specs)
 		if (ret == 0 && !spec->port)
 			ret = mirroring_validate(spec) ?: port_keys_validate(spec);

@@ -51,6 +51,9 @@ int model_resolve_wire(struct vn_port_spec *spec, const struct vn_specs *specs);
 /* Check each new spec, and all of them against each other. */
 int model_validate(const struct vn_specs *specs);
 
+/* After that has failed for a conflict between two ports: the one that its error is not about. */
+extern const struct vn_port_spec *model_rival;
+
 static inline const struct port_keys *
 spec_keys(const struct vn_port_spec *spec)
 {

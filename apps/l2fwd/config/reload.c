@@ -42,12 +42,9 @@ find_restarts(const struct vn_settings *running, const struct vn_settings *read)
 	const char *key;
 
 	json_object_update(all, new);
-	json_object_foreach (all, key, value) {
-		if (json_equal(json_object_get(old, key), json_object_get(new, key)))
-			continue;
-		json_array_append_new(keys, json_string(key));
-		vn_log("%s has changed, and that needs a restart", key);
-	}
+	json_object_foreach (all, key, value)
+		if (!json_equal(json_object_get(old, key), json_object_get(new, key)))
+			json_array_append_new(keys, json_string(key));
 	json_decref(old);
 	json_decref(new);
 	json_decref(all);
@@ -102,7 +99,7 @@ apply(struct vn_runtime *rt, const struct vn_settings *read, struct vn_specs *co
 static int
 read_again(const struct vn_runtime *rt, struct vn_settings *settings, json_t *answer)
 {
-	struct stat file;
+	struct stat file = {0};
 	int ret;
 
 	if (!rt->settings.conf)
@@ -115,6 +112,15 @@ read_again(const struct vn_runtime *rt, struct vn_settings *settings, json_t *an
 	ret = vn_cmdline_read(settings, rt->argc, rt->argv);
 	if (ret < 0)
 		return ret;
+	/* That is what a failed redirection leaves, and it would delete every port. */
+	if (file.st_size == 0)
+		return vn_bad_input(
+			"%s is empty: put back what it held, or to delete its ports, leave a comment in it",
+			rt->settings.conf);
+	if (((const struct options *)settings->options)->mode != MODE_SWITCH)
+		return vn_bad_option(
+			"mode", "%s no longer describes a switch: add 'mode = switch', or restart",
+			rt->settings.conf);
 	json_object_set_new(answer, "needs_restart", find_restarts(&rt->settings, settings));
 	return options_check(settings->options, settings) ?: vn_settings_validate(settings, true);
 }
@@ -124,15 +130,19 @@ command_reload(const struct vn_request *request)
 {
 	struct vn_runtime *rt = request->rt;
 	struct vn_specs configured = {0};
-	json_t *answer = json_object();
+	json_t *answer = json_object(), *key;
 	struct vn_settings settings;
 	struct options options;
+	size_t i;
 	int ret;
 
 	options_init(&options);
 	vn_settings_init(&settings, rt->settings.schema, &options);
 	ret = read_again(rt, &settings, answer)
 		      ?: model_of_settings(&configured, &settings, &options);
+	json_object_set_new(answer, "warnings", vn_request_log(request));
+	json_array_foreach (json_object_get(answer, "needs_restart"), i, key)
+		vn_log("%s has changed, and that needs a restart", json_string_value(key));
 	if (ret < 0)
 		running_refuse(ret, &settings, &configured);
 	else

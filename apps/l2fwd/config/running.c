@@ -77,10 +77,11 @@ last_number(const char *identity)
 }
 
 int
-running_read_state(const struct vn_runtime *rt, const struct options *options)
+running_read_state(struct vn_runtime *rt, const struct options *options)
 {
 	first_settings = &rt->settings;
 	vn_port_policy.last_number = last_number;
+	rt->warning = state_damage;
 	return state_open(options->state);
 }
 
@@ -141,8 +142,7 @@ restore_changes(const struct vn_runtime *rt, struct vn_specs *wanted)
 		running_refuse(ret, &rt->settings, wanted);
 		if (!culprit || vn_port_policy.dry_run)
 			break;
-		vn_log("leaving out the saved change to %s", culprit);
-		json_object_del(delta, culprit);
+		delta_leave_out(delta, culprit);
 		whole = false;
 	}
 	if (!whole)
@@ -155,7 +155,7 @@ restore_changes(const struct vn_runtime *rt, struct vn_specs *wanted)
 int
 running_plan(struct vn_runtime *rt, const struct options *options)
 {
-	struct vn_specs wanted, staying = {0};
+	struct vn_specs wanted = {0}, staying = {0};
 	int ret = model_init() ?: model_of_settings(&configured_ports, &rt->settings, options);
 
 	vn_port_policy.last_number = NULL;
@@ -181,7 +181,7 @@ running_open(const struct options *options)
 		return 0;
 	model_of_ports(&running);
 	/* A full disk is no reason not to forward. */
-	if (!state_is_damaged())
+	if (!state_damage())
 		save(&configured_ports, &running);
 	return options->restore == RESTORE_LATER ? 0 : kernel_restore();
 }

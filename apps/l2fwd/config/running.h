@@ -11,7 +11,7 @@
 extern struct vn_specs configured_ports;
 
 /* The start, at the steps "validate", "plan", "open" and "finish" of a struct vn_app. */
-int running_read_state(const struct vn_runtime *rt, const struct options *options);
+int running_read_state(struct vn_runtime *rt, const struct options *options);
 int running_plan(struct vn_runtime *rt, const struct options *options);
 int running_open(const struct options *options);
 void running_finish(void);

@@ -128,6 +128,8 @@ print_ports(FILE *out, bool implied)
 void
 show_configuration(FILE *out, const struct vn_settings *settings, const struct vn_specs *configured)
 {
+	fputs("# This has the command line's options too, so give it to --conf with no others.\n",
+	      out);
 	if (settings->has_eal)
 		print_eal(out, &settings->eal);
 	VN_FOREACH_ENTRY (entry, &settings->main)

@@ -119,10 +119,17 @@ state_is_wanted(void)
 	return state.path[0] != '\0';
 }
 
-bool
-state_is_damaged(void)
+const char *
+state_damage(void)
 {
-	return state.damaged;
+	static char text[PATH_MAX + 128];
+
+	state.damaged = state.damaged && access(state.path, F_OK) == 0;
+	snprintf(
+		text, sizeof(text),
+		"the state file %s is damaged, so its changes are not in force: repair it and restart, or move it away",
+		state.path);
+	return state.damaged ? text : NULL;
 }
 
 json_t *
@@ -151,11 +158,8 @@ replace_file(const json_t *root)
 	char name[PATH_MAX];
 	int directory;
 
-	state.damaged = state.damaged && access(state.path, F_OK) == 0;
-	if (state.damaged)
-		return vn_failure(
-			"nothing can be saved over the damaged state file %s, so nothing was changed: repair it and restart, or move it away",
-			state.path);
+	if (state_damage())
+		return vn_failure("nothing was changed: %s", state_damage());
 	unlink(sibling(name, "new"));
 	if (!write_draft(name, root) || rename(name, state.path) < 0) {
 		const int ret = vn_failure(

@@ -18,9 +18,11 @@
  */
 int state_open(const char *path);
 
-/* Whether there is a --state, and whether its file was damaged at the start. */
+/* Whether there is a --state. */
 bool state_is_wanted(void);
-bool state_is_damaged(void);
+
+/* What to tell the user while a damaged file is in the way, or else NULL. */
+const char *state_damage(void);
 
 /* One of the object's members, or NULL. */
 json_t *state_get(const char *key);

@@ -6,7 +6,7 @@
 static bool
 is_switched(const struct rules *rules)
 {
-	return rules->in_service && !rules->wired;
+	return rules->keys && rules->in_service && !rules->wired;
 }
 
 /* Frames of the network with no number pass as they are, with a priority tag or without. */

@@ -10,6 +10,8 @@
 #include "tenant/claims.h"
 #include "util/text.h"
 
+#define MOST_WITHHELD 3
+
 /* One drop, and all that its explanation may need. */
 struct scene {
 	FILE *out;
@@ -178,11 +180,46 @@ explain_obstacle(const struct scene *scene, const struct vn_port *other)
 	else if (vn_port_waits(other))
 		fprintf(scene->out, " is waiting: %s", other->absence);
 	else if (keys->isolated && scene->keys->isolated)
-		fputs(" is isolated, as this port is: take that key from one of them", scene->out);
+		fputs(" is isolated, as this port is", scene->out);
 	else if (keys->uplink && scene->keys->uplink)
 		fputs(" is an uplink, as this port is", scene->out);
 	else
 		fputs(" was being changed", scene->out);
+}
+
+static bool
+is_neighbour(const struct scene *scene, const struct member *member)
+{
+	const uint16_t vlan = scene->event->finding.vlan;
+	const struct rules *rules = member->rules;
+
+	return member->port != scene->port && rules->keys && !rules->wired &&
+	       (rules->untagged == vlan || (vlan != 0 && port_keys_tagged(rules->keys, vlan)));
+}
+
+void
+explain_withheld(FILE *out, const struct vswitch *sw, const struct event *event,
+		 const char *separator)
+{
+	const struct member *input = event_member(sw, event, event->finding.input);
+	unsigned int count = 0;
+
+	if (!input || event->output_count == 0 || event->finding.host != NO_PORT)
+		return;
+
+	const struct scene scene = {
+		out, sw, event, event_frame(event), input->port, port_keys(input->port)};
+
+	FOREACH_MEMBER (member, sw) {
+		if (!is_neighbour(&scene, member) ||
+		    (member->rules->in_service && !(member->rules->kinds & input->rules->kinds)) ||
+		    ++count > MOST_WITHHELD)
+			continue;
+		fputs(count == 1 ? separator : "; ", out);
+		explain_obstacle(&scene, member->port);
+	}
+	if (count > MOST_WITHHELD)
+		fprintf(out, "; and %u more", count - MOST_WITHHELD);
 }
 
 static void
@@ -191,11 +228,7 @@ explain_empty_vlan(const struct scene *scene)
 	const uint16_t vlan = scene->event->finding.vlan;
 
 	FOREACH_MEMBER (member, scene->sw) {
-		const struct rules *rules = member->rules;
-
-		if (member->port != scene->port && rules->keys && !rules->wired &&
-		    (rules->untagged == vlan ||
-		     (vlan != 0 && port_keys_tagged(rules->keys, vlan)))) {
+		if (is_neighbour(scene, member)) {
 			fprintf(scene->out, "no other port of VLAN %u can take it; ", vlan);
 			explain_obstacle(scene, member->port);
 			return;

@@ -22,6 +22,10 @@ void explain_port(FILE *out, const struct vswitch *sw, const struct event *event
 /* What the table said of its destination. */
 void explain_table(FILE *out, const struct vswitch *sw, const struct event *event);
 
+/* For a flooded frame: the ports of its VLAN that it was kept from, if any, after this text. */
+void explain_withheld(FILE *out, const struct vswitch *sw, const struct event *event,
+		      const char *separator);
+
 void explain_drop(FILE *out, const struct vswitch *sw, const struct event *event,
 		  struct outcome outcome);
 

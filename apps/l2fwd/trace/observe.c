@@ -90,7 +90,14 @@ observe_leave(const struct switch_task *self)
 static bool
 matches(const struct tap *tap, const struct rte_mbuf *mbuf)
 {
-	return !tap->filter || vn_filter_match_mbuf(tap->filter, mbuf);
+	const uint8_t *frame = rte_pktmbuf_mtod(mbuf, const uint8_t *);
+
+	if (!tap->match.filter)
+		return true;
+	/* As for allow=, so that "udp" finds a trunk's frames too. */
+	if (mbuf->data_len >= VN_HEAD_LEN && vn_get16(frame + TAG_OFFSET) == RTE_ETHER_TYPE_VLAN)
+		return allow_check(&tap->match, frame, mbuf->data_len) != ALLOW_NO_MATCH;
+	return vn_filter_match_mbuf(tap->match.filter, mbuf);
 }
 
 /* Give the captures a frame that a queue has received, sent or dropped. */
@@ -220,7 +227,7 @@ observe_send(struct switch_task *self, struct vn_tx_buffer *buffer, struct vn_qu
 	for (uint16_t i = 0; i < count; i++)
 		rte_pktmbuf_refcnt_update(held[i] = buffer->mbufs[buffer->first + i], 1);
 	sent = vn_tx_buffer_send(buffer, txq);
-	for (uint16_t i = 0; i < RTE_MIN(sent, count); i++)
+	for (uint16_t i = 0; i < sent && i < count; i++)
 		note_outcome(self, txq, 0, held[i]);
 	rte_pktmbuf_free_bulk(held, count);
 	return sent;

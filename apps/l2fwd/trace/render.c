@@ -111,6 +111,7 @@ print_line(FILE *line, const struct renderer *renderer, const struct event *even
 	}
 	print_outputs(line, sw, event, false);
 	print_outputs(line, sw, event, true);
+	explain_withheld(line, sw, event, " | not to all: ");
 	if (event->at.drop) {
 		fputs(" | ", line);
 		print_drop(line, sw, event, event->at);
@@ -137,6 +138,7 @@ add_way(json_t *object, const struct vswitch *sw, const struct event *event)
 					      "unknown", "learned",  "static"};
 	const struct finding *finding = &event->finding;
 	json_t *sent = json_array(), *dropped = json_array();
+	struct words withheld;
 
 	for (const struct outcome *each = event->outputs;
 	     each < event->outputs + event->output_count; each++) {
@@ -152,6 +154,10 @@ add_way(json_t *object, const struct vswitch *sw, const struct event *event)
 		json_pack("{s:s?, s:o, s:o, s:o}", "table", answers[finding->table], "table_port",
 			  finding->host == NO_PORT ? json_null() : json_integer(finding->host),
 			  "outputs", sent, "output_drops", dropped));
+	if (words_begin(&withheld))
+		explain_withheld(withheld.stream, sw, event, "");
+	json_object_set_new(object, "withheld",
+			    *words_end(&withheld) ? vn_json_text(withheld.text) : json_null());
 }
 
 static json_t *

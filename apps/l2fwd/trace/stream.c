@@ -97,7 +97,7 @@ static void
 free_stream(struct stream *stream)
 {
 	tap_free_rings(&stream->tap);
-	vn_filter_free(stream->tap.filter);
+	vn_filter_free(stream->tap.match.filter);
 	free(stream);
 }
 
@@ -119,7 +119,8 @@ close_stream(struct vn_sequel *sequel)
 static int
 read_words(struct tap *tap, const char *first, const char *rest)
 {
-	char text[VN_MAX_PORT_TEXT + 1], problem[256];
+	char text[VN_MAX_PORT_TEXT + 1];
+	struct vn_value value = {.text = text, .field = &tap->match};
 	struct vn_port *port = NULL;
 	int ret;
 
@@ -132,16 +133,14 @@ read_words(struct tap *tap, const char *first, const char *rest)
 		return vn_bad_input("%s is the mirror: read it with vecnet-capture", port->title);
 	tap->port = port ? port->id : NO_PORT;
 	snprintf(text, sizeof(text), "%s %s", port ? "" : first, rest);
-	if (text[strspn(text, " ")] == '\0' ||
-	    (tap->filter = vn_filter_compile(text, problem, sizeof(problem))))
+	if (text[strspn(text, " ")] == '\0' || allow_parse(&value))
 		return 0;
 	if (port)
-		return vn_bad_input("'%.600s': %s; 'man pcap-filter' has the syntax", rest,
-				    problem);
+		return vn_bad_input("'%.600s': %s", rest, value.problem);
 	return vn_fail(
 		VN_NOT_FOUND, NULL, "",
-		"no port is '%.200s', and as an expression: %s; see 'vecnet-ctl port list' and 'man pcap-filter'",
-		first, problem);
+		"no port is '%.200s', as 'vecnet-ctl port list' shows; nor is it an expression: %s",
+		first, value.problem);
 }
 
 static int

@@ -72,7 +72,7 @@ struct tap {
 			has one */
 	bool only_drops;
 	_Atomic unsigned int port; /* its id; or NO_PORT for all, or PORT_GONE */
-	struct vn_filter *filter;  /* or NULL */
+	struct allow match;        /* its filter may be NULL */
 	struct tap_ring *rings;    /* by worker */
 };
 

@@ -47,6 +47,27 @@ warn_of_renaming(const struct vn_port_spec *spec, const struct vecring_config *c
 		       name);
 }
 
+/* A key that the link does not know may be a slip for one of the program's. */
+static int
+refuse_argument(const struct vn_port_spec *spec, const struct vn_entry *entry, const char *problem)
+{
+	const int ret = vn_section_reject(spec->section, entry, "%s", problem);
+	const struct vn_schema *schema = spec->schema;
+	char names[512] = "label";
+
+	if (!entry || !schema || vecring_config_keys_match(entry->key, entry->key))
+		return ret;
+	for (const struct vn_option *key = schema->port_keys; key && key->name; key++)
+		snprintf(strchr(names, '\0'), sizeof(names) - strlen(names), ", %s", key->name);
+	if (vn_option_find(schema->options, entry->key) ||
+	    vn_option_find(vn_common_options, entry->key))
+		vn_log("%s is an option of the whole program: in a file, put it above the first section",
+		       entry->key);
+	else if (schema->port_keys)
+		vn_log("a port also takes these keys: %s", names);
+	return ret;
+}
+
 int
 vn_link_parse(struct vn_port_spec *spec)
 {
@@ -58,9 +79,9 @@ vn_link_parse(struct vn_port_spec *spec)
 	if (ret < 0)
 		return ret;
 	if (vecring_config_parse(&config, spec->arguments, &error) < 0)
-		return vn_section_reject(
-			spec->section, vn_section_rest_entry(spec->section, error.argument - named),
-			"%s", error.text);
+		return refuse_argument(spec,
+				       vn_section_rest_entry(spec->section, error.argument - named),
+				       error.text);
 	vn_section_warn_of_repeats(spec->section, vecring_config_keys_match);
 	if (named)
 		warn_of_renaming(spec, &config);

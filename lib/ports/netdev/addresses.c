@@ -9,7 +9,8 @@
 #include "util/text.h"
 #include "vecring/core/config.h"
 
-#define REQUEST_SIZE 256
+#define MAX_OTHERS 512 /* bytes of attributes */
+#define REQUEST_SIZE (256 + MAX_OTHERS)
 
 /* What a dump is read into. */
 struct reader {
@@ -110,6 +111,28 @@ ip_text(int family, const void *bytes, int prefix)
 	return prefix < 0 ? json_string(text) : json_sprintf("%s/%d", text, prefix);
 }
 
+/* The attributes of these types as they are, in hexadecimal; or NULL if it has none. */
+static json_t *
+read_others(const struct nlmsghdr *answer, size_t header_size, uint64_t types)
+{
+	const struct nlattr *attribute;
+	char text[2 * MAX_OTHERS + 1];
+	size_t len = 0;
+
+	mnl_attr_for_each (attribute, answer, header_size) {
+		const size_t size = MNL_ALIGN(attribute->nla_len);
+
+		if (mnl_attr_get_type(attribute) >= 64 ||
+		    !(types >> mnl_attr_get_type(attribute) & 1) || len / 2 + size > MAX_OTHERS)
+			continue;
+		for (size_t i = 0; i < size; i++)
+			len += sprintf(text + len, "%02x",
+				       i < attribute->nla_len ? ((const uint8_t *)attribute)[i]
+							      : 0);
+	}
+	return len > 0 ? json_string(text) : NULL;
+}
+
 static void
 read_address(const struct nlmsghdr *answer, void *context)
 {
@@ -136,9 +159,11 @@ read_address(const struct nlmsghdr *answer, void *context)
 	if (remote && memcmp(bytes, remote, size_of(family)) == 0)
 		remote = NULL;
 	json_array_append_new(reader->list,
-			      json_pack("{s:o, s:o*, s:o*, s:i, s:i}", "address",
-					ip_text(family, bytes, entry->ifa_prefixlen), "peer",
-					ip_text(family, remote, -1), "broadcast",
+			      json_pack("{s:o*, s:o, s:o*, s:o*, s:i, s:i}", "others",
+					read_others(answer, sizeof(*entry),
+						    1 << IFA_LABEL | 1 << IFA_RT_PRIORITY),
+					"address", ip_text(family, bytes, entry->ifa_prefixlen),
+					"peer", ip_text(family, remote, -1), "broadcast",
 					ip_text(family, broadcast, -1), "scope", entry->ifa_scope,
 					"flags",
 					flags ? *flags & (IFA_F_NODAD | IFA_F_NOPREFIXROUTE) : 0));
@@ -162,11 +187,16 @@ read_route(const struct nlmsghdr *answer, void *context)
 		vn_netlink_attribute(answer, sizeof(*route), RTA_DST, size_of(route->rtm_family));
 	const struct reader *reader = context;
 
+	const uint64_t others = 1 << RTA_SRC | 1 << RTA_METRICS | 1 << RTA_FLOW | 1 << RTA_VIA |
+				1 << RTA_PREF | 1 << RTA_ENCAP_TYPE | 1 << RTA_ENCAP;
+
 	if (!is_static_route(answer, reader->index))
 		return;
 	json_array_append_new(
 		reader->list,
-		json_pack("{s:o, s:o*, s:o*, s:I, s:I, s:i, s:i, s:b}", "to",
+		json_pack("{s:o*, s:i, s:i, s:o, s:o*, s:o*, s:I, s:I, s:i, s:i, s:b}", "others",
+			  read_others(answer, sizeof(*route), others), "source_length",
+			  route->rtm_src_len, "tos", route->rtm_tos, "to",
 			  ip_text(route->rtm_family, to ?: &in6addr_any, route->rtm_dst_len), "via",
 			  route_ip(answer, RTA_GATEWAY), "source", route_ip(answer, RTA_PREFSRC),
 			  "metric", (json_int_t)route_number(answer, RTA_PRIORITY), "table",
@@ -272,6 +302,17 @@ put_ip(struct nlmsghdr *request, uint16_t type, const char *text)
 	return prefix;
 }
 
+static void
+put_others(struct nlmsghdr *request, const char *text)
+{
+	const size_t size =
+		RTE_ALIGN_FLOOR(RTE_MIN(strlen(text) / 2, (size_t)MAX_OTHERS), MNL_ALIGNTO);
+	uint8_t *to = mnl_nlmsg_put_extra_header(request, size);
+
+	for (size_t i = 0; i < size; i++)
+		to[i] = strtoul((const char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
+}
+
 static int
 add_address(struct vn_addresses *addresses, const json_t *saved)
 {
@@ -281,6 +322,7 @@ add_address(struct vn_addresses *addresses, const json_t *saved)
 				   NLM_F_ACK | NLM_F_CREATE | NLM_F_EXCL, sizeof(struct ifaddrmsg));
 	const struct vn_prefix own = put_ip(request, IFA_LOCAL, text_at(saved, "address"));
 
+	put_others(request, text_at(saved, "others"));
 	put_ip(request, IFA_ADDRESS, text_at(saved, "peer"));
 	put_ip(request, IFA_BROADCAST, text_at(saved, "broadcast"));
 	/* It was this host's a moment ago, and checking that again would take seconds. */
@@ -303,6 +345,7 @@ add_route(struct vn_addresses *addresses, const json_t *saved)
 				   NLM_F_ACK | NLM_F_CREATE | NLM_F_APPEND, sizeof(struct rtmsg));
 	const struct vn_prefix to = put_ip(request, RTA_DST, text_at(saved, "to"));
 
+	put_others(request, text_at(saved, "others"));
 	put_ip(request, RTA_GATEWAY, text_at(saved, "via"));
 	put_ip(request, RTA_PREFSRC, text_at(saved, "source"));
 	mnl_attr_put_u32(request, RTA_OIF, addresses->index);
@@ -311,6 +354,8 @@ add_route(struct vn_addresses *addresses, const json_t *saved)
 	*(struct rtmsg *)mnl_nlmsg_get_payload(request) = (struct rtmsg){
 		.rtm_family = to.family,
 		.rtm_dst_len = to.len,
+		.rtm_src_len = number_at(saved, "source_length"),
+		.rtm_tos = number_at(saved, "tos"),
 		.rtm_protocol = number_at(saved, "protocol"),
 		.rtm_scope = number_at(saved, "scope"),
 		.rtm_type = RTN_UNICAST,
@@ -355,10 +400,10 @@ vn_addresses_restore(struct vn_addresses *addresses, const json_t *saved)
 	json_array_foreach (json_object_get(saved, "addresses"), i, each)
 		complain(addresses, add_address(addresses, each), "the address ",
 			 text_at(each, "address"));
-	/* A gateway may be reached by one of the direct routes. */
-	for (int by_gateway = 0; by_gateway < 2; by_gateway++)
-		json_array_foreach (json_object_get(saved, "routes"), i, each)
-			if ((json_object_get(each, "via") != NULL) == by_gateway)
-				complain(addresses, add_route(addresses, each), "the route to ",
-					 text_at(each, "to"));
+	/* A gateway may be reached by a route that comes later, so each has two tries. */
+	json_array_foreach (json_object_get(saved, "routes"), i, each)
+		add_route(addresses, each);
+	json_array_foreach (json_object_get(saved, "routes"), i, each)
+		complain(addresses, add_route(addresses, each), "the route to ",
+			 text_at(each, "to"));
 }
