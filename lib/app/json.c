@@ -85,7 +85,7 @@ with_groups(json_t *owner, const struct vn_stats *stats)
 json_t *
 vn_json_label(const struct vn_port *port)
 {
-	return port->spec->label ? vn_json_text(port->spec->label) : json_null();
+	return vn_json_text(port->spec->label ?: "");
 }
 
 json_t *

@@ -9,7 +9,7 @@
 /* Any bytes, as a string. */
 struct json_t *vn_json_text(const char *bytes);
 
-/* null if it has none. */
+/* Empty if it has none. */
 struct json_t *vn_json_label(const struct vn_port *port);
 
 struct json_t *vn_json_port(const struct vn_port *port);

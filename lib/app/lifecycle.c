@@ -67,13 +67,21 @@ room_for_later(void)
 	return room > mtu ? RTE_MAX(room, vn_af_packet_room(mtu)) : room;
 }
 
-void
-vn_port_detach(const struct vn_runtime *rt, struct vn_port *port)
+static void
+take_device(const struct vn_runtime *rt, struct vn_port *port)
 {
 	rt->port_user->leave(port);
 	vn_port_stop(port);
 	rt->port_user->release(port);
 	vn_port_close_device(port);
+}
+
+void
+vn_port_detach(const struct vn_runtime *rt, struct vn_port *port)
+{
+	take_device(rt, port);
+	if (vn_port_plan(port) == 0)
+		vn_port_start(port);
 }
 
 /* Have the port wait after an error. Returns that, unless the port outlasts errors. */
@@ -157,6 +165,6 @@ vn_port_bring_up(const struct vn_runtime *rt, struct vn_port *port)
 int
 vn_port_attach(const struct vn_runtime *rt, struct vn_port *port)
 {
-	rt->port_user->leave(port);
+	take_device(rt, port);
 	return set_aside(rt, port, vn_port_open_device(port) ?: vn_port_bring_up(rt, port));
 }

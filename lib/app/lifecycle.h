@@ -29,8 +29,8 @@ int vn_port_bring_up(const struct vn_runtime *rt, struct vn_port *port);
 void vn_port_detach(const struct vn_runtime *rt, struct vn_port *port);
 
 /*
- * Give a waiting port its device, unless it may wait and that is missing. After an error it still
- * waits, with that for a reason.
+ * Give a port the device of its spec in place of any that it has, unless it may wait and that is
+ * missing. After an error it still waits, with that for a reason.
  */
 int vn_port_attach(const struct vn_runtime *rt, struct vn_port *port);
 

@@ -83,8 +83,7 @@ describe_port(const struct vn_port *port, struct rte_tel_data *dict)
 
 	vn_stats_read(&port->stats, &snapshot);
 	rte_tel_data_add_dict_string(dict, "name", port->name);
-	if (port->spec->label)
-		rte_tel_data_add_dict_string(dict, "label", port->spec->label);
+	rte_tel_data_add_dict_string(dict, "label", port->spec->label ?: "");
 	rte_tel_data_add_dict_uint(dict, "port", port->number);
 	rte_tel_data_add_dict_string(dict, "link", port->carrier ? "up" : "down");
 	rte_tel_data_add_dict_uint(dict, "link_mbps", port->mbps);

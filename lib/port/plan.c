@@ -133,7 +133,7 @@ make_queues(struct vn_port *port)
 
 	port->rxq = aligned_alloc(alignof(struct vn_queue), count * sizeof(struct vn_queue));
 	if (!port->rxq) {
-		port->rx_queues = port->senders = 0;
+		port->rx_queues = port->tx_queues = port->senders = 0;
 		return vn_no_memory();
 	}
 	port->txq = port->rxq + port->rx_queues;
@@ -150,9 +150,13 @@ vn_port_plan(struct vn_port *port)
 {
 	int ret;
 
-	if (vn_port_waits(port))
-		return 0;
-	ret = count_queues(port) ?: make_queues(port) ?: port->room ? 0 : plan_frames(port);
+	if (vn_port_waits(port)) {
+		port->senders = port->tx_queues = rte_lcore_count();
+		port->max_frame = UINT16_MAX;
+		ret = make_queues(port);
+	} else {
+		ret = count_queues(port) ?: make_queues(port) ?: port->room ? 0 : plan_frames(port);
+	}
 	if (ret < 0)
 		return ret;
 	port->max_mtu = RTE_MAX(port->max_mtu, port->mtu);

@@ -12,9 +12,25 @@ do_nothing(struct vn_port *port __rte_unused)
 	return 0;
 }
 
-/* It has no queues. */
-static const struct vn_port_type no_device = {
-	.traits = {.absent = true, .logs_carrier = true}, .open = do_nothing, .start = do_nothing};
+static uint16_t
+refuse(void *context __rte_unused, struct rte_mbuf **mbufs __rte_unused,
+       uint16_t count __rte_unused)
+{
+	return 0;
+}
+
+static int
+start_refusing(struct vn_port *port)
+{
+	for (unsigned int i = 0; i < port->senders; i++)
+		port->txq[i].burst = refuse;
+	return 0;
+}
+
+/* It receives nothing and takes nothing, so frames for it count as for any port without carrier. */
+static const struct vn_port_type no_device = {.traits = {.absent = true, .logs_carrier = true},
+					      .open = do_nothing,
+					      .start = start_refusing};
 
 static bool number_taken[VN_MAX_PORTS];
 static LIST_HEAD(, vn_port) polled;

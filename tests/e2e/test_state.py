@@ -157,9 +157,10 @@ def test_a_hundred_containers_outlast_a_kill_under_traffic(lab):
 def test_a_port_waits_for_its_interface(lab, namespace):
     host = namespace()
     configure(lab, PORTS + "[port wire]\ndevice = left\nvlan = 10\n")
-    switch = Switch(lab, [], *STATE, prefix=host.enter)
+    switch = Switch(lab, [], *STATE, "--push-back", 600, prefix=host.enter)
     switch.attach(0)
     switch.attach(1)
+    switch.set(2, "disabled")
 
     def is_waiting(reason):
         wait_for(lambda: reason in (ports(switch, "waits_for")[3][0] or ""), reason)
@@ -186,7 +187,7 @@ def test_a_port_waits_for_its_interface(lab, namespace):
     host.run("ip link delete left")
     is_waiting("there is no interface left")
     port = switch.process.stop()["ports"][3]
-    assert decided(port) == port["rx_packets"] > 1
+    assert port["drops"]["tx_link_down"] == 3 and decided(port) == port["rx_packets"] > 1
 
     for arguments in (["--mode", "switch", "-i", "left"], ["--conf", "a.conf", "--check"]):
         lab.launch("l2fwd", *arguments, prefix=host.enter).finish(2)

@@ -166,12 +166,12 @@ edited(const struct vn_section *old, const struct vn_section *edit)
 static int
 set_keys(struct vn_specs *wanted, const struct vn_port_spec *old, struct vn_port_spec *edit)
 {
-	struct vn_port_spec *new;
+	struct vn_port_spec *new = NULL;
 	int ret;
 
 	edit->type = old->type;
 	ret = parse_edit(edit) ?: model_respecify(&new, old, edited(old->section, edit->section));
-	if (ret < 0)
+	if (!new)
 		return ret;
 	for (unsigned int i = 0; i < wanted->count; i++)
 		wanted->spec[i] = wanted->spec[i] == old ? new : wanted->spec[i];

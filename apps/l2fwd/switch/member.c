@@ -89,12 +89,17 @@ member_prepare(struct vswitch *sw, struct vn_port *port)
 	return ret;
 }
 
+struct leaving {
+	struct vswitch *sw;
+	unsigned int id;
+};
+
 static void
 forget_frames(void *context, unsigned int worker)
 {
-	const struct switch_task *any = context;
+	const struct leaving *leaving = context;
 
-	output_forget(any->sw, worker, any->id);
+	output_forget(leaving->sw, worker, leaving->id);
 }
 
 /* Its counters can still be read. */
@@ -106,8 +111,7 @@ member_leave(struct vswitch *sw, struct member *member)
 	for (unsigned int queue = 0; queue < member->port->rx_queues; queue++)
 		vn_task_remove(&member->tasks[queue]->task);
 	update_withdraw(sw, member);
-	if (member->tasks[0])
-		vn_workers_call(forget_frames, member->tasks[0]);
+	vn_workers_call(forget_frames, &(struct leaving){sw, member->port->id});
 }
 
 void

@@ -105,7 +105,7 @@ should_wait(const struct vswitch *sw, struct output *output, uint64_t *oldest)
 {
 	uint64_t now;
 
-	if (sw->push_back == 0)
+	if (sw->push_back == 0 || vn_port_waits(output->txq->port))
 		return false;
 	now = vn_now();
 	output->full_since = output->full_since ?: now;

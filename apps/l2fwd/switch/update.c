@@ -185,7 +185,7 @@ make_rules(const struct vswitch *sw, const struct vn_port *port, uint16_t wire)
 		.barred = &sw->of_kind[kinds],
 		.untagged = port_keys_untagged(keys),
 		.max_macs = most_macs(sw, keys),
-		.in_service = !keys->disabled && !vn_port_waits(port),
+		.in_service = !keys->disabled && port->senders > 0,
 		.wired = keys->xconnect || wire != NO_PORT,
 		.wire = wire,
 		.reads_deep = keys->ips.count > 0 || keys->allow.filter,
@@ -257,6 +257,9 @@ update_members(struct vswitch *sw)
 		if (changed[port->id])
 			begin(sw, member, make_rules(sw, port, wires[port->id]));
 	}
+	/* A change that was refused for a stuck worker must not wait for that one. */
+	if (!memchr(changed, true, sizeof(changed)))
+		return;
 	vn_workers_call(NULL, NULL);
 	FOREACH_MEMBER (member, sw)
 		suspects[member->port->id] = changed[member->port->id] && end(sw, member);

@@ -177,8 +177,6 @@ explain_obstacle(const struct scene *scene, const struct vn_port *other)
 	if (keys->disabled)
 		fprintf(scene->out, " is disabled: run 'vecnet-ctl port set %u no-disabled'",
 			other->number);
-	else if (vn_port_waits(other))
-		fprintf(scene->out, " is waiting: %s", other->absence);
 	else if (keys->isolated && scene->keys->isolated)
 		fputs(" is isolated, as this port is", scene->out);
 	else if (keys->uplink && scene->keys->uplink)
@@ -319,6 +317,8 @@ explain_drop(FILE *out, const struct vswitch *sw, const struct event *event, str
 		fprintf(out,
 			"its %u bytes are over the port's MTU of %u: lower the sender's MTU, or raise the switch's --mtu or the interface's own",
 			event->len, member->port->mtu);
+	else if (drop == vn_tx_link_down && vn_port_waits(member->port))
+		fprintf(out, "the port is waiting: %s", member->port->absence);
 	else if (drop == drop_vlan)
 		explain_vlan(&scene);
 	else if (drop == drop_spoofed)
