@@ -69,7 +69,10 @@ fdb = declare_dependency(
 tenant = declare_dependency(
 	include_directories: 'l2fwd',
 	dependencies: [app, fdb, packet],
-	link_with: static_library('tenant', 'l2fwd/tenant/allow.c', 'l2fwd/tenant/claims.c',
+	link_with: static_library('tenant',
+		'l2fwd/tenant/allow.c',
+		'l2fwd/tenant/claims.c',
+		'l2fwd/tenant/pattern.c',
 		include_directories: 'l2fwd',
 		dependencies: [app, fdb],
 	),

@@ -48,6 +48,13 @@ def test_changes_and_numbers_outlast_a_kill(lab):
     switch.stop()
 
 
+def test_a_services_options_do_no_harm_in_pair_mode(lab):
+    pair = lab.start("l2fwd", "-i", Switch.spec(0), "--state", "state.json", "--restore", "later")
+    assert pair.ctl("restore") == {}
+    pair.stop()
+    assert not list(lab.path.glob("state*"))
+
+
 def test_the_later_of_a_command_and_an_edit_wins(lab):
     configure(lab)
     switch = lab.start("l2fwd", *STATE)

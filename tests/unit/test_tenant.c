@@ -55,7 +55,7 @@ random_frame(uint64_t *seed, uint32_t *len)
 }
 
 static bool
-fits(const struct claim_pattern *pattern, const uint8_t *frame, uint32_t len)
+fits(const struct pattern *pattern, const uint8_t *frame, uint32_t len)
 {
 	bool same = len >= pattern->least_len;
 
@@ -67,7 +67,7 @@ fits(const struct claim_pattern *pattern, const uint8_t *frame, uint32_t len)
 static void
 a_pattern_passes_no_frame_that_claims_too_much(void **state)
 {
-	struct claim_pattern pattern = {.least_len = UINT32_MAX};
+	struct pattern pattern = {.least_len = UINT32_MAX};
 	unsigned int verdicts[CLAIM_MAC + 1] = {0}, fitted = 0;
 	uint64_t seed = fuzz_seed();
 

@@ -9,7 +9,9 @@
  *   state.c      the file that keeps that difference
  *   kernel.c     the part of that file that is the kernel's interface
  *   show.c       the running configuration as a file
- *   commands.c   the start, and the commands that change ports
+ *   running.c    the start, and saving a change as it is made
+ *   commands.c   the commands that change ports
+ *   reload.c     reading the configuration again
  *
  * Every change builds the whole list that it wants, checks it, and hands it to vn_change_apply().
  */

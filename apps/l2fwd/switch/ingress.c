@@ -4,8 +4,6 @@
 #include "output.h"
 #include "run.h"
 
-#define LINE RTE_CACHE_LINE_SIZE
-
 VN_DROP_REASON(drop_disabled, "switch_disabled");
 VN_DROP_REASON(drop_policed, "policed");
 VN_DROP_REASON(drop_denied, "filter_denied");
@@ -90,87 +88,14 @@ check_slow(struct switch_task *self, union vn_packet packet, bool in_place)
 	return rules->wired ? check_wired(self, packet, in_place) : 0;
 }
 
-typedef uint64_t __attribute__((vector_size(LINE / 2), aligned(1), may_alias)) half_line;
-
-static_assert(PATTERN_LEN == LINE && sizeof(struct vn_frame) == sizeof(half_line), "whole vectors");
-
-/* Any mbuf or copy has a line's worth of memory, however short its frame. */
-static inline bool
-is_usual(const struct claim_pattern *pattern, const uint8_t *frame, uint32_t len)
-{
-	const half_line *bits = (const half_line *)pattern->bits,
-			*mask = (const half_line *)pattern->mask;
-	const half_line *own = (const half_line *)frame;
-	const half_line differences =
-		((own[0] ^ bits[0]) & mask[0]) | ((own[1] ^ bits[1]) & mask[1]);
-
-	return len >= pattern->least_len &&
-	       !(differences[0] | differences[1] | differences[2] | differences[3]);
-}
-
-/* Move the frames out of their sender's reach. Returns whether all of them are usual. */
-static __rte_always_inline bool
-copy_frames(const struct claim_pattern *pattern, struct vn_frame *frames, unsigned int count,
-	    half_line *to)
-{
-	const half_line *bits = (const half_line *)pattern->bits,
-			*mask = (const half_line *)pattern->mask;
-	const half_line first_bits = bits[0], second_bits = bits[1];
-	const half_line of_head = {UINT64_MAX, UINT64_MAX, UINT16_MAX, 0};
-	half_line first_differences = {0}, second_differences = {0};
-	const size_t least_len = pattern->least_len;
-	size_t spare = 0;
-
-#pragma GCC unroll 2
-	for (struct vn_frame *frame = frames; frame < frames + count; frame++) {
-		/* Volatile, so that the bytes that are judged are the very ones that are stored. */
-		const volatile half_line *from = (const volatile half_line *)frame->data;
-		/* The head is what will be sent, and the sender may have changed its own since. */
-		const half_line first = (*(const half_line *)frame & of_head) |
-					(from[0] & ~of_head),
-				second = from[1];
-		const size_t len = frame->len;
-
-		frame->data = (const uint8_t *)to;
-		*to++ = first;
-		*to++ = second;
-		first_differences |= first ^ first_bits;
-		second_differences |= second ^ second_bits;
-		spare |= len - least_len;
-		if (unlikely(len > LINE))
-			for (size_t i = 2; i < RTE_ALIGN_CEIL(len, LINE) / sizeof(*to); i++)
-				*to++ = from[i];
-	}
-	first_differences = (first_differences & mask[0]) | (second_differences & mask[1]);
-	return (ssize_t)spare >= 0 && !(first_differences[0] | first_differences[1] |
-					first_differences[2] | first_differences[3]);
-}
-
-/* DPDK's tuning would split each wide load in two. */
-__attribute__((target("avx2,tune=haswell"))) static __rte_noinline bool
-copy_frames_avx2(struct switch_task *self, unsigned int count)
-{
-	return copy_frames(&self->usual, self->worker->frames, count,
-			   (half_line *)self->worker->copies);
-}
-
-static bool
-take_copies(struct switch_task *self, unsigned int count)
-{
-	if (__builtin_cpu_supports("avx2"))
-		return copy_frames_avx2(self, count);
-	return copy_frames(&self->usual, self->worker->frames, count,
-			   (half_line *)self->worker->copies);
-}
-
 static inline bool
 needs_no_check(const struct switch_task *self, union vn_packet packet, bool in_place)
 {
 	const uint8_t *head = packet_head(packet, in_place);
 
 	if (self->rules->reads_deep)
-		return is_usual(&self->usual, in_place ? packet.frame->data : head,
-				packet_head_len(packet, in_place));
+		return pattern_fits(&self->usual, in_place ? packet.frame->data : head,
+				    packet_head_len(packet, in_place));
 	return !self->rules->wired && !(head[0] & RTE_ETHER_GROUP_ADDR);
 }
 
@@ -185,7 +110,8 @@ check(struct switch_task *self, union vn_packet **result, unsigned int count, un
 		self->usual.least_len = UINT32_MAX;
 		self->usual_serial = self->rules->serial;
 	}
-	if (self->rules->reads_deep && in_place && take_copies(self, count))
+	if (self->rules->reads_deep && in_place &&
+	    pattern_copy_frames(&self->usual, self->worker->frames, count, self->worker->copies))
 		return count;
 	for (union vn_packet *packet = packets; packet < packets + count; packet++) {
 		const vn_counter_t refusal = needs_no_check(self, *packet, in_place)

@@ -161,7 +161,7 @@ struct switch_task {
 	uint64_t sent_to[SET_WORDS]; /* a bit for each output, since it last tried to move */
 
 	/* Frames that need no check, under the rules with this serial. */
-	struct claim_pattern usual;
+	struct pattern usual;
 	uint64_t usual_serial;
 };
 

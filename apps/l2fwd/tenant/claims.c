@@ -187,7 +187,7 @@ claims_check(const struct port_keys *keys, const uint8_t *frame, uint32_t len)
 
 void
 claims_generalise(const struct port_keys *keys, const uint8_t *frame, uint32_t len,
-		  struct claim_pattern *pattern)
+		  struct pattern *pattern)
 {
 	const uint32_t l3 =
 		ETH_HLEN + RTE_VLAN_HLEN * (vn_get16(frame + ETH_HLEN - 2) == ETH_P_8021Q);
@@ -205,7 +205,7 @@ claims_generalise(const struct port_keys *keys, const uint8_t *frame, uint32_t l
 	prefix = find_prefix(keys, ipv6 ? AF_INET6 : AF_INET, frame + source);
 	if (!prefix)
 		return;
-	*pattern = (struct claim_pattern){
+	*pattern = (struct pattern){
 		.least_len = l3 + (ipv6 ? sizeof(struct ip6_hdr) : (frame[l3] & 0xfU) * 4)};
 	memcpy(pattern->bits, frame, end);
 	memset(pattern->mask + ETH_HLEN - 2, 0xff, 2);

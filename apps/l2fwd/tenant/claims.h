@@ -4,6 +4,7 @@
 #ifndef L2FWD_CLAIMS_H
 #define L2FWD_CLAIMS_H
 
+#include "pattern.h"
 #include "port_keys.h"
 
 struct claim {
@@ -18,17 +19,9 @@ struct claim {
 	const uint8_t *address; /* in the frame, unless it is permitted or malformed */
 };
 
-#define PATTERN_LEN 64
-
-/* Any frame of this length or more that has these bits is permitted. None lies past that length. */
-struct claim_pattern {
-	alignas(32) uint8_t bits[PATTERN_LEN], mask[PATTERN_LEN];
-	uint32_t least_len;
-};
-
 /* Make the pattern of a permitted frame and of those like it, if it is plain enough to have one. */
 void claims_generalise(const struct port_keys *keys, const uint8_t *frame, uint32_t len,
-		       struct claim_pattern *pattern);
+		       struct pattern *pattern);
 
 /* The frame must be flat, and its sender unable to change it. */
 struct claim claims_check(const struct port_keys *keys, const uint8_t *frame, uint32_t len);

@@ -6,6 +6,7 @@
  *   observe.c   a worker follows a burst through the switch, and puts events in its rings
  *   tap.c       the rings, and taps coming and going
  *   stream.c    the server thread takes events out, and writes them for the reader
+ *   render.c    an event as text, JSON or pcapng
  *   explain.c   why a frame was dropped, in words
  *
  * A worker never waits for a reader. While a ring is full it goes back to its usual speed, and only
