@@ -32,9 +32,9 @@ vecring_warn_if_remote(struct vecring_port *port)
 void
 vecring_port_set_label(struct vecring_port *port, const char *label)
 {
-	rte_spinlock_lock(&port->label_lock);
+	pthread_mutex_lock(&port->label_lock);
 	snprintf(port->label, sizeof(port->label), label ? "[%.64s] " : "%s", label ?: "");
-	rte_spinlock_unlock(&port->label_lock);
+	pthread_mutex_unlock(&port->label_lock);
 }
 
 void
@@ -44,9 +44,9 @@ vecring_log(struct vecring_link_owner *owner, enum vecring_log_level level, cons
 	const struct vecring_config *config = owner->config;
 	char label[sizeof(port->label)];
 
-	rte_spinlock_lock(&port->label_lock);
+	pthread_mutex_lock(&port->label_lock);
 	memcpy(label, port->label, sizeof(label));
-	rte_spinlock_unlock(&port->label_lock);
+	pthread_mutex_unlock(&port->label_lock);
 	rte_log(level == VECRING_LOG_WARNING ? RTE_LOG_WARNING : RTE_LOG_INFO, vecring_logtype,
 		"%svecring:%s/%s: %s\n", label, config->domain, config->link, text);
 }

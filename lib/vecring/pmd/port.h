@@ -122,8 +122,8 @@ struct vecring_port {
 	uint64_t accepted_features; /* that the application has asked for by name */
 	bool mac_from_master;       /* the port has no mac=, and is a client */
 	_Atomic bool node_warned;
-	rte_spinlock_t label_lock;
-	char label[80]; /* as it starts a line of the log */
+	pthread_mutex_t label_lock; /* zeros are an unlocked one */
+	char label[80];             /* as it starts a line of the log */
 	struct vecring_config config;
 	struct vecring_link_owner owner;
 	uint64_t link_counter_base[VECRING_LINK_COUNTERS];
