@@ -59,7 +59,7 @@ struct capture {
 extern vn_counter_t drop_capture_full;
 
 /* recorder.c: add a task for each receive queue. */
-int recorder_plan(struct capture *capture);
+int recorder_plan(struct capture *capture, const struct vn_section *options);
 
 /* For vn_workers_call(): queue the worker's chunk, however little it holds. */
 void recorder_flush(void *context, unsigned int worker);

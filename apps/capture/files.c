@@ -62,6 +62,7 @@ describe_interfaces(struct capture *capture)
 					    files->interfaces < vn_port_count
 						    ? vn_ports[files->interfaces]->spec->label
 						    : NULL,
+					    interfaces_link_type(files->interfaces),
 					    capture->snap_length));
 	}
 	capture->chunks.bytes_added = files->sink.size - files->bytes_taken;
@@ -87,7 +88,8 @@ files_open(struct capture *capture, uint64_t time)
 	for (unsigned int i = 0; capture->rotation.made == 1 && i < VN_MAX_DEVICES; i++)
 		files->totals[i].end_time = time;
 	ret = write_block(files, block,
-			  vn_format_file_header(block, capture->format, capture->snap_length));
+			  vn_format_file_header(block, capture->format, interfaces_link_type(0),
+						capture->snap_length));
 	return ret < 0 ? ret : describe_interfaces(capture);
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "interfaces.h"
 
+#include "packet/savefile.h"
+
 /* This lock is taken once for each interface, and held for a few stores. */
 uint32_t
 interfaces_add(struct interfaces *interfaces, unsigned int link, unsigned int origin)
@@ -26,4 +28,10 @@ interfaces_name(const struct interfaces *interfaces, uint32_t id, char name[INTE
 		snprintf(name, INTERFACE_NAME_SIZE, "%s port %u",
 			 vn_ports[interfaces->added[id - vn_port_count].link]->name,
 			 interfaces->added[id - vn_port_count].origin);
+}
+
+uint16_t
+interfaces_link_type(uint32_t id)
+{
+	return id < vn_port_count ? vn_ports[id]->link_type : LINKTYPE_ETHERNET;
 }

@@ -41,4 +41,6 @@ interfaces_count(const struct interfaces *interfaces)
 void interfaces_name(const struct interfaces *interfaces, uint32_t id,
 		     char name[INTERFACE_NAME_SIZE]);
 
+uint16_t interfaces_link_type(uint32_t id);
+
 #endif

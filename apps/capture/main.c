@@ -145,7 +145,7 @@ plan(struct vn_runtime *rt)
 	if (!capture.keep_mib)
 		counter_names[DISCARDED] = NULL;
 	vn_stats_add_group(&rt->stats, &group);
-	return recorder_plan(&capture);
+	return recorder_plan(&capture, &rt->settings.main);
 }
 
 static int

@@ -9,6 +9,8 @@
  *   after that, and  is still read, and its frames are dropped and counted
  *   any other port
  */
+#include <pcap/dlt.h>
+
 #include "capture.h"
 #include "filter/mbuf.h"
 #include "packet/mbuf.h"
@@ -26,6 +28,7 @@ struct record_task {
 	struct vn_queue *rxq;
 	struct capture *capture;
 	struct recorder *recorder;
+	struct vn_filter *filter, *trigger; /* the capture's, for this port's kind of frame */
 	uint32_t interface;
 	uint64_t push_back;
 	uint64_t full_since; /* 0 while there is room */
@@ -91,10 +94,10 @@ choose(struct record_task *self, uint16_t received, bool in_place)
 
 	self->in_place = in_place;
 	stamp_now(&self->recorder->stamper);
-	for (uint16_t i = 0; capture->trigger && !self->triggered && i < received; i++)
-		self->triggered = matches(capture->trigger, self->packets[i], in_place);
-	if (capture->filter)
-		passed = apply_filter(capture->filter, self->packets, received, in_place);
+	for (uint16_t i = 0; self->trigger && !self->triggered && i < received; i++)
+		self->triggered = matches(self->trigger, self->packets[i], in_place);
+	if (self->filter)
+		passed = apply_filter(self->filter, self->packets, received, in_place);
 	self->next = self->first_mbuf = 0;
 	self->count = capture->count ? claim(self, passed) : passed;
 	vn_count(&self->recorder->filtered, received - passed);
@@ -369,8 +372,29 @@ record(struct vn_task *task)
 	return state;
 }
 
+/* An option's expression has been compiled for Ethernet. */
+static int
+adapt_filter(struct vn_filter **filter, const struct vn_section *options, const char *key,
+	     const struct vn_port *port)
+{
+	const char *expression = NULL;
+	char error[VN_MAX_PROBLEM];
+
+	if (!*filter || port->link_type == LINKTYPE_ETHERNET)
+		return 0;
+	VN_FOREACH_ENTRY (entry, options)
+		expression = strcmp(entry->key, key) == 0 ? entry->value : expression;
+	*filter = vn_filter_compile_for(port->link_type == LINKTYPE_RAW ? DLT_RAW : port->link_type,
+					expression, error, sizeof(error));
+	return *filter ? 0
+		       : vn_bad_option(
+				 key,
+				 "%s '%.600s': %s, since %s does not carry Ethernet frames: change it",
+				 key, expression, error, port->name);
+}
+
 int
-recorder_plan(struct capture *capture)
+recorder_plan(struct capture *capture, const struct vn_section *options)
 {
 	const unsigned int queues = vn_port_policy.queues;
 
@@ -380,6 +404,16 @@ recorder_plan(struct capture *capture)
 
 		if (!self)
 			return -VN_FAILED;
+		if (capture->format == FORMAT_PCAP && port->link_type != vn_ports[0]->link_type)
+			return vn_bad_option(
+				"format write",
+				"%s and %s carry different kinds of frame, and a pcap file holds one: write pcapng",
+				vn_ports[0]->name, port->name);
+		self->filter = capture->filter;
+		self->trigger = capture->trigger;
+		if (adapt_filter(&self->filter, options, "filter", port) < 0 ||
+		    adapt_filter(&self->trigger, options, "trigger", port) < 0)
+			return -VN_INVALID;
 		port->accepts_origins = true;
 		self->rxq = &port->rxq[i % queues];
 		vn_task_bind(&self->task, self->rxq, NULL);

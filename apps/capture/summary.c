@@ -2,10 +2,33 @@
 
 /* One line for each frame, on stdout. */
 #include "capture.h"
+#include "packet/bytes.h"
 #include "packet/packet.h"
 
 #define BATCH 4096 /* bytes; a pipe takes so many whole */
 #define LINE 512
+
+/* Give a packet of another kind an Ethernet header, if only to describe what follows it. */
+static void
+describe_other(FILE *line, uint16_t link_type, const struct record *record, const uint8_t *packet)
+{
+	const uint32_t header_len = link_type == LINKTYPE_LINUX_SLL ? 16 : 0;
+	uint8_t frame[LINE] = {0};
+
+	if (link_type == LINKTYPE_RADIOTAP || record->stored_len <= header_len) {
+		fprintf(line, "length %u", record->len);
+		return;
+	}
+	const uint32_t len =
+		RTE_MIN(record->stored_len - header_len, sizeof(frame) - RTE_ETHER_HDR_LEN);
+
+	vn_put16(frame + offsetof(struct rte_ether_hdr, ether_type),
+		 header_len            ? vn_get16(packet + header_len - 2)
+		 : packet[0] >> 4 == 6 ? RTE_ETHER_TYPE_IPV6
+				       : RTE_ETHER_TYPE_IPV4);
+	memcpy(frame + RTE_ETHER_HDR_LEN, packet + header_len, len);
+	vn_describe_payload(line, frame, RTE_ETHER_HDR_LEN + len, record->len);
+}
 
 static void
 print_line(FILE *line, const struct capture *capture, const struct record *record,
@@ -25,7 +48,10 @@ print_line(FILE *line, const struct capture *capture, const struct record *recor
 			: record->direction == INBOUND ? "In "
 						       : "Out ");
 	}
-	vn_describe_frame(line, frame, record->stored_len, record->len);
+	if (interfaces_link_type(record->interface) == LINKTYPE_ETHERNET)
+		vn_describe_frame(line, frame, record->stored_len, record->len);
+	else
+		describe_other(line, interfaces_link_type(record->interface), record, frame);
 	fputc('\n', line);
 }
 

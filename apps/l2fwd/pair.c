@@ -254,6 +254,8 @@ pair_plan(const struct options *options)
 			pair->in_order[frame] = &pair->frames[frame];
 		if (input->type->traits.lossless && !options->ports_per_lcore)
 			pair->task.may_move = may_move;
+		input->accepts_unfinished = input->type->traits.gives_unfinished &&
+					    output->takes_unfinished && !options->punt.on;
 		pair->burst = vn_port_policy.burst;
 		pair->push_back = push_back_for(input, options);
 		pair->update_macs = options->mac_updating == MAC_UPDATING_ON;

@@ -190,7 +190,8 @@ port_keys_refuse_switch_keys(const struct vn_port_spec *spec)
 	for (unsigned int i = 0; i < section->count; i++) {
 		const struct vn_option *key = section->entries[i].option;
 
-		if (key && key != vn_common_port_keys && key->offset != FIELD(mirror))
+		if (key && key == vn_option_find(port_key_table, key->name) &&
+		    key->offset != FIELD(mirror))
 			return vn_bad_key(section, key->name,
 					  "%s: %s is for a switch: add --mode switch", spec->name,
 					  key->name);

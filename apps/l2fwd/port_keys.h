@@ -61,7 +61,7 @@ vlan_set_has(const struct vlan_set *set, uint16_t vlan)
 extern const struct vn_option port_key_table[];
 
 #define PORT_KEY_NAMES                                                                             \
-	"label, vlan, trunk, uplink, static, check-source, max-macs, mirror, disabled, rate, flood-rate, rate-burst, isolated, bpdu-guard, ip, allow and xconnect"
+	"label, bond, vlan, trunk, uplink, static, check-source, max-macs, mirror, disabled, rate, flood-rate, rate-burst, isolated, bpdu-guard, ip, allow and xconnect"
 
 /* For the schema. */
 void port_keys_free(void *fields);

@@ -111,6 +111,8 @@ undo(const struct plan *plan, const struct step *step)
 		return;
 	if (step->action == ADD && port) {
 		plan->rt->port_user->leave(port);
+		if (port->started && port->type->remove)
+			port->type->remove(port, true);
 		vn_port_discard(plan->rt, port);
 		return;
 	}
@@ -137,6 +139,8 @@ delete_port(const struct plan *plan, struct vn_port *port)
 	struct vn_snapshot last;
 
 	rt->port_user->leave(port);
+	if (port->started && port->type->remove)
+		port->type->remove(port, false);
 	vn_port_stop(port);
 	report(plan, "deleted", port);
 	if (rt->ports_started) {

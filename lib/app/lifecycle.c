@@ -62,9 +62,8 @@ room_for_later(void)
 {
 	const uint32_t mtu = vn_port_policy.switching ? vn_port_policy.mtu : 0;
 	const uint32_t of_nic = mtu && rte_eal_has_pci() ? vn_room_for(mtu + VN_TWO_TAGS) : 0;
-	const uint32_t room = RTE_MAX(vn_room_for(mtu), of_nic);
 
-	return room > mtu ? RTE_MAX(room, vn_af_packet_room(mtu)) : room;
+	return RTE_MAX(vn_room_for(mtu), of_nic);
 }
 
 static void

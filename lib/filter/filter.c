@@ -57,9 +57,9 @@ vn_filter_load(const struct bpf_insn *program, unsigned int count)
 }
 
 struct vn_filter *
-vn_filter_compile(const char *expression, char *error, size_t error_size)
+vn_filter_compile_for(int link, const char *expression, char *error, size_t error_size)
 {
-	pcap_t *pcap = pcap_open_dead(DLT_EN10MB, SNAP_LENGTH);
+	pcap_t *pcap = pcap_open_dead(link, SNAP_LENGTH);
 	struct vn_filter *filter = NULL;
 	struct bpf_program program;
 
@@ -77,6 +77,12 @@ vn_filter_compile(const char *expression, char *error, size_t error_size)
 	}
 	pcap_close(pcap);
 	return filter;
+}
+
+struct vn_filter *
+vn_filter_compile(const char *expression, char *error, size_t error_size)
+{
+	return vn_filter_compile_for(DLT_EN10MB, expression, error, error_size);
 }
 
 void

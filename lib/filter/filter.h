@@ -28,6 +28,10 @@ struct vn_filter {
 /* Returns NULL, with libpcap's reason in "error", if the expression is not valid. */
 struct vn_filter *vn_filter_compile(const char *expression, char *error, size_t error_size);
 
+/* The same for frames of another kind, by libpcap's DLT_ number. */
+struct vn_filter *vn_filter_compile_for(int link, const char *expression, char *error,
+					size_t error_size);
+
 /* The same from a program, which is copied. Returns NULL if that is not valid. */
 struct vn_filter *vn_filter_load(const struct bpf_insn *program, unsigned int count);
 

@@ -22,7 +22,7 @@ libkni = shared_library('vecnet-kni',
 	'tap.c',
 	'vhost.c',
 	include_directories: 'compat',
-	dependencies: [dpdk, filter, packet, threads, netlink, cc.find_library('dl')],
+	dependencies: [dpdk, filter, offloads, threads, netlink, cc.find_library('dl')],
 	soversion: abi_version,
 	install: true,
 )

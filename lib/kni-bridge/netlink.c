@@ -42,6 +42,14 @@ vn_netlink_open(struct vn_netlink *netlink)
 	return 0;
 }
 
+int
+vn_netlink_connect(struct vn_netlink *netlink)
+{
+	*netlink = (struct vn_netlink){.home = open_socket(0), .namespace_id = -1};
+	netlink->socket = netlink->home;
+	return netlink->home ? 0 : -errno;
+}
+
 void
 vn_netlink_close(struct vn_netlink *netlink)
 {

@@ -55,6 +55,8 @@ struct vn_link_change {
 
 /* netlink.c. All return 0 or a negative errno. */
 int vn_netlink_open(struct vn_netlink *netlink);
+/* In place of that: a socket of this thread's namespace, with no events and no need to visit. */
+int vn_netlink_connect(struct vn_netlink *netlink);
 void vn_netlink_close(struct vn_netlink *netlink);
 int vn_netlink_event_fd(const struct vn_netlink *netlink);
 void vn_netlink_clear_events(const struct vn_netlink *netlink);

@@ -13,3 +13,9 @@ packet = declare_dependency(
 		include_directories: lib_include,
 	),
 )
+
+# The parts that need mbufs.
+offloads = declare_dependency(
+	dependencies: packet,
+	link_with: static_library('offloads', 'unfinished.c', 'vnet.c', dependencies: [dpdk, packet]),
+)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "savefile.h"
 
-#define LINKTYPE_ETHERNET 1
 #define PCAP_NANOSECOND_MAGIC 0xa1b23c4d
 #define PCAPNG_BYTE_ORDER_MAGIC 0x1a2b3c4d
 #define COMMENT_OPTION 1
@@ -78,7 +77,7 @@ end_block(uint8_t *block, uint8_t *to)
 }
 
 uint8_t *
-vn_format_file_header(uint8_t *to, enum format format, uint32_t snap_length)
+vn_format_file_header(uint8_t *to, enum format format, uint16_t link_type, uint32_t snap_length)
 {
 	static const char application[] = "vecnet-capture " VECNET_VERSION;
 	uint8_t *block = to;
@@ -86,7 +85,7 @@ vn_format_file_header(uint8_t *to, enum format format, uint32_t snap_length)
 	if (format == FORMAT_PCAP) {
 		to = put16s(put32(to, PCAP_NANOSECOND_MAGIC), 2, 4);
 		to = put32(put32(to, 0), 0);
-		return put32(put32(to, snap_length), LINKTYPE_ETHERNET);
+		return put32(put32(to, snap_length), link_type);
 	}
 	to = put16s(put32(begin_block(block, SECTION_BLOCK), PCAPNG_BYTE_ORDER_MAGIC), 1, 0);
 	to = put32(put32(to, UINT32_MAX), UINT32_MAX); /* the section's length is not known */
@@ -96,14 +95,14 @@ vn_format_file_header(uint8_t *to, enum format format, uint32_t snap_length)
 
 uint8_t *
 vn_format_interface(uint8_t *to, enum format format, const char *name, const char *label,
-		    uint32_t snap_length)
+		    uint16_t link_type, uint32_t snap_length)
 {
 	static const uint8_t nanoseconds = 9;
 	uint8_t *block = to;
 
 	if (format == FORMAT_PCAP)
 		return to;
-	to = put32(put16s(begin_block(block, INTERFACE_BLOCK), LINKTYPE_ETHERNET, 0), snap_length);
+	to = put32(put16s(begin_block(block, INTERFACE_BLOCK), link_type, 0), snap_length);
 	to = put_option(to, INTERFACE_NAME, name, strnlen(name, FORMAT_MAX_BLOCK / 2));
 	if (label)
 		to = put_option(to, INTERFACE_DESCRIPTION, label,

@@ -18,6 +18,11 @@ enum format {
 
 #define MAX_SNAP_LENGTH 262144
 
+#define LINKTYPE_ETHERNET 1
+#define LINKTYPE_RAW 101
+#define LINKTYPE_LINUX_SLL 113
+#define LINKTYPE_RADIOTAP 127
+
 /* The most that a record adds to its frame, and the most that any other block takes. */
 #define FORMAT_RECORD_OVERHEAD 48
 #define FORMAT_MAX_BLOCK 512
@@ -40,11 +45,13 @@ struct interface_totals {
 	uint64_t received, dropped;
 };
 
-uint8_t *vn_format_file_header(uint8_t *to, enum format format, uint32_t snap_length);
+uint8_t *vn_format_file_header(uint8_t *to, enum format format, uint16_t link_type,
+			       uint32_t snap_length);
 
 /* These two write nothing in a pcap file, which has no place for them. */
 uint8_t *vn_format_interface(uint8_t *to, enum format format, const char *name,
-			     const char *label /* or NULL */, uint32_t snap_length);
+			     const char *label /* or NULL */, uint16_t link_type,
+			     uint32_t snap_length);
 uint8_t *vn_format_totals(uint8_t *to, enum format format, uint32_t interface,
 			  const struct interface_totals *totals);
 

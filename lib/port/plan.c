@@ -107,7 +107,9 @@ count_queues(struct vn_port *port)
 	if (limits->queues_power_of_2)
 		wanted = rte_align32prevpow2(wanted);
 	port->queues = port->send_only ? rte_lcore_count() : wanted;
-	port->rx_queues = port->send_only ? 0 : port->queues;
+	if (port->type->traits.logical && policy->switching)
+		port->queues = rte_lcore_count();
+	port->rx_queues = port->send_only ? 0 : limits->one_rx_queue ? 1 : port->queues;
 	port->tx_queues = port->queues;
 	port->senders = RTE_MAX(port->queues, policy->switching ? rte_lcore_count() : 0);
 	return 0;
@@ -188,4 +190,24 @@ vn_port_set_mtu(struct vn_port *port, uint32_t mtu)
 	port->max_frame = RTE_MIN(mtu + VN_FRAME_OVERHEAD, (uint32_t)UINT16_MAX);
 	limit_frames(port);
 	return 0;
+}
+
+void
+vn_port_follow_mtu(struct vn_port *port, uint32_t mtu)
+{
+	const uint32_t room = rte_pktmbuf_data_room_size(port->pool) - RTE_PKTMBUF_HEADROOM;
+	const bool chains = port->rx_offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
+	const uint32_t most = vn_port_policy.mtu
+				      ?: chains ? port->limits.mtu
+						: room - VN_FRAME_OVERHEAD - RTE_ETHER_CRC_LEN;
+
+	port->mtu = RTE_MIN(mtu, most);
+	port->max_mtu = RTE_MAX(port->max_mtu, port->mtu);
+	port->max_frame = port->mtu + VN_FRAME_OVERHEAD;
+	limit_frames(port);
+	if (mtu <= most)
+		vn_log("%s: its MTU is now %u", port->title, mtu);
+	else
+		vn_log("%s: its MTU is now %u, and frames are taken up to %u: restart with --mtu %u",
+		       port->title, mtu, most, mtu);
 }

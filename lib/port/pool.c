@@ -10,6 +10,7 @@
 
 #define CACHE_SIZE 256
 #define SPARE 1024
+#define LARGE_FRAME_MBUFS 32
 #define EAL_MEMORY_OF_PORT (96 << 10) /* a link's driver takes under half of this */
 
 /* Of each pool that ports receive into. */
@@ -60,7 +61,9 @@ mbufs_needed(uint32_t room, bool receives)
 	if (policy->receive_only)
 		of_worker += burst_mbufs(UINT16_MAX, room);
 	if (policy->switching)
-		of_worker += policy->bursts_held * burst_mbufs(policy->mtu, room);
+		of_worker +=
+			policy->bursts_held * (burst_mbufs(policy->mtu, room) + LARGE_FRAME_MBUFS) +
+			8 * LARGE_FRAME_MBUFS;
 	VN_FOREACH_PORT (port)
 		count += mbufs_of_port(port, room, receives);
 	return count + rte_lcore_count() * of_worker;

@@ -35,9 +35,10 @@ struct vn_port_limits {
 	uint16_t segments;                 /* of one chain for TSO, or 0 */
 	uint16_t step;                     /* a receive burst must be a multiple of this, or 0 */
 	bool queues_power_of_2;
-	bool has_rings; /* of mbufs, for each queue */
-	bool has_speed; /* so port->mbps is a line rate */
-	bool one_tag;   /* past its MTU it sends one 802.1Q tag, and no more */
+	bool one_rx_queue; /* in a switch, however many it has to send on */
+	bool has_rings;    /* of mbufs, for each queue */
+	bool has_speed;    /* so port->mbps is a line rate */
+	bool one_tag;      /* past its MTU it sends one 802.1Q tag, and no more */
 };
 
 struct vn_port {
@@ -54,7 +55,9 @@ struct vn_port {
 
 	struct vn_stats stats;
 	struct vn_source source;
-	struct vn_snapshot shown; /* at the last display of rates */
+	struct vn_group offload;
+	uint64_t segmented, segments; /* by earlier devices */
+	struct vn_snapshot shown;     /* at the last display of rates */
 
 	/* All from here on comes and goes with its device. */
 	struct vn_queue *rxq, *txq;
@@ -65,7 +68,9 @@ struct vn_port {
 	void *device; /* the type's own */
 	struct vn_port_limits limits;
 	struct rte_ether_addr mac;
-	int node; /* NUMA */
+	int node;                      /* NUMA */
+	uint16_t link_type;            /* as capture files number it */
+	_Atomic bool takes_unfinished; /* frames; any thread may read this */
 
 	/* The plan. A type that sets "room" as it opens has set "mtu" and "max_frame" too. */
 	unsigned int queues;               /* as users are told */
@@ -185,6 +190,9 @@ void vn_port_use_offloads(struct vn_port *port, uint64_t rx, uint64_t tx);
 /* While it runs. Returns 0 or a negative errno, and raises nothing. */
 int vn_port_set_mtu(struct vn_port *port, uint32_t mtu);
 
+/* Its device's own MTU has changed: follow that, as far as --mtu and the mbufs allow. */
+void vn_port_follow_mtu(struct vn_port *port, uint32_t mtu);
+
 /* How many queues a port is to have if it can. */
 unsigned int vn_queues_wanted(void);
 
@@ -204,6 +212,13 @@ vn_task_bind(struct vn_task *task, struct vn_queue *rxq, struct vn_queue *txq)
 		txq->waker.task = task;
 }
 
+/* A bond's members receive for an address that is none of theirs. */
+static inline bool
+vn_port_is_promiscuous(const struct vn_port *port)
+{
+	return vn_port_policy.promiscuous || port->spec->bond;
+}
+
 /* The reason to drop what a queue has not taken. */
 static inline vn_counter_t
 vn_refusal(const struct vn_queue *txq)
@@ -215,7 +230,7 @@ static inline void
 vn_tx_buffer_give_up(struct vn_tx_buffer *buffer, struct vn_queue *txq)
 {
 	vn_drop(txq, vn_refusal(txq), buffer->mbufs + buffer->first, buffer->count);
-	buffer->count = 0;
+	buffer->count = buffer->segment = 0;
 }
 
 /* As rte_eth_tx_prepare(). */

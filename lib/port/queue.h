@@ -72,6 +72,7 @@ struct vn_queue {
 
 	_Atomic uint64_t counters[VN_MAX_COUNTERS];
 
+	_Atomic uint64_t segmented, segments; /* large frames that have left in pieces, and those */
 	struct vn_waker waker;
 	uint16_t (*drain)(struct vn_queue *rxq, struct rte_mbuf **mbufs, uint16_t wanted);
 	int64_t drain_budget;
@@ -142,7 +143,7 @@ vn_fits(const struct vn_queue *queue, const uint8_t *frame, uint32_t len)
 	       (len <= queue->max_frame && (frame[12] << 8 | frame[13]) == RTE_ETHER_TYPE_VLAN);
 }
 
-/* Drop the frames that do not fit. Returns how many are left. */
+/* Drop the frames that do not fit, or whose segments would not. Returns how many are left. */
 uint16_t vn_drop_oversize(struct vn_queue *queue, vn_counter_t reason, struct rte_mbuf **mbufs,
 			  uint16_t count);
 
@@ -227,7 +228,9 @@ vn_waker_queue(const struct vn_waker *waker)
 
 /* Frames on their way to one transmit queue. What the queue does not take stays here. */
 struct vn_tx_buffer {
-	uint32_t first, count;
+	uint16_t first;
+	uint16_t segment; /* how many have gone of the first frame's, if that is large */
+	uint32_t count;
 	uint64_t bytes;
 	union {
 		struct rte_mbuf *mbufs[VN_MAX_BURST];
@@ -264,6 +267,9 @@ vn_tx_buffer_send(struct vn_tx_buffer *buffer, struct vn_queue *txq)
 	buffer->bytes = left;
 	return sent;
 }
+
+/* The same for frames that may be unfinished, and a port that does not take such frames. */
+uint16_t vn_tx_buffer_finish(struct vn_tx_buffer *buffer, struct vn_queue *txq);
 
 /*
  * For tasks of one worker that share a transmit queue. Whichever finds it full has the next turn,

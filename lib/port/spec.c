@@ -25,6 +25,8 @@ parse_label(struct vn_value *value)
 
 const struct vn_option vn_common_port_keys[] = {
 	{"label", 0, "NAME", NULL, parse_label, offsetof(struct vn_port_spec, label), 0, 0},
+	{"bond", 0, "NAME", "a port is in one bond", vn_parse_text,
+	 offsetof(struct vn_port_spec, bond), 0, 0},
 	{0},
 };
 
@@ -86,7 +88,8 @@ bool
 vn_spec_may_wait(const struct vn_port_spec *spec)
 {
 	return vn_port_policy.switching &&
-	       (spec->restored || (spec->section->location.file && !vn_port_policy.dry_run));
+	       (spec->restored || spec->type->traits.always_waits ||
+		(spec->section->location.file && !vn_port_policy.dry_run));
 }
 
 bool
@@ -94,8 +97,10 @@ vn_specs_share_device(const struct vn_port_spec *a, const struct vn_port_spec *b
 {
 	if (a->type != b->type)
 		return false;
-	return a->type->shares_device ? a->type->shares_device(a, b)
-				      : strcmp(a->arguments, b->arguments) == 0;
+	if (a->type->shares_device)
+		return a->type->shares_device(a, b);
+	return strcmp(a->arguments, b->arguments) == 0 &&
+	       (!a->settings || memcmp(a->settings, b->settings, a->type->settings_size) == 0);
 }
 
 bool
@@ -124,6 +129,8 @@ vn_port_spec_free(struct vn_port_spec *spec)
 	if (spec->keys && spec->schema && spec->schema->free_port_keys)
 		spec->schema->free_port_keys(spec->keys);
 	free(spec->keys);
+	free(spec->settings);
+	free(spec->bond);
 	free(spec->label);
 	free(spec);
 }

@@ -25,12 +25,14 @@ struct vn_port_spec {
 	char name[VN_MAX_PORT_NAME];   /* as typed, up to the first comma; a PCI address in full */
 	char device[VN_MAX_PORT_NAME]; /* the same, alike for every way to write it */
 	char identity[VN_MAX_PORT_NAME + 8]; /* that, with "#2" for a link's second end */
-	char *label;                         /* or NULL */
-	int number;                          /* that it has or should have, or VN_ANY_NUMBER */
-	char *arguments;                     /* for the type */
-	bool found;                          /* the EAL has made its device */
-	bool added;                          /* by a command, and not by the configuration */
-	bool restored; /* so added in an earlier run; no error of its device is fatal */
+	char *bond;      /* the name of the bond that it is a member of, or NULL */
+	void *settings;  /* as its type's keys have parsed them */
+	char *label;     /* or NULL */
+	int number;      /* that it has or should have, or VN_ANY_NUMBER */
+	char *arguments; /* for the type */
+	bool found;      /* the EAL has made its device */
+	bool added;      /* by a command, and not by the configuration */
+	bool restored;   /* so added in an earlier run; no error of its device is fatal */
 };
 
 struct vn_specs {

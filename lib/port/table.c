@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* The table of ports, and the steps of a port's life. */
+#include "packet/savefile.h"
 #include "port.h"
 
 struct vn_port *vn_ports[VN_MAX_PORTS];
@@ -66,6 +67,32 @@ add_counts(const struct vn_source *source, uint64_t *counts)
 		counts[counter] += vn_port_counter(port, counter);
 }
 
+static void
+read_offload(const struct vn_group *group, uint64_t *values)
+{
+	const struct vn_port *port = group->context;
+
+	values[0] += port->segmented;
+	values[1] += port->segments;
+	for (unsigned int i = 0; i < port->senders; i++) {
+		values[0] += port->txq[i].segmented;
+		values[1] += port->txq[i].segments;
+	}
+}
+
+static void
+add_offload_group(struct vn_port *port)
+{
+	static const char *const names[] = {"segmented", "segments", NULL};
+
+	port->offload = (struct vn_group){.section = "offload",
+					  .names = names,
+					  .quiet = true,
+					  .read = read_offload,
+					  .context = port};
+	vn_stats_add_group(&port->stats, &port->offload);
+}
+
 static unsigned int
 lowest_free_id(void)
 {
@@ -109,11 +136,17 @@ choose_number(const struct vn_port_spec *spec, int number)
 int
 vn_port_make(struct vn_port **result, struct vn_port_spec *spec, int number)
 {
+	const unsigned int most = vn_port_policy.switching ? VN_MAX_PORTS : VN_MAX_DEVICES;
 	unsigned int id = lowest_free_id();
-	struct vn_port *port = *result = id < VN_MAX_PORTS ? malloc(sizeof(*port)) : NULL;
+	struct vn_port *port = *result = id < most ? malloc(sizeof(*port)) : NULL;
 
 	if (id == VN_MAX_PORTS)
 		return vn_fail(VN_FULL, NULL, "", VN_TOO_MANY_PORTS, spec->name, VN_MAX_PORTS);
+	if (id == most)
+		return vn_fail(
+			VN_FULL, spec->section, "",
+			"%s: too many ports: DPDK here takes %d devices, and only a switch has more ports",
+			spec->name, VN_MAX_DEVICES);
 	if (!port)
 		return vn_no_memory();
 	*port = (struct vn_port){
@@ -129,6 +162,8 @@ vn_port_make(struct vn_port **result, struct vn_port_spec *spec, int number)
 	vn_port_take_spec(port, spec);
 	vn_stats_init(&port->stats);
 	vn_stats_add_source(&port->stats, &port->source);
+	if (vn_port_policy.switching)
+		add_offload_group(port);
 	vn_ports[id] = port;
 	vn_port_count = RTE_MAX(vn_port_count, id + 1);
 	number_taken[port->number] = true;
@@ -142,6 +177,7 @@ vn_port_open_device(struct vn_port *port)
 
 	snprintf(port->absence, sizeof(port->absence), "%s", absence ?: "");
 	port->type = absence ? &no_device : port->spec->type;
+	port->link_type = LINKTYPE_ETHERNET;
 	return port->type->open(port);
 }
 
@@ -165,6 +201,10 @@ vn_port_close_device(struct vn_port *port)
 		port->detach(port);
 	if (port->rxq)
 		add_counts(&port->source, port->stats.retired.counts);
+	for (unsigned int i = 0; i < port->senders; i++) {
+		port->segmented += port->txq[i].segmented;
+		port->segments += port->txq[i].segments;
+	}
 	if (port->type->close)
 		port->type->close(port);
 	free(port->rxq);

@@ -41,9 +41,12 @@ struct vn_port_traits {
 	bool has_two_ends;      /* so one program may have two ports of the same name */
 	bool needs_dma;         /* and so hugepages, and the EAL's PCI bus */
 	bool software_offloads; /* they are done in a copy that it makes anyway; so are chains */
-	bool unmarked_offloads; /* it may give unfinished checksums without saying so */
+	bool gives_unfinished;  /* frames, if the program accepts them; see packet/unfinished.h */
 	bool tells_origins;     /* it marks mirrored frames as rte_pmd_vecring.h says */
-	bool logs_carrier;      /* itself, or has none worth a line */
+	bool logical;           /* its frames come and go by other ports, so no task polls it */
+	bool is_bond, is_tunnel;
+	bool always_waits; /* for its device, however it was named */
+	bool logs_carrier; /* itself, or has none worth a line */
 };
 
 struct vn_port_type {
@@ -51,7 +54,13 @@ struct vn_port_type {
 	const char *driver;       /* the DPDK driver whose ports it adopts from the EAL, or NULL */
 	const char *speed_advice; /* how to give such a port a speed, or NULL */
 
-	/* Whether a port of this name is of this type. NULL for one that users cannot name. */
+	/* Where users write TYPE:NAME: the first part, and the keys that fill spec->settings. */
+	const char *prefix;
+	const struct vn_option *keys;
+	size_t settings_size;
+
+	/* For any other: whether a port of this name is of this type. NULL for one that users
+	 * cannot name. */
 	bool (*claims)(const char *name);
 
 	/* Whether this is another way to write a port's name. */
@@ -88,12 +97,18 @@ struct vn_port_type {
 	 */
 	int (*start)(struct vn_port *port);
 
+	/* Just before it stops for good: what would outlast the program is to go with it. */
+	void (*remove)(struct vn_port *port, bool only_if_new);
+
 	/* Stop it, and count what it still held. No worker uses it any more. */
 	void (*stop)(struct vn_port *port);
 	void (*close)(struct vn_port *port);
 
 	/* Ten times a second: bring port->carrier, port->mbps and its counters up to date. */
 	void (*poll)(struct vn_port *port);
+
+	/* The first of those alone, which a bond asks far more often. */
+	void (*poll_carrier)(struct vn_port *port);
 
 	/* What it has counted where no worker could see. Any thread may ask. */
 	uint64_t (*counter)(const struct vn_port *port, vn_counter_t counter);

@@ -6,6 +6,7 @@
 #include <rte_devargs.h>
 #include <rte_pci.h>
 
+#include "ethdev/drivers.h"
 #include "ethdev/quirks.h"
 #include "types.h"
 
@@ -20,6 +21,10 @@ check_virtual_devices(void)
 	RTE_DEV_FOREACH (device, "bus=vdev", &iterator)
 		if (!rte_dev_is_probed(device))
 			failed = rte_dev_name(device);
+	if (failed && vn_driver_package(failed))
+		return vn_bad_input(
+			"--vdev '%s': DPDK's driver for it is missing: install the package %s",
+			failed, vn_driver_package(failed));
 	if (failed)
 		return vn_bad_input(
 			"--vdev '%s' failed, as DPDK says above: check the driver's name "
@@ -84,6 +89,23 @@ is_named(const struct vn_sections *named, uint16_t id, const struct rte_device *
 	return false;
 }
 
+/* DPDK's bonding driver takes its members only as it is configured. */
+static bool
+is_bonded(const struct vn_sections *named, uint16_t id)
+{
+	struct rte_devargs *devargs;
+	bool found = false;
+
+	RTE_EAL_DEVARGS_FOREACH ("vdev", devargs)
+		found |= vn_bonding_has_member(devargs->name, devargs->args, id);
+	for (unsigned int i = 0; i < named->count; i++) {
+		const struct vn_port_spec *spec = named->section[i]->parsed;
+
+		found |= vn_bonding_has_member(spec->name, spec->arguments, id);
+	}
+	return found;
+}
+
 static int
 adopt(const struct vn_settings *settings, uint16_t id)
 {
@@ -121,7 +143,7 @@ vn_ports_discover(const struct vn_settings *settings)
 					     "correct the mask, or add devices with -a or --vdev",
 					     id, rte_eth_dev_count_avail());
 	RTE_ETH_FOREACH_DEV (id)
-		if (ret == 0 && (!mask->given || mask->has[id]))
+		if (ret == 0 && (mask->given ? mask->has[id] : !is_bonded(&settings->ports, id)))
 			ret = adopt(settings, id);
 	return ret;
 }

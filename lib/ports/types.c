@@ -5,8 +5,8 @@
 
 /* The first that claims a name gets it. */
 static const struct vn_port_type *const types[] = {
-	&vn_link_type, &vn_link_ethdev_type, &vn_pci_type,  &vn_af_packet_type,
-	&vn_pcap_type, &vn_memif_type,       &vn_vdev_type,
+	&vn_link_type,   &vn_link_ethdev_type, &vn_tap_type,  &vn_vhost_type, &vn_pci_type,
+	&vn_kernel_type, &vn_bonding_type,     &vn_pcap_type, &vn_memif_type, &vn_vdev_type,
 };
 
 const struct vn_port_type *
@@ -29,8 +29,47 @@ find_type(const struct vn_port_spec *spec)
 	/* It may be an interface that is still to come. Validating tells whether it may wait. */
 	if (spec->arguments[0] == '\0' && name[0] != '\0' && strlen(name) < IF_NAMESIZE &&
 	    !strpbrk(name, "/: \t"))
-		return &vn_af_packet_type;
+		return &vn_kernel_type;
 	return NULL;
+}
+
+static const struct vn_port_type *
+type_of_prefix(const char *name)
+{
+	for (size_t i = 0; i < RTE_DIM(types); i++)
+		if (types[i]->prefix &&
+		    strncasecmp(name, types[i]->prefix, strlen(types[i]->prefix)) == 0)
+			return types[i];
+	return NULL;
+}
+
+static void
+list_keys(char *text, size_t size, const struct vn_option *key)
+{
+	for (; key && key->name; key++)
+		snprintf(strchr(text, '\0'), size - strlen(text), "%s, ", key->name);
+}
+
+static int
+parse_own_keys(struct vn_port_spec *spec)
+{
+	const struct vn_port_type *type = spec->type;
+	const struct vn_entry *unknown;
+	char names[VN_MAX_PROBLEM] = "";
+	int ret;
+
+	memcpy(spec->name, type->prefix, strlen(type->prefix));
+	memcpy(spec->device, spec->name, sizeof(spec->device));
+	spec->settings = calloc(1, type->settings_size);
+	ret = spec->settings ? vn_section_parse(spec->section, type->keys, spec->settings)
+			     : vn_no_memory();
+	unknown = vn_section_rest_entry(spec->section, 0);
+	if (ret < 0 || !unknown)
+		return ret;
+	list_keys(names, sizeof(names), type->keys);
+	list_keys(names, sizeof(names), spec->schema ? spec->schema->port_keys : NULL);
+	return vn_section_reject(spec->section, unknown, "unknown key '%.40s': use %sor label",
+				 unknown->key, names);
 }
 
 int
@@ -44,6 +83,9 @@ vn_port_parse(struct vn_port_spec *spec)
 	/* The program's come first, since one of them may take the rest of the text. */
 	ret = keys ? vn_section_parse(section, keys, spec->keys) : 0;
 	ret = ret ?: vn_section_parse(section, vn_common_port_keys, spec);
+	spec->type = spec->type ?: type_of_prefix(spec->name);
+	if (ret == 0 && spec->type && spec->type->keys)
+		ret = parse_own_keys(spec);
 	if (ret < 0)
 		return ret;
 	if (strlen(section->name) >= sizeof(spec->name) ||

@@ -7,8 +7,8 @@
 #include "config/schema.h"
 #include "port/port.h"
 
-extern const struct vn_port_type vn_link_type, vn_link_ethdev_type, vn_pci_type, vn_af_packet_type,
-	vn_pcap_type, vn_memif_type, vn_vdev_type;
+extern const struct vn_port_type vn_link_type, vn_link_ethdev_type, vn_pci_type, vn_kernel_type,
+	vn_tap_type, vn_vhost_type, vn_bonding_type, vn_pcap_type, vn_memif_type, vn_vdev_type;
 
 /* Parse the program's keys in a new spec's section, and then the rest by the type that claims it.
  */

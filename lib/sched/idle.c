@@ -197,7 +197,8 @@ park_idle_tasks(struct vn_idle *idle)
 {
 	for (struct vn_task *task = LIST_FIRST(&idle->active), *next; task; task = next) {
 		next = LIST_NEXT(task, entry);
-		if (!task->worked && can_park(idle, task)) {
+		if (!task->worked && can_park(idle, task) &&
+		    (idle->cheap_tasks > VN_FEW_TASKS || vn_task_weight(task) > 1)) {
 			/* A frame may have come just before the arming. */
 			arm(task->input);
 			task->state = task->poll(task);
@@ -218,7 +219,7 @@ vn_idle_review(struct vn_idle *idle)
 			set_parked(idle, LIST_FIRST(&idle->parked), false);
 		return;
 	}
-	if (idle->busy_poll)
+	if (idle->busy_poll && idle->tasks == idle->cheap_tasks)
 		sweep(idle);
 	/* Once it is armed, an event is what will end the worker's sleep. */
 	if (idle->armed || (now = vn_now()) < idle->next_check)
@@ -226,6 +227,8 @@ vn_idle_review(struct vn_idle *idle)
 	idle->next_check = now + CHECK_INTERVAL;
 	if (!idle->busy_poll && !LIST_EMPTY(&idle->parked))
 		take_events(idle);
+	if (idle->busy_poll && idle->tasks > idle->cheap_tasks)
+		sweep(idle);
 	if (now >= idle->next_review && idle->tasks > VN_FEW_TASKS) {
 		idle->next_review = now + PARK_AFTER;
 		park_idle_tasks(idle);

@@ -17,10 +17,18 @@
 /* With no more tasks than this, polling them all costs less than asking which have woken. */
 #define VN_FEW_TASKS 8
 
+/* What a task counts for among those. */
+static inline unsigned int
+vn_task_weight(const struct vn_task *task)
+{
+	return task->input && task->input->ops && task->input->ops->costly ? VN_FEW_TASKS : 1;
+}
+
 struct vn_idle {
 	LIST_HEAD(, vn_task) active, parked;
-	unsigned int tasks;    /* in both lists */
-	struct vn_task *sweep; /* the next parked one to poll, or NULL for the first */
+	unsigned int tasks;       /* in both lists, by their weights */
+	unsigned int cheap_tasks; /* those of them that weigh 1 */
+	struct vn_task *sweep;    /* the next parked one to poll, or NULL for the first */
 
 	int epoll; /* -1 if the worker never sleeps, or has ended */
 	bool busy_poll;

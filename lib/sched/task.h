@@ -36,6 +36,9 @@ struct vn_waker_ops {
 	/* Nothing is lost if its task is polled late, so an idle one may be parked until it fires.
 	 */
 	bool allows_parking;
+
+	/* Even an empty poll is a system call, so its task is parked however few there are. */
+	bool costly;
 };
 
 /* What can end a task's wait. If it has neither "watch" nor "fd", the worker naps in between. */
@@ -65,9 +68,22 @@ struct vn_task {
 	enum vn_task_state state;
 	bool worked; /* since its worker last looked for tasks to park */
 	bool parked;
+	bool called_kernel; /* in its last poll */
 	LIST_ENTRY(vn_task) entry;
 	struct vn_waker fd_waker;
 };
+
+/*
+ * A system call takes as long as a whole burst of a link. So a task says when it is about to make
+ * one, and the worker then gives as much time again to the tasks that make none, if they have work.
+ */
+extern __thread uint64_t vn_kernel_called_at; /* by the TSC, or 0 */
+
+static inline void
+vn_calling_kernel(void)
+{
+	vn_kernel_called_at = vn_kernel_called_at ?: __builtin_ia32_rdtsc();
+}
 
 /*
  * Allocate a zeroed structure that starts with a task. Tasks with the same "slot" share a worker,

@@ -11,6 +11,7 @@
 
 #include <rte_branch_prediction.h>
 #include <rte_common.h>
+#include <rte_cycles.h>
 #include <rte_launch.h>
 #include <rte_lcore.h>
 
@@ -50,6 +51,7 @@ static sem_t ended;
 static struct call not_running;
 
 __thread unsigned int vn_this_worker;
+__thread uint64_t vn_kernel_called_at;
 
 /* Returns false if the worker does not run. */
 static bool
@@ -179,7 +181,8 @@ attach(void *context, unsigned int slot)
 	struct vn_task *task = context;
 
 	LIST_INSERT_HEAD(&idle->active, task, entry);
-	idle->tasks++;
+	idle->tasks += vn_task_weight(task);
+	idle->cheap_tasks += vn_task_weight(task) == 1;
 	if (task->input && !task->input->task)
 		task->input->task = task;
 	if (task->output && !task->output->task)
@@ -195,7 +198,8 @@ detach(void *context, unsigned int slot)
 	struct vn_task *task = context;
 
 	vn_idle_unlist(idle, task);
-	idle->tasks--;
+	idle->tasks -= vn_task_weight(task);
+	idle->cheap_tasks -= vn_task_weight(task) == 1;
 	task->parked = false;
 	if (workers[slot].watching)
 		vn_idle_unwatch(idle, task);
@@ -300,20 +304,45 @@ vn_worker_busy_time(unsigned int slot)
 static inline void
 catch_up(struct vn_task *task)
 {
-	for (unsigned int i = 0;
-	     i < MOST_EXTRA_POLLS && task->state == VN_BUSY && task->input->behind; i++)
+	for (unsigned int i = 0; i < MOST_EXTRA_POLLS && task->state == VN_BUSY &&
+				 task->input->behind && !vn_kernel_called_at;
+	     i++)
 		task->state = task->poll(task);
+}
+
+/* The tasks that make no system calls are owed as much time as those calls have taken. */
+struct debt {
+	uint64_t owed;    /* for this round's calls */
+	uint64_t paid_at; /* or 0 */
+};
+
+static __rte_noinline void
+charge(struct debt *debt, struct vn_task *task)
+{
+	task->called_kernel = vn_kernel_called_at != 0;
+	if (task->called_kernel)
+		debt->owed += rte_rdtsc() - vn_kernel_called_at;
+}
+
+/* Between rounds. "wanted" is whether any of those tasks got anywhere. */
+static __rte_noinline void
+settle(struct debt *debt, bool wanted)
+{
+	const uint64_t now = rte_rdtsc(), paid_at = RTE_MAX(debt->paid_at, now) + debt->owed;
+
+	*debt = (struct debt){.paid_at = wanted && paid_at > now ? paid_at : 0};
 }
 
 static void
 poll_tasks(struct worker *worker)
 {
 	struct vn_idle *idle = &worker->idle;
-	bool running = true, progress = false;
+	bool running = true, progress = false, cheap_progress = false;
+	struct debt debt = {0};
 	unsigned int polls = 0;
 
 	for (unsigned int round = 0; running; round++) {
-		const bool hurried = progress && round % QUIET_ROUNDS != 0;
+		const bool hurried = cheap_progress && round % QUIET_ROUNDS != 0;
 		struct vn_task *task;
 
 		if (unlikely(idle->tasks > VN_FEW_TASKS || !LIST_EMPTY(&idle->parked)) &&
@@ -321,6 +350,9 @@ poll_tasks(struct worker *worker)
 			polls = 0;
 			vn_idle_review(idle);
 		}
+		if (unlikely(debt.owed | debt.paid_at))
+			settle(&debt, cheap_progress);
+		cheap_progress = false;
 		running = (awaits_tasks && !vn_stopping()) || !LIST_EMPTY(&idle->parked);
 		progress = atomic_load_explicit(&worker->call, memory_order_relaxed) != NULL;
 		if (unlikely(progress))
@@ -333,6 +365,11 @@ poll_tasks(struct worker *worker)
 			running = true;
 			if (hurried && task->seldom && before != VN_BUSY)
 				continue;
+			if (unlikely(debt.paid_at) && task->called_kernel) {
+				progress |= before == VN_BUSY;
+				continue;
+			}
+			vn_kernel_called_at = 0;
 			task->state = task->poll(task);
 			polls++;
 			/* A task that now waits for something else has not been armed for it. */
@@ -340,6 +377,10 @@ poll_tasks(struct worker *worker)
 				progress = task->worked = true;
 			if (task->urgent)
 				catch_up(task);
+			if (unlikely(vn_kernel_called_at || task->called_kernel))
+				charge(&debt, task);
+			else
+				cheap_progress |= task->state == VN_BUSY;
 		}
 		if (progress) {
 			if (unlikely(atomic_load_explicit(&idle->since, memory_order_relaxed)))

@@ -20,7 +20,7 @@ enum {
 	VN_FIRST_DROP,
 };
 
-#define VN_MAX_COUNTERS 40
+#define VN_MAX_COUNTERS 48
 
 /* How many there are, and their names. Neither changes once main() has started. */
 extern unsigned int vn_counter_count;

@@ -22,7 +22,8 @@ class Namespace:
         self.lab = lab
         self.holder = lab.spawn("unshare", "--net", "sh", "-c", "echo ready; exec cat",
                                 stdin=subprocess.PIPE).ready()
-        self.enter = ["nsenter", f"--net=/proc/{self.holder.pid}/ns/net"]
+        self.path = f"/proc/{self.holder.pid}/ns/net"
+        self.enter = ["nsenter", f"--net={self.path}"]
         # Without IPv6 the kernel sends nothing unasked.
         setting = "accept_dad=0" if ipv6 else "disable_ipv6=1"
         self.run(f"sysctl -qe net.ipv6.conf.default.{setting}; ip link set lo up")

@@ -128,10 +128,14 @@ check_key(const struct vn_port_spec *edit, const struct vn_entry *entry)
 	if (vn_option_find(port_key_table, key) || vn_option_find(vn_common_port_keys, key) ||
 	    vn_type_can_change(edit->type, key))
 		return 0;
+	if (edit->type->keys && vn_option_find(edit->type->keys, key))
+		return vn_bad_key(NULL, key,
+				  "%s's %s cannot change: delete the port, and add it again",
+				  edit->name, key);
 	return vn_bad_key(
 		NULL, key,
 		"'%.100s' is no key that can be set: use " PORT_KEY_NAMES
-		", or no-KEY to remove one; of device arguments, only a link's peer-mac and max-peer-*, and the kernel's mac; for others, delete the port and add it again",
+		", or no-KEY to remove one; of a device's own keys, a link's peer-mac and max-peer-*, the kernel's mac, and those that 'man vecnet-l2fwd' lists; for others, delete the port and add it again",
 		entry->word);
 }
 
@@ -142,6 +146,10 @@ parse_edit(struct vn_port_spec *edit)
 	int ret = vn_section_parse(edit->section, port_key_table, edit->keys)
 			  ?: vn_section_parse(edit->section, vn_common_port_keys, edit);
 
+	if (ret == 0 && edit->type->keys)
+		ret = (edit->settings = calloc(1, edit->type->settings_size))
+			      ? vn_section_parse(edit->section, edit->type->keys, edit->settings)
+			      : vn_no_memory();
 	VN_FOREACH_ENTRY (entry, edit->section)
 		ret = ret ?: check_key(edit, entry);
 	return ret;

@@ -69,6 +69,7 @@ make_task(struct vswitch *sw, struct member *member, unsigned int queue)
 		return -VN_FAILED;
 	vn_task_bind(&self->task, &port->rxq[queue], NULL);
 	self->task.seldom = port->type->traits.local;
+	self->unfinished = port->accepts_unfinished;
 	self->task.may_move = port->type->traits.lossless ? switch_may_move : NULL;
 	self->sw = sw;
 	self->worker = &sw->workers[self->task.worker];
@@ -82,6 +83,7 @@ member_prepare(struct vswitch *sw, struct vn_port *port)
 {
 	int ret = (sw->members[port->id] ? 0 : make_member(sw, port)) ?: mirroring_prepare(port);
 
+	port->accepts_unfinished = port->type->traits.gives_unfinished;
 	port->disabled = port_keys(port)->disabled;
 	port->peer_mac = port_keys_peer_mac(port_keys(port));
 	for (unsigned int queue = 0; ret == 0 && queue < port->rx_queues; queue++)

@@ -80,7 +80,7 @@ use_output(struct switch_task *self, unsigned int id)
 static inline void
 clear(struct vn_tx_buffer *buffer)
 {
-	buffer->first = buffer->count = 0;
+	buffer->first = buffer->segment = buffer->count = 0;
 	buffer->bytes = 0;
 }
 
@@ -135,7 +135,7 @@ send_buffer(struct switch_task *self, struct vn_tx_buffer *buffer, unsigned int 
 	for (uint32_t i = 0; unlikely(id == self->sw->host) && i < buffer->count; i++)
 		buffer->mbufs[i]->port = self->id;
 	return unlikely(self->batch->noted) ? observe_send(self, buffer, txq)
-					    : vn_tx_buffer_send(buffer, txq);
+					    : output_offer(self, buffer, txq);
 }
 
 /* "longest" is 0 for another try. */

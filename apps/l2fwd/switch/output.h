@@ -41,6 +41,15 @@ batch_put(struct batch *batch, size_t output, struct vn_tx_buffer *buffer,
 			buffer_set(buffer, before + i, packets[i], in_place);
 }
 
+/* Offer an output the frames of this task's batch, and return how many it took. */
+static inline uint16_t
+output_offer(const struct switch_task *self, struct vn_tx_buffer *buffer, struct vn_queue *txq)
+{
+	if (unlikely(self->unfinished) && !txq->port->takes_unfinished)
+		return vn_tx_buffer_finish(buffer, txq);
+	return vn_tx_buffer_send(buffer, txq);
+}
+
 /* Before the workers run. */
 int output_plan(struct vswitch *sw);
 

@@ -156,6 +156,7 @@ struct switch_task {
 	struct member *input;
 	const struct rules *rules; /* the input's, as the present burst began */
 	unsigned int id;           /* of the input */
+	bool unfinished;           /* its frames may be */
 	struct batch *batch;       /* NULL between bursts, unless it waits for an output */
 	_Atomic uint64_t counters[SWITCH_COUNTERS];
 	uint64_t sent_to[SET_WORDS]; /* a bit for each output, since it last tried to move */

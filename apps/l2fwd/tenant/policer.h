@@ -12,6 +12,7 @@
 
 #include "config/rate.h"
 #include "packet/either.h"
+#include "packet/unfinished.h"
 #include "util/clock.h"
 
 /* A frame can cost under a nanosecond. 64 bits of these last for 36 years. */
@@ -30,6 +31,19 @@ policer_of(struct vn_rate rate, uint64_t burst)
 				burst * TICKS_IN_NS, rate.unit == VN_RATE_BITS};
 }
 
+/* A large frame costs as much as its segments. */
+static inline uint64_t
+policer_cost(const struct policer *policer, union vn_packet packet, bool in_place)
+{
+	if (in_place || likely(!vn_is_large(packet.mbuf)))
+		return policer->by_bits ? vn_wire_bits(vn_packet_len(packet, in_place)) : 1;
+
+	const struct vn_wire_size size = vn_wire_size(packet.mbuf);
+
+	return policer->by_bits ? vn_wire_bits(size.bytes) + (size.frames - 1) * vn_wire_bits(0)
+				: size.frames;
+}
+
 /* How many of these frames, from the first on, may pass now. */
 static inline unsigned int
 police(const struct policer *policer, _Atomic uint64_t *due, const union vn_packet *packets,
@@ -37,6 +51,7 @@ police(const struct policer *policer, _Atomic uint64_t *due, const union vn_pack
 {
 	const uint64_t now = vn_now() * TICKS_IN_NS;
 	uint64_t seen = atomic_load_explicit(due, memory_order_relaxed), start, units;
+	const bool one_by_one = policer->by_bits || !in_place;
 	unsigned int passed;
 
 	do {
@@ -48,9 +63,9 @@ police(const struct policer *policer, _Atomic uint64_t *due, const union vn_pack
 		const uint64_t credit = (uint64_t)ceil((double)(now + policer->burst - start) /
 						       policer->ticks_per_unit);
 
-		units = passed = policer->by_bits ? 0 : RTE_MIN(credit, (uint64_t)count);
-		while (policer->by_bits && passed < count && units < credit)
-			units += vn_wire_bits(vn_packet_len(packets[passed++], in_place));
+		units = passed = one_by_one ? 0 : RTE_MIN(credit, (uint64_t)count);
+		while (one_by_one && passed < count && units < credit)
+			units += policer_cost(policer, packets[passed++], in_place);
 	} while (!atomic_compare_exchange_weak(
 		due, &seen, start + (uint64_t)((double)units * policer->ticks_per_unit + 0.5)));
 	return passed;

@@ -5,6 +5,7 @@
 
 #include "filter/mbuf.h"
 #include "sched/worker.h"
+#include "switch/output.h"
 
 /* Less would have the worker slowed for bursts that then do not fit. */
 #define LEAST_ROOM (TAP_RING_SIZE / 16)
@@ -226,7 +227,7 @@ observe_send(struct switch_task *self, struct vn_tx_buffer *buffer, struct vn_qu
 	/* Only the port can say which frames leave, and by then it may have freed them. */
 	for (uint16_t i = 0; i < count; i++)
 		rte_pktmbuf_refcnt_update(held[i] = buffer->mbufs[buffer->first + i], 1);
-	sent = vn_tx_buffer_send(buffer, txq);
+	sent = output_offer(self, buffer, txq);
 	for (uint16_t i = 0; i < sent && i < count; i++)
 		note_outcome(self, txq, 0, held[i]);
 	rte_pktmbuf_free_bulk(held, count);

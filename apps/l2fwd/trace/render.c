@@ -217,7 +217,8 @@ find_interface(struct renderer *renderer, unsigned int number, const struct memb
 	write_block(block,
 		    vn_format_interface(block, FORMAT_PCAPNG,
 					member ? member->port->name : "deleted",
-					member ? member->port->spec->label : NULL, MAX_SNAP_LENGTH),
+					member ? member->port->spec->label : NULL,
+					LINKTYPE_ETHERNET, MAX_SNAP_LENGTH),
 		    out);
 	return known->id;
 }
@@ -252,7 +253,9 @@ render_start(struct renderer *renderer, FILE *out)
 	renderer->began = vn_clock(CLOCK_REALTIME);
 	if (renderer->form != AS_PCAPNG)
 		return;
-	write_block(block, vn_format_file_header(block, FORMAT_PCAPNG, MAX_SNAP_LENGTH), out);
+	write_block(block,
+		    vn_format_file_header(block, FORMAT_PCAPNG, LINKTYPE_ETHERNET, MAX_SNAP_LENGTH),
+		    out);
 	FOREACH_MEMBER (member, renderer->sw)
 		if (renderer->tap->port == NO_PORT || renderer->tap->port == member->port->id)
 			find_interface(renderer, member->port->number, member, out);

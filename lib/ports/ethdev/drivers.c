@@ -4,6 +4,10 @@
 #include <rte_string_fns.h>
 #include <rte_vect.h>
 
+#include <dlfcn.h>
+
+#include <rte_version.h>
+
 #include "port/port.h"
 
 /* Its rules, given our rings and its own thresholds. A test holds this to the driver's log. */
@@ -81,4 +85,40 @@ vn_driver_paths(const struct vn_driver *driver, uint16_t port, struct rte_eth_bu
 	if (driver->find_paths)
 		driver->find_paths(port, rx, tx);
 	return driver->find_paths;
+}
+
+const char *
+vn_driver_package(const char *device)
+{
+	static const struct {
+		const char *prefix, *library, *package;
+	} known[] = {
+		{"af_packet", "af_packet", "af-packet"},
+		{"af_xdp", "af_xdp", "af-xdp"},
+		{"bond", "bond", "bond"},
+		{"failsafe", "failsafe", "failsafe"},
+		{"memif", "memif", "memif"},
+		{"null", "null", "null"},
+		{"pcap", "pcap", "pcap"},
+		{"ring", "ring", "ring"},
+		{"tap", "tap", "tap"},
+		{"vhost", "vhost", "vhost"},
+		{"virtio_user", "virtio", "virtio"},
+	};
+	static __thread char text[64];
+	const unsigned int abi = rte_version_year() + (rte_version_month() == 11);
+
+	device += strncmp(device, "net_", 4) == 0 || strncmp(device, "eth_", 4) == 0 ? 4 : 0;
+	for (size_t i = 0; i < RTE_DIM(known); i++) {
+		if (strncmp(device, known[i].prefix, strlen(known[i].prefix)) != 0)
+			continue;
+		snprintf(text, sizeof(text), "librte_net_%s.so.%u", known[i].library, abi);
+		void *library = dlopen(text, RTLD_LAZY | RTLD_NOLOAD);
+
+		if (library)
+			dlclose(library);
+		snprintf(text, sizeof(text), "librte-net-%s%u", known[i].package, abi);
+		return library ? NULL : text;
+	}
+	return NULL;
 }

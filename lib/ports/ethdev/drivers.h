@@ -39,4 +39,7 @@ const struct vn_driver *vn_driver_find(const char *name);
 bool vn_driver_paths(const struct vn_driver *driver, uint16_t port, struct rte_eth_burst_mode *rx,
 		     struct rte_eth_burst_mode *tx);
 
+/* Debian's package of a virtual device's driver, if DPDK has such a driver and it is not loaded. */
+const char *vn_driver_package(const char *device);
+
 #endif

@@ -10,7 +10,8 @@
 #include <rte_bus_vdev.h>
 #include <rte_dev.h>
 
-#include "ports/link/view.h"
+#include "ports/interface.h"
+#include "ports/view.h"
 #include "sched/stop.h"
 
 bool
@@ -34,6 +35,11 @@ vn_ethdev_create_vdev(struct vn_port *port, const char *device, const char *argu
 
 	if (rte_vdev_init(device, arguments) == 0 && vn_ethdev_find(device, &vn_ethdev(port)->id))
 		return 0;
+	if (vn_driver_package(device))
+		return vn_bad_key(
+			spec->section, "",
+			"-i '%s': DPDK's driver for it is missing: install the package %s",
+			spec->name, vn_driver_package(device));
 	return vn_bad_key(spec->section, VN_DRIVERS_KEYS,
 			  "-i '%s%s%s': DPDK refused it: check the driver's name and its "
 			  "arguments, and that no other port has this name",
@@ -55,18 +61,12 @@ create_placeholder(struct vn_port *port, const char *name __rte_unused,
 static uint32_t
 host_mtu(const struct vn_driver *driver, unsigned int index)
 {
-	struct ifreq request = {0};
-	int fd;
+	struct vn_interface interface;
+	char name[IF_NAMESIZE];
 
-	if (driver->software || driver->owns_interface || !index ||
-	    !if_indextoname(index, request.ifr_name))
+	if (driver->software || driver->owns_interface || !index || !if_indextoname(index, name))
 		return 0;
-	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (fd < 0)
-		return 0;
-	ioctl(fd, SIOCGIFMTU, &request);
-	close(fd);
-	return request.ifr_mtu;
+	return vn_interface_read(NULL, name, &interface) == 0 ? interface.mtu : 0;
 }
 
 static int

@@ -11,7 +11,6 @@ struct vn_ethdev_queue {
 	alignas(RTE_CACHE_LINE_SIZE) uint16_t port;
 	uint16_t id;
 	_Atomic bool paused;      /* while the device restarts */
-	int fd;                   /* for a type that knows the driver's socket */
 	struct vn_waker *waker;   /* of the receive queue */
 	_Atomic uint64_t padding; /* bytes that were added to short frames */
 };
@@ -48,6 +47,7 @@ struct vn_ethdev {
 	uint64_t missed_before; /* frames that never reached the driver */
 	bool hinted;            /* it has logged advice that it gives once */
 
+	struct vn_shared_queue first_tx; /* for a type whose poll sends on that queue */
 	_Atomic uint64_t counters[VN_MAX_COUNTERS];
 	uint64_t xstat_ids[VN_MAX_XSTATS]; /* those that the type reads at each poll */
 	bool has_xstat_ids;
@@ -128,8 +128,9 @@ extern const struct vn_filter_ops vn_ethdev_filters;
 
 /* For a type's table: all that it needs but its name, "open", "start", "stop" and "poll". */
 #define VN_ETHDEV_OPS                                                                              \
-	.close = vn_ethdev_close, .counter = vn_ethdev_counter, .prepare = vn_ethdev_prepare,      \
-	.set_mtu = vn_ethdev_set_mtu, .set_up = vn_ethdev_set_up, .filters = &vn_ethdev_filters
+	.close = vn_ethdev_close, .poll_carrier = vn_ethdev_poll_carrier,                          \
+	.counter = vn_ethdev_counter, .prepare = vn_ethdev_prepare, .set_mtu = vn_ethdev_set_mtu,  \
+	.set_up = vn_ethdev_set_up, .filters = &vn_ethdev_filters
 
 /* vdev.c: for types that add to the plain virtual device. */
 bool vn_vdev_is_of(const char *name, const char *driver);

@@ -4,10 +4,11 @@
 #ifndef VN_QUIRKS_H
 #define VN_QUIRKS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* af_packet.c: the mbuf size that a kernel interface of this MTU needs. */
-uint32_t vn_af_packet_room(uint32_t mtu);
+/* bonding.c: whether a device of this name and these arguments will take the ethdev as a member. */
+bool vn_bonding_has_member(const char *name, const char *arguments, uint16_t id);
 
 /* pci.c: where sysfs lists PCI devices. DPDK lets SYSFS_PCI_DEVICES name another place. */
 const char *vn_pci_directory(void);

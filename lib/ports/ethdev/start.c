@@ -173,9 +173,9 @@ vn_ethdev_set_promiscuous_mode(struct vn_port *port)
 	int ret;
 
 	/* A vecring port starts promiscuous, and a new interface does not. */
-	if (!vn_port_policy.promiscuous && port->follows_interface)
+	if (!vn_port_is_promiscuous(port) && port->follows_interface)
 		rte_eth_promiscuous_disable(ethdev->id);
-	if (!vn_port_policy.promiscuous || rte_eth_promiscuous_get(ethdev->id) == 1)
+	if (!vn_port_is_promiscuous(port) || rte_eth_promiscuous_get(ethdev->id) == 1)
 		return 0;
 	ret = rte_eth_promiscuous_enable(ethdev->id);
 	ethdev->made_promiscuous = ret == 0;

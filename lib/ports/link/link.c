@@ -5,10 +5,10 @@
 
 #include "packet/mbuf.h"
 #include "ports/types.h"
+#include "ports/view.h"
 #include "sched/control.h"
 #include "vecring/core/peer_mac.h"
 #include "vecring/pmd/port.h"
-#include "view.h"
 
 /* Each has a ring and descriptors, so more workers than this share them unless --queues asks. */
 #define WORKER_QUEUES 4
@@ -28,6 +28,11 @@ state_of(const struct vn_port *port)
 static int
 open_port(struct vn_port *port)
 {
+	static const struct eth_dev_ops counters = {
+		.stats_get = vecring_stats_get,
+		.xstats_get = vecring_xstats_get,
+		.xstats_get_names = vecring_xstats_names,
+	};
 	struct vecring_config *config;
 	struct link *link;
 
@@ -55,7 +60,7 @@ open_port(struct vn_port *port)
 		.tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS,
 		.has_speed = config->speed != 0,
 	};
-	vn_view_open(&link->view, port, &link->state);
+	vn_view_open(&link->view, port, "net_vecring", &counters, &link->state);
 	return 0;
 }
 

@@ -58,6 +58,7 @@ static int
 open_port(struct vn_port *port)
 {
 	port->limits.rx_queues = port->limits.tx_queues = ANY_NUMBER_OF_QUEUES;
+	port->limits.one_rx_queue = true;
 	port->mtu = vn_port_policy.mtu ?: RTE_ETHER_MTU;
 	port->max_frame = RTE_MIN(port->mtu + VN_FRAME_OVERHEAD, (uint32_t)UINT16_MAX);
 	port->room = vn_room_for(port->mtu);
@@ -161,6 +162,6 @@ vn_host_port_open(const struct vn_netdev_options *options, const struct vn_schem
 	ret = vn_port_open(&port, spec, VN_ANY_NUMBER) ?: vn_port_plan(port);
 	if (ret < 0)
 		return ret;
-	port->rx_queues = 1;
+	port->takes_unfinished = vn_kni_backend_has_offloads(options->backend);
 	return vn_netdev_add(port, options, -1);
 }

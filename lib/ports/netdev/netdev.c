@@ -8,7 +8,7 @@
 #define CHAIN_MBUFS 66
 
 struct vn_netdev *vn_netdevs[VN_MAX_PORTS];
-static unsigned int count;
+unsigned int vn_netdev_count;
 
 bool
 vn_parse_netdev_backend(struct vn_value *value)
@@ -86,7 +86,7 @@ vn_netdev_add(struct vn_port *port, const struct vn_netdev_options *options, int
 	struct vn_netdev *netdev, **last = &vn_netdevs[port->id];
 	int ret;
 
-	if (count == VN_MAX_NETDEVS)
+	if (vn_netdev_count == VN_MAX_NETDEVS)
 		return vn_fail(VN_FULL, NULL, "", "too many kernel interfaces: use at most %d",
 			       VN_MAX_NETDEVS);
 	netdev = malloc(sizeof(*netdev));
@@ -101,7 +101,7 @@ vn_netdev_add(struct vn_port *port, const struct vn_netdev_options *options, int
 	while (*last)
 		last = &(*last)->next;
 	*last = netdev;
-	count++;
+	vn_netdev_count++;
 	port->follows_interface = true;
 	port->detach = vn_netdev_remove;
 	port->extra_mbufs += options->punt ? vn_punt_mbufs(options->punt)
@@ -128,17 +128,6 @@ synchronise(struct vn_timer *timer)
 		port->carrier = vn_kni_is_up(netdev->kni) && !port->disabled;
 }
 
-/* A switch's own interface may get the frames of any port. */
-static bool
-gets_unmarked_offloads(const struct vn_port *own)
-{
-	VN_FOREACH_PORT (port)
-		if (port->type->traits.unmarked_offloads &&
-		    (port == own || own->type->traits.local))
-			return true;
-	return false;
-}
-
 static int
 create(struct vn_netdev *netdev)
 {
@@ -153,7 +142,6 @@ create(struct vn_netdev *netdev)
 		.pool = port->pool,
 		.tx_offloads = port->tx_offloads,
 		.max_segments = port->limits.segments,
-		.unmarked_offloads = gets_unmarked_offloads(port),
 		.context = netdev,
 		.thread_cpus = &vn_control_cpus,
 	};
@@ -258,7 +246,7 @@ vn_netdev_remove(struct vn_port *port)
 	if (netdev)
 		vn_netdev_remove_counters(netdev);
 	vn_netdevs[port->id] = NULL;
-	for (; netdev; netdev = next, count--) {
+	for (; netdev; netdev = next, vn_netdev_count--) {
 		next = netdev->next;
 		if (netdev->kni)
 			vn_timer_remove(&netdev->timer);

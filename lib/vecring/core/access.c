@@ -49,22 +49,39 @@ admit(int directory, const char *name, mode_t mode, const struct vecring_config 
 	return lsetxattr(path, "system.posix_acl_access", &list, (char *)end - (char *)&list, 0);
 }
 
+/* Returns 1 if the socket has got an access list in place of an owner. */
+static int
+set_socket(int directory, const char *name, const struct vecring_config *config)
+{
+	const mode_t mode = config->mode >= 0 ? config->mode : SOCKET_MODE;
+
+	if (fchmodat(directory, name, mode, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	if ((config->owner == NOT_GIVEN && config->group == NOT_GIVEN) ||
+	    fchownat(directory, name, config->owner, config->group, AT_SYMLINK_NOFOLLOW) == 0)
+		return 0;
+
+	/* Only root may give a file away, and a service should not need to be root for this. */
+	return errno != EPERM || admit(directory, name, mode, config) < 0 ? -1 : 1;
+}
+
+int
+vecring_access_set_socket(int directory, const char *name, const struct vecring_config *config)
+{
+	return set_socket(directory, name, config) < 0 ? -1 : 0;
+}
+
 int
 vecring_access_set(int directory, const char *name, const struct vecring_config *config)
 {
 	const bool has_mode = config->mode >= 0;
-	const mode_t mode = has_mode ? config->mode : SOCKET_MODE;
+	const int listed = set_socket(directory, name, config);
 
-	if (fchmodat(directory, name, mode, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    (has_mode && fchmod(directory, directory_mode(mode)) < 0))
+	if (listed < 0 || (has_mode && fchmod(directory, directory_mode(config->mode)) < 0))
 		return -1;
-	if (config->owner == NOT_GIVEN && config->group == NOT_GIVEN)
-		return 0;
-	if (fchownat(directory, name, config->owner, config->group, AT_SYMLINK_NOFOLLOW) == 0)
-		return fchown(directory, config->owner, config->group);
-
-	/* Only root may give a file away, and a service should not need to be root for this. */
-	if (errno != EPERM || admit(directory, name, mode, config) < 0)
-		return -1;
-	return has_mode ? admit(directory, ".", directory_mode(mode), config) : 0;
+	if (listed)
+		return has_mode ? admit(directory, ".", directory_mode(config->mode), config) : 0;
+	return config->owner == NOT_GIVEN && config->group == NOT_GIVEN
+		       ? 0
+		       : fchown(directory, config->owner, config->group);
 }

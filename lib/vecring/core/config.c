@@ -319,6 +319,15 @@ trim(char *text)
 	return text + strspn(text, " \t");
 }
 
+const char *
+vecring_config_set(struct vecring_config *config, const char *key, const char *value)
+{
+	for (size_t i = 0; i < LENGTH(settings); i++)
+		if (strcmp(key, settings[i].key) == 0)
+			return settings[i].set(config, value);
+	return "another key";
+}
+
 static int
 apply(struct vecring_config *config, char *argument, struct vecring_error *error)
 {

@@ -58,6 +58,9 @@ const char *vecring_default_dir(void);
 int vecring_config_parse(struct vecring_config *config, const char *arguments,
 			 struct vecring_error *error);
 
+/* Set one of the keys. Returns NULL, or what its value should have been. */
+const char *vecring_config_set(struct vecring_config *config, const char *key, const char *value);
+
 /* Whether two keys, in lower case and with dashes, set the same thing. */
 bool vecring_config_keys_match(const char *a, const char *b);
 

@@ -2,12 +2,18 @@
 #include "view.h"
 
 #include <dev_driver.h>
+#include <ethdev_driver.h>
 #include <rte_malloc.h>
 
 #include "port/port.h"
-#include "vecring/pmd/port.h"
 
-static struct vn_view *views[VN_MAX_DEVICES]; /* by ethdev id */
+/* By ethdev id. */
+static struct vn_view *views[VN_MAX_DEVICES];
+static struct disguise {
+	struct eth_dev_ops ops;
+	struct rte_driver driver;
+	struct rte_device device;
+} disguises[VN_MAX_DEVICES];
 
 static int
 get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
@@ -35,25 +41,48 @@ update_link(struct rte_eth_dev *dev, int wait __rte_unused)
 	return rte_eth_linkstatus_set(dev, &link);
 }
 
-void
-vn_view_open(struct vn_view *view, const struct vn_port *port, struct vecring_port *state)
+static int
+get_stats(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 {
-	static const struct eth_dev_ops ops = {
-		.dev_infos_get = get_info,
-		.link_update = update_link,
-		.stats_get = vecring_stats_get,
-		.xstats_get = vecring_xstats_get,
-		.xstats_get_names = vecring_xstats_names,
+	const struct vn_port *port = views[dev->data->port_id]->port;
+
+	stats->ipackets = vn_port_counter(port, VN_RX_PACKETS);
+	stats->ibytes = vn_port_counter(port, VN_RX_BYTES);
+	stats->opackets = vn_port_counter(port, VN_TX_PACKETS);
+	stats->obytes = vn_port_counter(port, VN_TX_BYTES);
+	stats->imissed = vn_port_counter(port, vn_rx_missed);
+	stats->ierrors = vn_port_counter(port, vn_rx_errors);
+	stats->oerrors = vn_port_counter(port, vn_tx_errors);
+	return 0;
+}
+
+static void
+disguise(struct rte_eth_dev *dev, const char *driver, const struct eth_dev_ops *counters)
+{
+	struct disguise *own = &disguises[dev->data->port_id];
+
+	*own = (struct disguise){
+		.ops = counters ? *counters : (struct eth_dev_ops){.stats_get = get_stats},
+		.driver.name = driver,
+		.device = {.name = "vecnet_links", .driver = &own->driver},
 	};
-	static const struct rte_driver driver = {.name = "net_vecring"};
-	static struct rte_device device = {.name = "vecnet_links", .driver = &driver};
+	own->ops.dev_infos_get = get_info;
+	own->ops.link_update = update_link;
+	dev->device = &own->device;
+	dev->dev_ops = &own->ops;
+}
+
+void
+vn_view_open(struct vn_view *view, const struct vn_port *port, const char *driver,
+	     const struct eth_dev_ops *counters, void *state)
+{
 	struct rte_ether_addr *mac;
 	char name[32];
 
 	*view = (struct vn_view){.port = port};
 	if (rte_eth_dev_count_total() == VN_MAX_DEVICES)
 		return;
-	snprintf(name, sizeof(name), "net_vecring_port%u", port->number);
+	snprintf(name, sizeof(name), "%s_port%u", driver, port->number);
 	mac = rte_malloc("view", sizeof(*mac), 0);
 	view->dev = mac ? rte_eth_dev_allocate(name) : NULL;
 	if (!view->dev) {
@@ -61,8 +90,7 @@ vn_view_open(struct vn_view *view, const struct vn_port *port, struct vecring_po
 		return;
 	}
 	*mac = port->mac;
-	view->dev->device = &device;
-	view->dev->dev_ops = &ops;
+	disguise(view->dev, driver, counters);
 	view->dev->data->dev_private = state;
 	view->dev->data->mac_addrs = mac;
 	view->dev->data->promiscuous = 1;

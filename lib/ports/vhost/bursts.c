@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A guest chooses how many pairs of rings it has. Each receive queue reads every Nth pair, and each
+ * transmit queue writes to one, so a flow keeps its order.
+ */
+#include <sys/epoll.h>
+
+#include <rte_vhost.h>
+
+#include "guest.h"
+
+#define TO_GUEST(pair) (2 * (pair))
+#define FROM_GUEST(pair) (2 * (pair) + 1)
+
+/* Returns the guest's id, or -1. Leave in either case. */
+static inline int
+enter(struct vn_guest_queue *own)
+{
+	own->in_burst = true;
+	return own->guest->id;
+}
+
+static inline void
+leave(struct vn_guest_queue *own)
+{
+	atomic_store_explicit(&own->in_burst, false, memory_order_release);
+}
+
+/* A kick costs the guest an exit, so it is asked for only while the worker is not polling. */
+static void
+ask_for_kicks(struct vn_guest_queue *own, int id, bool on)
+{
+	const struct vn_guest *guest = own->guest;
+	const uint32_t changes = guest->changes;
+	struct rte_vhost_vring ring;
+
+	for (unsigned int pair = own->id; id >= 0 && pair < guest->pairs;
+	     pair += guest->port->rx_queues) {
+		rte_vhost_enable_guest_notification(id, FROM_GUEST(pair), on);
+		if (changes == own->changes)
+			continue;
+		rte_vhost_enable_guest_notification(id, TO_GUEST(pair), false);
+		if (rte_vhost_get_vhost_vring(id, FROM_GUEST(pair), &ring) == 0 && ring.kickfd >= 0)
+			epoll_ctl(own->epoll, EPOLL_CTL_ADD, ring.kickfd,
+				  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+	}
+	own->changes = changes;
+	own->armed = on;
+}
+
+static void
+arm(struct vn_waker *waker)
+{
+	struct vn_guest_queue *own = vn_waker_queue(waker)->context;
+	struct epoll_event events[VN_GUEST_RINGS];
+
+	epoll_wait(own->epoll, events, RTE_DIM(events), 0);
+	ask_for_kicks(own, enter(own), true);
+	leave(own);
+}
+
+const struct vn_waker_ops vn_guest_waker = {.arm = arm, .allows_parking = true};
+
+/* A burst from the next of its rings that has any. */
+static uint16_t
+take(struct vn_guest_queue *own, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	const struct vn_guest *guest = own->guest;
+	const unsigned int step = guest->port->rx_queues;
+	const int id = enter(own);
+	const unsigned int pairs = id < 0 ? 0 : guest->pairs;
+	uint16_t count = 0;
+
+	for (unsigned int tried = own->id; count == 0 && tried < pairs; tried += step) {
+		own->pair = own->pair >= own->id && own->pair + step < pairs ? own->pair + step
+									     : own->id;
+		if (guest->enabled[FROM_GUEST(own->pair)])
+			count = rte_vhost_dequeue_burst(id, FROM_GUEST(own->pair),
+							guest->port->pool, mbufs, wanted);
+	}
+	if (unlikely((count > 0 && own->armed) || own->changes != guest->changes))
+		ask_for_kicks(own, id, own->armed && count == 0);
+	leave(own);
+	return count;
+}
+
+/* The library has put the guest's header into the mbuf's flags, and has checked none of it. */
+struct rte_mbuf *
+vn_guest_read(struct vn_intake *intake, struct virtio_net_hdr *header)
+{
+	struct vn_guest_queue *own = container_of(intake, struct vn_guest_queue, intake);
+	struct vn_headers headers = {0};
+	struct rte_mbuf *mbuf;
+
+	if (own->next == own->count) {
+		own->count = take(own, own->taken, VN_GUEST_BURST);
+		own->next = 0;
+	}
+	if (own->count == 0)
+		return NULL;
+	mbuf = own->taken[own->next++];
+	if (vn_is_unfinished(mbuf)) {
+		vn_headers_parse(&headers, rte_pktmbuf_mtod(mbuf, const uint8_t *), mbuf->data_len);
+		*header = (struct virtio_net_hdr){
+			.flags = VIRTIO_NET_HDR_F_NEEDS_CSUM,
+			.gso_type = vn_is_large(mbuf) ? VIRTIO_NET_HDR_GSO_TCPV4
+						      : VIRTIO_NET_HDR_GSO_NONE,
+			.gso_size = mbuf->tso_segsz,
+			.csum_start = headers.l2_len + headers.l3_len,
+			.csum_offset = vn_checksum_offset(&headers),
+		};
+	}
+	mbuf->ol_flags &= ~VN_UNFINISHED_FLAGS;
+	return mbuf;
+}
+
+/* Bursts with nothing to finish go straight to the caller. */
+uint16_t
+vn_guest_receive(void *context, struct rte_mbuf **mbufs, uint16_t wanted)
+{
+	struct vn_guest_queue *own = context;
+	uint16_t count = 0, more = VN_GUEST_BURST;
+
+	while (likely(own->next == own->count && !own->intake.held)) {
+		uint64_t flags = 0;
+
+		if (count == wanted || more < VN_GUEST_BURST)
+			return count;
+		more = take(own, mbufs + count, RTE_MIN(wanted - count, VN_GUEST_BURST));
+		for (uint16_t i = 0; i < more; i++)
+			flags |= mbufs[count + i]->ol_flags;
+		if (likely(!(flags & VN_UNFINISHED_FLAGS))) {
+			count += more;
+			continue;
+		}
+		memcpy(own->taken, mbufs + count, more * sizeof(void *));
+		own->next = 0;
+		own->count = more;
+	}
+	return count + vn_intake_burst(&own->intake, mbufs + count, wanted - count);
+}
+
+/*
+ * Other ports may share the mbuf, so the library gets its flags from a copy. That is cut after the
+ * Ethernet header, which keeps the library from rewriting the checksum as an Intel NIC wants it.
+ */
+static struct rte_mbuf *
+describe_unfinished(struct rte_mbuf copy[2], const struct rte_mbuf *mbuf)
+{
+	struct vn_headers headers = {0};
+
+	vn_headers_parse(&headers, rte_pktmbuf_mtod(mbuf, const uint8_t *), mbuf->data_len);
+	for (int i = 0; i < 2; i++)
+		copy[i] = (struct rte_mbuf){
+			.buf_addr = mbuf->buf_addr,
+			.data_off = mbuf->data_off + i * RTE_ETHER_HDR_LEN,
+			.data_len = i ? mbuf->data_len - RTE_ETHER_HDR_LEN : RTE_ETHER_HDR_LEN,
+			.pkt_len = mbuf->pkt_len,
+			.nb_segs = mbuf->nb_segs + 1,
+			.next = i ? mbuf->next : &copy[1],
+		};
+	copy->ol_flags = (headers.ipv6 ? RTE_MBUF_F_TX_IPV6 : RTE_MBUF_F_TX_IPV4) |
+			 (headers.protocol == IPPROTO_TCP ? RTE_MBUF_F_TX_TCP_CKSUM
+							  : RTE_MBUF_F_TX_UDP_CKSUM) |
+			 (vn_is_large(mbuf) ? RTE_MBUF_F_TX_TCP_SEG : 0);
+	copy->tx_offload = rte_mbuf_tx_offload(headers.l2_len, headers.l3_len, headers.l4_len,
+					       mbuf->tso_segsz, 0, 0, 0);
+	return copy;
+}
+
+static uint16_t
+give(int id, uint16_t ring, struct rte_mbuf **mbufs, uint16_t count)
+{
+	struct rte_mbuf copies[VN_GUEST_BURST][2], *described[VN_GUEST_BURST];
+
+	for (uint16_t i = 0; i < count; i++)
+		described[i] = unlikely(vn_is_unfinished(mbufs[i]))
+				       ? describe_unfinished(copies[i], mbufs[i])
+				       : mbufs[i];
+	return rte_vhost_enqueue_burst(id, ring, described, count);
+}
+
+uint16_t
+vn_guest_send(void *context, struct rte_mbuf **mbufs, uint16_t count)
+{
+	struct vn_guest_queue *own = context;
+	const struct vn_guest *guest = own->guest;
+	const int id = enter(own);
+	unsigned int pairs = id < 0 ? 0 : guest->pairs;
+	uint16_t sent = 0, more = VN_GUEST_BURST;
+
+	/* A guest enables its pairs from the first on. */
+	while (pairs > 0 && !guest->enabled[TO_GUEST(pairs - 1)])
+		pairs--;
+	while (pairs > 0 && sent < count && more == VN_GUEST_BURST)
+		sent += more = give(id, TO_GUEST(own->id % pairs), mbufs + sent,
+				    RTE_MIN(count - sent, VN_GUEST_BURST));
+	leave(own);
+	rte_pktmbuf_free_bulk(mbufs, sent);
+	return sent;
+}
