@@ -15,12 +15,14 @@ struct entry {
 	char mac[18];
 	unsigned short vlan;
 	int port, age;
+	int remote; /* its place among the listing's, or -1 */
 };
 
 struct listing {
 	struct entry *entries;
 	size_t count, room;
-	json_t *names; /* by port number */
+	json_t *names;            /* by port number */
+	json_t *remotes, *places; /* a list of tunnels' far ends, and each one's place in it */
 	int widest_age, widest_port;
 };
 
@@ -30,6 +32,17 @@ wider(int width, int number)
 	const int digits = snprintf(NULL, 0, "%d", number);
 
 	return digits > width ? digits : width;
+}
+
+static int
+place_of(const struct listing *listing, const char *remote)
+{
+	if (*remote && !json_object_get(listing->places, remote)) {
+		json_object_set_new(listing->places, remote,
+				    json_integer((json_int_t)json_array_size(listing->remotes)));
+		json_array_append_new(listing->remotes, json_sprintf(" from %.46s", remote));
+	}
+	return *remote ? (int)number_at(listing->places, remote) : -1;
 }
 
 static bool
@@ -58,6 +71,7 @@ add_entry(struct listing *listing, const json_t *object)
 				    json_sprintf(*text_at(object, "label") ? "%s [%.64s]" : "%s%s",
 						 text_at(object, "name"),
 						 text_at(object, "label")));
+	entry.remote = place_of(listing, text_at(object, "remote"));
 	listing->entries[listing->count++] = entry;
 	listing->widest_port = wider(listing->widest_port, entry.port);
 	if (entry.age == STATIC)
@@ -107,7 +121,8 @@ print_entries(const struct listing *listing)
 		if (entry->age != STATIC)
 			snprintf(age, sizeof(age), "%d", entry->age);
 		snprintf(port, sizeof(port), "%d", entry->port);
-		snprintf(name, sizeof(name), "%s", text_at(listing->names, port));
+		snprintf(name, sizeof(name), "%s%s", text_at(listing->names, port),
+			 json_string_value(json_array_get(listing->remotes, entry->remote)) ?: "");
 		vn_make_printable(name, "");
 		printf("%4u  %s  %*s  %*s  %s\n", entry->vlan, entry->mac, listing->widest_age, age,
 		       listing->widest_port, port, name);
@@ -117,8 +132,11 @@ print_entries(const struct listing *listing)
 bool
 show_fdb(const struct answer *answer)
 {
-	struct listing listing = {
-		.names = json_object(), .widest_age = strlen("age"), .widest_port = strlen("port")};
+	struct listing listing = {.names = json_object(),
+				  .remotes = json_array(),
+				  .places = json_object(),
+				  .widest_age = strlen("age"),
+				  .widest_port = strlen("port")};
 	const bool empty = ends_an_answer(answer->line, strlen(answer->line));
 	char heading[256];
 	json_t *totals;
@@ -137,6 +155,8 @@ show_fdb(const struct answer *answer)
 	}
 	json_decref(totals);
 	json_decref(listing.names);
+	json_decref(listing.remotes);
+	json_decref(listing.places);
 	free(listing.entries);
 	return whole;
 }

@@ -117,6 +117,27 @@ print_fill(const struct sample *sample, json_t *port)
 }
 
 static void
+print_member(const struct sample *sample, json_t *port)
+{
+	const json_t *member = json_object_get(port, "member");
+
+	if (member)
+		print_sample(sample, "bond", text_at(member, "bond"),
+			     json_integer(strcmp(text_at(member, "state"), "active") == 0));
+}
+
+static void
+print_remotes(const struct sample *sample, json_t *port)
+{
+	const json_t *remote;
+	size_t i;
+
+	json_array_foreach (json_object_get(json_object_get(port, "vxlan"), "remotes"), i, remote)
+		print_sample(sample, "remote", text_at(remote, "address"),
+			     json_integer(strcmp(text_at(remote, "state"), "reachable") == 0));
+}
+
+static void
 print_capture(const struct sample *sample, json_t *program)
 {
 	const char *outcome;
@@ -153,6 +174,8 @@ static const struct metric metrics[] = {
 	{"port_link_up", "Whether the port has a link.", true, print_link, NULL},
 	{"port_waiting", "Whether the port waits for its device.", true, print_waiting, NULL},
 	{"link_fill_ratio", "How full a vecring link's fullest ring is.", true, print_fill, NULL},
+	{"bond_member_active", "Whether its bond sends on the port.", true, print_member, NULL},
+	{"vxlan_remote_reachable", "Whether the tunnel has a way to the remote.", true, print_remotes, NULL},
 	{"switch_macs", "Addresses learned on the port.", true, print_number, "macs"},
 	{"capture_frames_total", "What became of the frames that capture saw.", false, print_capture, NULL},
 	{"worker_busy_seconds_total", "Time in which the worker had work.", false, print_workers, NULL},

@@ -33,12 +33,13 @@ print_line(const char *format, ...)
 	puts(text);
 }
 
-/* Those that hold a tenant in. */
+/* Those that are shown as they were written. */
 static void
 add_limits(char *text, size_t size, const json_t *port)
 {
-	static const char *const keys[] = {"xconnect",   "isolated",   "bpdu-guard", "rate",
-					   "flood-rate", "rate-burst", "ip",         "allow"};
+	static const char *const keys[] = {"xconnect", "bond",       "isolated",   "bpdu-guard",
+					   "rate",     "flood-rate", "rate-burst", "ip",
+					   "netns",    "allow"};
 
 	for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++) {
 		const char *value = text_at(json_object_get(port, "keys"), keys[i]);
@@ -80,6 +81,21 @@ add_keys(struct table *table, const json_t *port)
 	table_cell(table, "%s", keys + (keys[0] == ' '));
 }
 
+/* Each of a bond's members, or of a tunnel's remotes, and its state. */
+static void
+print_parts(const json_t *port)
+{
+	const json_t *bond = json_object_get(port, "bond"), *part;
+	size_t i;
+
+	json_array_foreach (json_object_get(bond, "members"), i, part)
+		print_line("%s (%s): port %lld: %s", text_at(port, "name"), text_at(bond, "mode"),
+			   number_at(part, "port"), text_at(part, "state"));
+	json_array_foreach (json_object_get(json_object_get(port, "vxlan"), "remotes"), i, part)
+		print_line("%s: remote %s: %s", text_at(port, "name"), text_at(part, "address"),
+			   text_at(part, "state"));
+}
+
 void
 show_ports(const json_t *answer)
 {
@@ -100,6 +116,8 @@ show_ports(const json_t *answer)
 		add_keys(&table, port);
 	}
 	table_end(&table, stdout);
+	json_array_foreach (json_object_get(answer, "ports"), i, port)
+		print_parts(port);
 	json_array_foreach (json_object_get(answer, "ports"), i, port)
 		if (json_object_get(port, "waits_for"))
 			print_line("port %lld is waiting: %s", number_at(port, "port"),

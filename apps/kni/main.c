@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "kni.h"
+#include "ports/bond/bond.h"
 
 #define FIELD(name) offsetof(struct kni, name)
 
@@ -23,12 +24,24 @@ static const struct vn_option options[] = {
 };
 /* clang-format on */
 
+static void
+announce(struct vn_bond *bond)
+{
+	const struct vn_netdev *netdev = vn_netdevs[bond->port->id];
+
+	vn_bond_announce(bond, bond->port->mac.addr_bytes, 0);
+	for (unsigned int i = 0; i < netdev->added.count; i++)
+		vn_bond_announce(bond, netdev->added.mac[i].addr_bytes, 0);
+}
+
 static int
 validate(struct vn_runtime *rt)
 {
 	rt->physical_addresses = vn_netdev_needs_physical_addresses(&kni.netdev);
 	rt->large_heap = vn_netdev_needs_large_heap(&kni.netdev);
 	vn_port_policy.promiscuous = kni.promiscuous;
+	vn_port_policy.bonding = true;
+	vn_bond_announcer = announce;
 	return 0;
 }
 
@@ -48,7 +61,9 @@ choose_offloads(struct vn_port *port)
 	else if (in_software) /* chains cost it nothing, and allow any MTU */
 		vn_port_use_offloads(port, RTE_ETH_RX_OFFLOAD_SCATTER,
 				     RTE_ETH_TX_OFFLOAD_MULTI_SEGS);
-	port->accepts_unfinished = !kni.no_offload;
+	port->accepts_unfinished =
+		!kni.no_offload && (!port->type->traits.gives_unfinished ||
+				    vn_kni_backend_has_offloads(kni.netdev.backend));
 }
 
 static int
@@ -56,12 +71,16 @@ plan(struct vn_runtime *rt __rte_unused)
 {
 	int ret = placement_validate(kni.placements);
 
+	VN_FOREACH_PORT (port)
+		choose_offloads(port);
 	for (unsigned int i = 0; ret == 0 && i < vn_port_count; i++) {
 		struct vn_port *port = vn_ports[i];
 		const int numbered = (int)kni.placements[port->number].kernel_threads;
 
-		choose_offloads(port);
-		for (int number = numbered ? 0 : -1; ret == 0 && number < numbered; number++)
+		if (vn_bond_of(port))
+			vn_bond_fit(port);
+		for (int number = numbered ? 0 : -1;
+		     ret == 0 && !port->spec->bond && number < numbered; number++)
 			ret = vn_netdev_add(port, &kni.netdev, number);
 	}
 	return ret;
@@ -77,8 +96,13 @@ add_tasks(unsigned int index)
 	/* After the receivers' slots, so that spare workers are put to use. */
 	const unsigned int tx_slot =
 		placement->given ? vn_slot_of(placement->tx_lcore) : vn_port_count * queues + index;
-	int ret = receiver_add(&port->rxq[queue], rx_slot);
+	struct vn_bond *bond = vn_bond_of(port);
+	int ret = bond || port->spec->bond ? 0 : receiver_add(&port->rxq[queue], rx_slot);
 
+	/* One worker writes to each of the interface's queues, so it has that queue of every
+	 * member. */
+	for (unsigned int i = 0; bond && i < VN_MAX_BOND_MEMBERS && bond->members[i].port; i++)
+		ret = ret ?: receiver_add(&bond->members[i].port->rxq[queue], rx_slot);
 	VN_FOREACH_NETDEV (netdev, port)
 		ret = ret ?: vn_netdev_add_sender(netdev, queue, tx_slot);
 	return ret;
@@ -87,8 +111,10 @@ add_tasks(unsigned int index)
 static int
 open_interfaces(struct vn_runtime *rt __rte_unused)
 {
-	int ret = vn_netdevs_open();
+	int ret;
 
+	vn_bonds_gather();
+	ret = vn_netdevs_open();
 	for (unsigned int i = 0; ret == 0 && i < vn_port_count * vn_port_policy.queues; i++)
 		ret = add_tasks(i);
 	return ret;

@@ -18,7 +18,10 @@ mirroring_plan(const struct options *options)
 static unsigned int
 directions_of(const struct vn_port *port)
 {
-	return mirror.port ? (port_keys(port)->mirror ?: default_direction) & DIRECTIONS_BOTH : 0;
+	/* A bond's frames are copied at its members. */
+	return mirror.port && !port->type->traits.is_bond
+		       ? (port_keys(port)->mirror ?: default_direction) & DIRECTIONS_BOTH
+		       : 0;
 }
 
 int

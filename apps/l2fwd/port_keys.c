@@ -202,10 +202,30 @@ port_keys_refuse_switch_keys(const struct vn_port_spec *spec)
 uint16_t
 port_keys_untagged(const struct port_keys *keys)
 {
-	for (uint16_t vlan = 0; keys->vlan.given && vlan < NO_VLAN; vlan++)
-		if (vlan_set_has(&keys->vlan, vlan))
-			return vlan;
+	for (size_t i = 0; keys->vlan.given && i < RTE_DIM(keys->vlan.bits); i++)
+		if (keys->vlan.bits[i])
+			return 64 * i + __builtin_ctzll(keys->vlan.bits[i]);
 	return keys->trunk.given ? NO_VLAN : 0;
+}
+
+/* A member's frames are judged as its bond's, and the bond's are mirrored at its members. */
+static int
+validate_bonding(const struct vn_port_spec *spec)
+{
+	VN_FOREACH_ENTRY (entry, spec->section) {
+		const struct vn_option *key = vn_option_find(port_key_table, entry->key);
+
+		if (key && spec->bond && key->offset != FIELD(mirror) &&
+		    key->offset != FIELD(disabled))
+			return vn_bad_key(
+				spec->section, key->name,
+				"%s is a member of a bond: give %s to bond:%.64s, and not to it",
+				spec->name, key->name, spec->bond);
+		if (key && spec->type->traits.is_bond && key->offset == FIELD(mirror))
+			return vn_bad_key(spec->section, key->name,
+					  "%s: give mirror to its members", spec->name);
+	}
+	return 0;
 }
 
 int
@@ -233,5 +253,5 @@ port_keys_validate(const struct vn_port_spec *spec)
 					  "VLAN: add it to trunk, or correct the address",
 					  spec->name, vlan);
 	}
-	return 0;
+	return validate_bonding(spec);
 }

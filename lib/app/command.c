@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "json.h"
+#include "ports/bond/bond.h"
 
 int
 vn_answer(const struct vn_request *request, json_t *object)
@@ -64,6 +65,10 @@ vn_describe_port(const struct vn_runtime *rt, const struct vn_port *port)
 							      : "active"));
 	if (vn_port_waits(port))
 		json_object_set_new(object, "waits_for", vn_json_text(port->absence));
+	if (port->spec->bond)
+		json_object_set_new(object, "member",
+				    json_pack("{s:s, s:s}", "bond", port->spec->bond, "state",
+					      vn_bond_member_state(port)));
 	if (port->type->describe)
 		port->type->describe(port, object);
 	if (rt->port_user)

@@ -5,14 +5,16 @@
 
 /* Every program's report has these, in this order, whether or not it can drop for such a reason. */
 static const char *const format_1_drops[] = {
-	"rx_missed",        "rx_errors",        "rx_oversize",    "rx_filtered",
-	"rx_abandoned",     "tx_full",          "tx_link_down",   "tx_oversize",
-	"tx_errors",        "tx_unread",        "past_count",     "replay_oversize",
-	"replay_truncated", "replay_link_type", "replay_damaged", "punt_limited",
-	"punt_full",        "kni_down",         "kni_errors",     "kni_overflow",
-	"tx_no_buffer",     "switch_malformed", "switch_vlan",    "switch_spoofed",
-	"switch_reflected", "switch_no_output", "capture_full",   "switch_isolated",
-	"switch_disabled",  "policed",          "flood_limited",  "filter_denied",
+	"rx_missed",        "rx_errors",        "rx_oversize",      "rx_filtered",
+	"rx_abandoned",     "tx_full",          "tx_link_down",     "tx_oversize",
+	"tx_errors",        "tx_unread",        "past_count",       "replay_oversize",
+	"replay_truncated", "replay_link_type", "replay_damaged",   "punt_limited",
+	"punt_full",        "kni_down",         "kni_errors",       "kni_overflow",
+	"tx_no_buffer",     "switch_malformed", "switch_vlan",      "switch_spoofed",
+	"switch_reflected", "switch_no_output", "capture_full",     "switch_isolated",
+	"switch_disabled",  "policed",          "flood_limited",    "filter_denied",
+	"bond_inactive",    "vxlan_oversize",   "vxlan_unresolved", "vxlan_unlisted",
+	"vxlan_malformed",
 };
 
 /* Before the owners register theirs. */

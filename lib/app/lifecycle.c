@@ -4,6 +4,7 @@
 #include <rte_eal.h>
 
 #include "port/pool.h"
+#include "ports/bond/bond.h"
 #include "ports/discover.h"
 #include "ports/ethdev/quirks.h"
 #include "ports/types.h"
@@ -34,6 +35,10 @@ vn_ports_validate(const struct vn_settings *settings)
 		ret = vn_port_identify(spec, &earlier) ?: vn_port_validate(spec, false);
 		earlier.spec[earlier.count++] = spec;
 	}
+
+	/* A switch checks these with the ports that its state adds. */
+	if (ret == 0 && !vn_port_policy.switching)
+		ret = vn_bonds_validate(&earlier);
 	for (int i = 0; ret == 0 && i < settings->eal.count; i++)
 		ret = vn_pcap_claim_files(settings->eal.word[i]);
 	return ret;

@@ -10,6 +10,7 @@ packet = declare_dependency(
 		'parse.c',
 		'savefile.c',
 		'segment.c',
+		'vxlan.c',
 		include_directories: lib_include,
 	),
 )

@@ -167,6 +167,15 @@ vn_port_plan(struct vn_port *port)
 }
 
 void
+vn_port_plan_logical(struct vn_port *port)
+{
+	port->limits.rx_queues = port->limits.tx_queues = VN_MAX_QUEUES;
+	port->mtu = vn_port_policy.mtu ?: RTE_ETHER_MTU;
+	port->max_frame = UINT16_MAX;
+	port->room = SMALL_ROOM;
+}
+
+void
 vn_port_use_offloads(struct vn_port *port, uint64_t rx, uint64_t tx)
 {
 	port->rx_offloads |= rx & port->limits.rx_offloads;

@@ -165,6 +165,7 @@ struct vn_port *vn_port_of_identity(const char *identity);
 
 /* Poll a started port if its type needs that, or all such ports, and log changes of carrier. */
 void vn_port_poll(struct vn_port *port);
+void vn_port_poll_carrier(struct vn_port *port);
 void vn_ports_poll(void);
 
 /* What the workers and the type have counted since the port was opened. Any thread may ask. */
@@ -183,6 +184,9 @@ void vn_specs_of_ports(struct vn_specs *specs);
 
 /* Decide the queues, the MTU and the offloads. This touches no device. */
 int vn_port_plan(struct vn_port *port);
+
+/* For a logical port, as it opens. The ports that carry its frames judge their length. */
+void vn_port_plan_logical(struct vn_port *port);
 
 /* After that: use those of these offloads that the port has. */
 void vn_port_use_offloads(struct vn_port *port, uint64_t rx, uint64_t tx);

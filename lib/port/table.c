@@ -260,17 +260,29 @@ vn_port_stop(struct vn_port *port)
 	port->carrier = false;
 }
 
-void
-vn_port_poll(struct vn_port *port)
+static void
+poll_with(struct vn_port *port, void (*poll)(struct vn_port *port))
 {
 	const bool before = port->carrier;
 
-	if (port->started && port->type->poll)
-		port->type->poll(port);
+	if (port->started && poll)
+		poll(port);
 	if (port->disabled)
 		port->carrier = false;
 	if (!port->type->traits.logs_carrier && port->carrier != before)
 		vn_log("%s: link %s", port->title, before ? "down" : "up");
+}
+
+void
+vn_port_poll(struct vn_port *port)
+{
+	poll_with(port, port->type->poll);
+}
+
+void
+vn_port_poll_carrier(struct vn_port *port)
+{
+	poll_with(port, port->type->poll_carrier ?: port->type->poll);
 }
 
 void

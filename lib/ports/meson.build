@@ -5,6 +5,12 @@ ports_needs = [port, bus_vdev, kni_bridge, netlink, vecring_bursts, vecring_pmd]
 ports = declare_dependency(
 	dependencies: ports_needs,
 	link_with: static_library('ports',
+		'bond/bond.c',
+		'bond/bursts.c',
+		'bond/control.c',
+		'bond/lacp.c',
+		'bond/members.c',
+		'bond/monitor.c',
 		'discover.c',
 		'ethdev/bonding.c',
 		'ethdev/bursts.c',
@@ -41,6 +47,8 @@ ports = declare_dependency(
 		'vhost/guest.c',
 		'vhost/vhost.c',
 		'view.c',
+		'vxlan/underlay.c',
+		'vxlan/vxlan.c',
 		dependencies: [ports_needs, dpdk_driver, jansson, pcap],
 	),
 )

@@ -52,6 +52,13 @@ class Namespace:
     def give(self, name, other):
         self.run(f"ip link set dev {name} netns {other.holder.pid}")
 
+    def cable(self, name, other, far_name=None):
+        """A veth pair from here to there."""
+        self.run(f"ip link add {name} up type veth peer name {far_name or name}"
+                 f" netns {other.holder.pid}")
+        other.run(f"ip link set {far_name or name} up")
+        self.wait_for_state(name, "UP")
+
     def raise_host(self, number, name="vEth0"):
         """Set the interface up as host 10.0.0.N, and fd00::N if there is IPv6."""
         self.run(f"ip link set dev {name} up; ip address add 10.0.0.{number}/24 dev {name};"

@@ -10,23 +10,38 @@ VSWITCHD = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 EAL = "--no-huge --legacy-mem -m 1536 --no-pci --no-shconf -d librte_net_vecring.so"
 
 
-def start_ovs(lab, home, devices):
-    def vsctl(*words):
-        subprocess.run(["ovs-vsctl", f"--db=unix:{database}", f"--timeout={PATIENCE}", *words],
+class Ovs:
+    """With the bridge br0. Without "dpdk", its ports are kernel interfaces."""
+
+    def __init__(self, lab, home, dpdk):
+        self.directory = lab.path / "ovs"
+        self.directory.mkdir()
+        self.database = self.directory / "db.sock"
+        environment = {f"OVS_{name}DIR": str(self.directory) for name in ("RUN", "LOG", "DB")}
+        lab.spawn("ovsdb-tool", "create", self.directory / "conf.db",
+                  environment=environment).finish()
+        lab.spawn("ovsdb-server", f"--remote=punix:{self.database}", environment=environment)
+        wait_for(self.database.exists, "OVS's database")
+        self.vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".",
+                   f"other_config:dpdk-init={str(dpdk).lower()}",
+                   f'other_config:dpdk-extra="{EAL}"',
+                   f"other_config:pmd-cpu-mask={1 << CPUS[-1]:x}")
+        self.process = home.spawn(VSWITCHD, f"unix:{self.database}", environment=environment)
+        self.vsctl("add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev")
+
+    def vsctl(self, *words):
+        subprocess.run(["ovs-vsctl", f"--db=unix:{self.database}", f"--timeout={PATIENCE}", *words],
                        check=True)
 
-    directory = lab.path / "ovs"
-    directory.mkdir()
-    database = directory / "db.sock"
-    environment = {f"OVS_{name}DIR": str(directory) for name in ("RUN", "LOG", "DB")}
-    lab.spawn("ovsdb-tool", "create", directory / "conf.db", environment=environment).finish()
-    lab.spawn("ovsdb-server", f"--remote=punix:{database}", environment=environment)
-    wait_for(database.exists, "OVS's database")
-    vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", "other_config:dpdk-init=true",
-          f'other_config:dpdk-extra="{EAL}"', f"other_config:pmd-cpu-mask={1 << CPUS[-1]:x}")
-    switch = home.spawn(VSWITCHD, f"unix:{database}", environment=environment)
-    vsctl("add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev")
+    def appctl(self, *words):
+        socket = self.directory / f"ovs-vswitchd.{self.process.pid}.ctl"
+        return subprocess.run(["ovs-appctl", "-t", socket, *words], check=True, text=True,
+                              capture_output=True).stdout
+
+
+def start_ovs(lab, home, devices):
+    ovs = Ovs(lab, home, dpdk=True)
     for number, device in enumerate(devices):
-        vsctl("add-port", "br0", f"p{number}", "--", "set", "Interface", f"p{number}", "type=dpdk",
-              f'options:dpdk-devargs="{device}"')
-    return switch
+        ovs.vsctl("add-port", "br0", f"p{number}", "--", "set", "Interface", f"p{number}",
+                  "type=dpdk", f'options:dpdk-devargs="{device}"')
+    return ovs.process

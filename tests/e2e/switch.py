@@ -29,6 +29,16 @@ def decided(port):
             + sum(count for reason, count in port["drops"].items() if reason.startswith(AT_INPUT)))
 
 
+def start_reader(lab, switch, *words, **popen):
+    """A trace or a capture, once it runs. Its lines go to a file of their own."""
+    path = lab.path / f"read{len(lab.processes)}"
+    with path.open("w") as output:
+        process = lab.spawn(BUILD / "apps" / "vecnet-ctl", *words, environment=switch.environment,
+                            **{"stdout": output, **popen})
+    process.lines = lambda: path.read_text().splitlines()
+    return process.ready()
+
+
 class Switch:
     def __init__(self, lab, ports, *options, before=(), prefix=()):
         """Each of "ports" is the keys of one link."""
@@ -57,14 +67,7 @@ class Switch:
         return self.ctl("port", "set", number, keys, **options)
 
     def reader(self, *words, **popen):
-        """A trace or a capture, once it runs. Its lines go to a file of their own."""
-        path = self.lab.path / f"read{len(self.lab.processes)}"
-        with path.open("w") as output:
-            process = self.lab.spawn(BUILD / "apps" / "vecnet-ctl", *words,
-                                     environment=self.process.environment,
-                                     **{"stdout": output, **popen})
-        process.lines = lambda: path.read_text().splitlines()
-        return process.ready()
+        return start_reader(self.lab, self.process, *words, **popen)
 
     def delete(self, number):
         last = self.ctl("port", "del", number)

@@ -37,9 +37,8 @@ for line in sys.stdin:
 
 
 def plug(home, name, host, number):
-    home.run(f"ip link add {name} up type veth peer name eth0 netns {host.holder.pid}")
+    home.cable(name, host, "eth0")
     host.raise_host(number, "eth0")
-    home.wait_for_state(name, "UP")
 
 
 @pytest.fixture

@@ -126,7 +126,7 @@ def test_frames_that_the_kernel_could_not_queue_are_counted(lab, namespace):
 @pytest.mark.parametrize("port, advice", [
     ("tap:", "15"), ("tap:much-too-long-a-name", "15"), ("tap:a,netns=nowhere", "no namespace"),
     ("tap:a,netns=/etc/passwd", "not a network namespace"), ("tap:a,mac=ff:0:0", "unicast"),
-    ("tap:a,nents=x", "use netns, mac, vlan"), ("tap:lo", "an interface of another kind"),
+    ("tap:a,nents=x", "use netns, mac, mtu, vlan"), ("tap:lo", "an interface of another kind"),
     ("tap:taken", "another program")])
 def test_bad_input_names_its_fix(lab, namespace, port, advice):
     home = namespace()

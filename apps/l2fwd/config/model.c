@@ -4,6 +4,7 @@
 #include "config/edit.h"
 #include "mirroring.h"
 #include "port_options.h"
+#include "ports/bond/bond.h"
 #include "ports/types.h"
 
 const struct vn_port_spec *model_rival;
@@ -247,6 +248,11 @@ validate_wires(const struct vn_specs *specs)
 					spec->section, "xconnect",
 					"%s is wired to itself: name another port in xconnect=",
 					spec->name);
+			if (other->bond)
+				return vn_bad_key(
+					spec->section, "xconnect",
+					"%s is a member of a bond: use xconnect=bond:%.64s",
+					other->name, other->bond);
 			if (spec_keys(spec)->isolated && spec_keys(other)->isolated)
 				return vn_bad_key(
 					spec->section, "xconnect isolated",
@@ -309,6 +315,66 @@ validate_statics(const struct vn_specs *specs)
 	return ret;
 }
 
+static bool
+is_wired(const struct vn_port_spec *spec, const struct vn_specs *specs)
+{
+	bool wired = spec_keys(spec)->xconnect;
+
+	FOREACH_SPEC (other, specs)
+		wired |= spec_keys(other)->xconnect &&
+			 strcmp(spec_keys(other)->xconnect, spec->identity) == 0;
+	return wired;
+}
+
+static int
+validate_tunnel(const struct vn_port_spec *spec, const struct vn_port_spec *host,
+		const struct vn_port_spec **of_vlan)
+{
+	const uint16_t vlan = port_keys_untagged(spec_keys(spec));
+
+	if (!spec_keys(spec)->vlan.given || spec_keys(spec)->trunk.given)
+		return vn_bad_key(spec->section, "trunk",
+				  "%s carries one VLAN: give it vlan=, and no trunk=", spec->name);
+	model_rival = of_vlan[vlan] ?: host;
+	if (vlan == port_keys_untagged(spec_keys(host)))
+		return vn_bad_key(
+			spec->section, "vlan",
+			"%s would carry VLAN %u, which is %s's and so its own underlay: give it the tenants' VLAN",
+			spec->name, vlan, host->name);
+	if (of_vlan[vlan])
+		return vn_bad_key(spec->section, "vlan",
+				  "%s and %s are both in VLAN %u: give a VLAN one VNI",
+				  of_vlan[vlan]->name, spec->name, vlan);
+	of_vlan[vlan] = spec;
+	return 0;
+}
+
+static int
+validate_tunnels(const struct vn_specs *specs)
+{
+	const struct vn_port_spec *host = NULL, *of_vlan[VLAN_COUNT] = {0};
+	int ret = 0;
+
+	FOREACH_SPEC (spec, specs)
+		host = spec->type->traits.local ? spec : host;
+	FOREACH_SPEC (spec, specs) {
+		if (ret < 0 || !spec->type->traits.is_tunnel)
+			continue;
+		if (!host)
+			return vn_bad_key(
+				spec->section, "",
+				"%s needs the switch's kernel interface for its underlay: start with --kni",
+				spec->name);
+		if (port_keys_untagged(spec_keys(host)) == NO_VLAN)
+			return vn_bad_key(
+				host->section, "trunk",
+				"%s has only tagged VLANs, and is the underlay of %s: give it vlan= too",
+				host->name, spec->name);
+		ret = is_wired(spec, specs) ? 0 : validate_tunnel(spec, host, of_vlan);
+	}
+	return ret;
+}
+
 int
 model_validate(const struct vn_specs *specs)
 {
@@ -318,5 +384,5 @@ model_validate(const struct vn_specs *specs)
 	FOREACH_SPEC (spec, specs)
 		if (ret == 0 && !spec->port)
 			ret = mirroring_validate(spec) ?: port_keys_validate(spec);
-	return ret ?: validate_statics(specs) ?: validate_wires(specs);
+	return ret ?: validate_statics(specs) ?: validate_wires(specs) ?: vn_bonds_validate(specs) ?: validate_tunnels(specs);
 }

@@ -7,10 +7,12 @@
  */
 #include "forward.h"
 
+#include "bond.h"
 #include "ingress.h"
 #include "output.h"
 #include "run.h"
 #include "trace/observe.h"
+#include "tunnel.h"
 
 VN_DROP_REASON(drop_vlan, "switch_vlan");
 
@@ -91,7 +93,7 @@ parse(struct switch_task *self, union vn_packet *packet, unsigned int count, str
 {
 	const struct vswitch *sw = self->sw;
 	const struct fdb_index index = sw->fdb.index;
-	const struct port_keys *keys = self->rules->keys;
+	const struct vlan_set *takes_tag = &self->rules->tagged;
 	const uint16_t untagged = self->rules->untagged;
 	const struct port_set *untagged_exits = &sw->vlans[untagged][false];
 	const uint64_t untagged_bits = fdb_vlan_bits(untagged);
@@ -116,7 +118,7 @@ parse(struct switch_task *self, union vn_packet *packet, unsigned int count, str
 		}
 		vlan = vn_get16(head + TAG_OFFSET + 2) & TAG_VLAN_BITS;
 		if (likely(tagged && len >= VN_HEAD_LEN && vlan != 0 &&
-			   port_keys_tagged(keys, vlan))) {
+			   vlan_set_has(takes_tag, vlan))) {
 			packet = end_of_run(packet, end, head, in_place);
 		} else {
 			vlan = admit_slow(self, packet++, tagged);
@@ -190,11 +192,96 @@ fill_batch(struct switch_task *self, union vn_packet *packets, unsigned int coun
 	sort(self, runs, parse(self, packets, count, runs, in_place), lookahead, in_place);
 }
 
+/* Have a bond's or a tunnel's task take the frames, into the same batch. */
+static __rte_always_inline struct switch_task *
+enter(const struct switch_task *outer, unsigned int id, union vn_packet *packets,
+      unsigned int *count, bool in_place)
+{
+	struct switch_task *self = outer->sw->members[id]->tasks[outer->task.worker];
+	struct vn_queue *rxq = vn_task_rxq(&self->task);
+	uint64_t bytes = 0;
+
+	self->rules = atomic_load_explicit(&self->input->rules, memory_order_acquire);
+	self->batch = outer->batch;
+	if (unlikely(self->batch->noted))
+		observe_entered(self, &packets->mbuf, *count);
+	for (unsigned int i = 0; i < *count; i++)
+		bytes += vn_packet_len(packets[i], in_place);
+	vn_count(&rxq->counters[VN_RX_PACKETS], *count);
+	vn_count(&rxq->counters[VN_RX_BYTES], bytes);
+	if (!in_place && unlikely(rxq->hooks))
+		*count = vn_hooks_receive(rxq, &packets->mbuf, *count);
+	return self;
+}
+
+static __rte_noinline void
+fill_from_underlay(struct switch_task *self, union vn_packet *packets, unsigned int count)
+{
+	union vn_packet kept[VN_MAX_BURST];
+	struct run runs[VN_MAX_BURST];
+	struct arrivals arrivals;
+
+	if (self->rules->screened)
+		count = ingress_screen(self, &packets, count, kept);
+	count = tunnel_receive(self, packets, count, &arrivals);
+	sort(self, runs, parse(self, packets, count, runs, false), 0, false);
+	for (unsigned int first = 0, end; first < arrivals.count; first = end) {
+		for (end = first + 1;
+		     end < arrivals.count && arrivals.ids[end] == arrivals.ids[first];)
+			end++;
+		count = end - first;
+
+		struct switch_task *tunnel =
+			enter(self, arrivals.ids[first], arrivals.packets + first, &count, false);
+
+		fill_batch(tunnel, arrivals.packets + first, count, 0, false);
+	}
+}
+
+/* For a bond's member, or an underlay port. */
+static __rte_always_inline void
+fill_relayed(struct switch_task *const outer, union vn_packet *packets, unsigned int count,
+	     size_t lookahead, bool in_place)
+{
+	struct vn_bond_member *member = outer->rules->in_bond;
+	struct switch_task *self = outer;
+
+	if (member) {
+		count = vn_bond_receive(member, vn_task_rxq(&outer->task), packets, count,
+					in_place);
+		if (count == 0)
+			return;
+		vn_count(&outer->counters[SWITCH_FORWARDED], count);
+		self = enter(outer, member->bond->port->id, packets, &count, in_place);
+	}
+	if (!in_place && (self->rules->kinds & KIND_UNDERLAY))
+		fill_from_underlay(self, packets, count);
+	else
+		fill_batch(self, packets, count, lookahead, in_place);
+	if (unlikely(outer->batch->noted))
+		observe_drops(outer);
+}
+
+static __rte_noinline void
+relay_in_place(struct switch_task *self, unsigned int count, size_t lookahead)
+{
+	fill_relayed(self, self->worker->packets, count, lookahead, true);
+}
+
+static __rte_noinline void
+relay_mbufs(struct switch_task *self, union vn_packet *packets, unsigned int count)
+{
+	fill_relayed(self, packets, count, 0, false);
+}
+
 static __rte_noinline enum vn_task_state
 switch_in_place(struct switch_task *self, uint16_t count, const struct vn_tally *tally)
 {
 	take_batch(self, true);
-	fill_batch(self, self->worker->packets, count, tally->lookahead, true);
+	if (unlikely(self->rules->relays))
+		relay_in_place(self, count, tally->lookahead);
+	else
+		fill_batch(self, self->worker->packets, count, tally->lookahead, true);
 	return output_write(self, count, tally->longest);
 }
 
@@ -209,7 +296,10 @@ switch_mbufs(struct switch_task *self, union vn_packet *packets, uint16_t count)
 		vn_tally_add(&tally, packets[i].mbuf->pkt_len);
 	}
 	count = vn_count_received(vn_task_rxq(&self->task), &packets->mbuf, count, &tally);
-	fill_batch(self, packets, count, 0, false);
+	if (unlikely(self->rules->relays))
+		relay_mbufs(self, packets, count);
+	else
+		fill_batch(self, packets, count, 0, false);
 	return output_send(self, tally.longest);
 }
 
@@ -226,7 +316,7 @@ poll_input(struct switch_task *self, bool observed)
 	/* Each task that holds a batch has the worker woken for its next try. */
 	if (unlikely(!self->worker->free))
 		return VN_WAIT_TIME;
-	if (!observed && vn_can_read(rxq)) {
+	if (!observed && vn_can_read(rxq) && !self->input->rules->needs_mbufs) {
 		count = vn_read(rxq, self->worker->frames, vn_port_policy.burst, &tally);
 		return count ? switch_in_place(self, count, &tally) : VN_WAIT_RX;
 	}

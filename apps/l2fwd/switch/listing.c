@@ -8,6 +8,7 @@
 
 #include "app/json.h"
 #include "table.h"
+#include "tunnel.h"
 #include "util/text.h"
 
 #define ENTRIES_IN_PIECE 1024
@@ -24,6 +25,7 @@ struct listing {
 		uint32_t age;
 		uint16_t port;
 		bool is_static;
+		struct in6_addr remote; /* behind a tunnel; or zeros */
 	} entries[];
 };
 
@@ -41,11 +43,16 @@ write_piece(struct vn_sequel *sequel, FILE *piece)
 		fdb_mac(listed->key, mac);
 		fprintf(piece,
 			"%s\n{\"mac\": \"" VN_MAC_FORMAT "\", \"vlan\": %u, \"port\": %u, "
-			"\"name\": %s, \"label\": %s, \"static\": %s, \"age\": %u}",
+			"\"name\": %s, \"label\": %s, \"static\": %s, \"age\": %u",
 			listing->written ? "," : "", VN_MAC_BYTES(mac), fdb_vlan(listed->key),
 			listing->ports[index].number, listing->ports[index].name,
 			listing->ports[index].label ?: "null", listed->is_static ? "true" : "false",
 			listed->age);
+		if (!IN6_IS_ADDR_UNSPECIFIED(&listed->remote))
+			fprintf(piece, ", \"remote\": \"%s\"",
+				vn_tunnel_address_text(&listed->remote,
+						       (char[INET6_ADDRSTRLEN]){0}));
+		fputc('}', piece);
 	}
 	if (end == listing->count)
 		fputs("]}", piece);
@@ -73,6 +80,20 @@ encode(json_t *value)
 	return text;
 }
 
+static struct in6_addr
+find_remote(const struct vswitch *sw, struct fdb_slot slot)
+{
+	const struct vn_port *port = vn_ports[fdb_port(slot.entry)];
+	const struct vn_remote *remote = NULL;
+	uint8_t mac[RTE_ETHER_ADDR_LEN];
+
+	if (port->type->traits.is_tunnel) {
+		fdb_mac(fdb_key_of(&sw->fdb, slot), mac);
+		remote = tunnel_remote_of(sw, port, vn_tunnel_of(port), mac);
+	}
+	return remote ? remote->address : in6addr_any;
+}
+
 int
 table_list(const struct vswitch *sw, struct table_filter filter, const struct vn_request *request)
 {
@@ -98,7 +119,7 @@ table_list(const struct vswitch *sw, struct table_filter filter, const struct vn
 			listing->entries[listing->count++] = (struct listed){
 				fdb_key_of(&sw->fdb, slot),
 				is_static ? 0 : fdb_age(&sw->fdb, slot) * FDB_TICK_MS / 1000,
-				fdb_port(slot.entry), is_static};
+				fdb_port(slot.entry), is_static, find_remote(sw, slot)};
 	}
 	fprintf(request->answer,
 		"{\"size\": %u, \"learned\": %u, \"aged\": %" PRIu64 ", \"entries\": [",

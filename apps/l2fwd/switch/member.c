@@ -17,10 +17,13 @@
 static const char *const counter_names[] = {"forwarded", "flooded",     "learned",
 					    "moved",     "not_learned", NULL};
 
+static const char *const tunnel_names[] = {"encapsulated", "replicated", NULL};
+
 static void
 add_counts(const struct member *member, uint64_t *values)
 {
-	for (unsigned int queue = 0; queue < VN_MAX_QUEUES && member->tasks[queue]; queue++)
+	for (unsigned int queue = 0; queue < RTE_DIM(member->tasks) && member->tasks[queue];
+	     queue++)
 		for (unsigned int i = 0; i < SWITCH_COUNTERS; i++)
 			values[i] += member->tasks[queue]->counters[i];
 }
@@ -29,10 +32,12 @@ static void
 read_counters(const struct vn_group *group, uint64_t *values)
 {
 	const struct member *member = group->context;
+	uint64_t all[SWITCH_COUNTERS];
 
-	add_counts(member, values);
-	for (unsigned int i = 0; i < SWITCH_COUNTERS; i++)
-		values[i] += member->carried[i];
+	memcpy(all, member->carried, sizeof(all));
+	add_counts(member, all);
+	for (unsigned int i = 0; group->names[i]; i++)
+		values[i] += all[group->index + i];
 }
 
 static int
@@ -55,6 +60,15 @@ make_member(struct vswitch *sw, struct vn_port *port)
 			  .context = member},
 	};
 	vn_stats_add_group(&port->stats, &member->group);
+	if (port->spec->type->traits.is_tunnel) {
+		member->tunnel_group = (struct vn_group){.section = "vxlan",
+							 .names = tunnel_names,
+							 .quiet = true,
+							 .read = read_counters,
+							 .context = member,
+							 .index = SWITCH_ENCAPSULATED};
+		vn_stats_add_group(&port->stats, &member->tunnel_group);
+	}
 	return 0;
 }
 
@@ -62,12 +76,16 @@ static int
 make_task(struct vswitch *sw, struct member *member, unsigned int queue)
 {
 	struct vn_port *port = member->port;
-	struct switch_task *self = vn_task_alloc(sizeof(*self), port->id + queue, switch_poll);
+	struct switch_task *self = vn_task_alloc(
+		sizeof(*self), port->type->traits.logical ? queue : port->id + queue, switch_poll);
 
 	member->tasks[queue] = self;
 	if (!self)
 		return -VN_FAILED;
-	vn_task_bind(&self->task, &port->rxq[queue], NULL);
+	if (port->type->traits.logical)
+		self->task.input = &port->rxq[queue].waker;
+	else
+		vn_task_bind(&self->task, &port->rxq[queue], NULL);
 	self->task.seldom = port->type->traits.local;
 	self->unfinished = port->accepts_unfinished;
 	self->task.may_move = port->type->traits.lossless ? switch_may_move : NULL;
@@ -110,7 +128,7 @@ member_leave(struct vswitch *sw, struct member *member)
 {
 	if (!member->rules->keys)
 		return;
-	for (unsigned int queue = 0; queue < member->port->rx_queues; queue++)
+	for (unsigned int queue = 0; queue < polled_queues(member->port); queue++)
 		vn_task_remove(&member->tasks[queue]->task);
 	update_withdraw(sw, member);
 	vn_workers_call(forget_frames, &(struct leaving){sw, member->port->id});
@@ -121,7 +139,7 @@ member_release(struct member *member)
 {
 	add_counts(member, member->carried);
 	mirroring_release(member->port);
-	for (unsigned int i = 0; i < VN_MAX_QUEUES; i++) {
+	for (unsigned int i = 0; i < RTE_DIM(member->tasks); i++) {
 		free(member->tasks[i]);
 		member->tasks[i] = NULL;
 	}
@@ -132,6 +150,8 @@ member_forget(struct vswitch *sw, struct member *member)
 {
 	taps_forget_port(sw, member->port->id);
 	vn_stats_remove_group(&member->port->stats, &member->group);
+	if (member->tunnel_group.section)
+		vn_stats_remove_group(&member->port->stats, &member->tunnel_group);
 	sw->members[member->port->id] = NULL;
 	free(member);
 }
@@ -163,6 +183,8 @@ member_describe(const struct vswitch *sw, const struct member *member, json_t *o
 	char trunk[TRUNK_TEXT_SIZE];
 
 	port_keys_format_trunk(keys, trunk);
+	if (member->rules->kinds & KIND_UNDERLAY)
+		json_object_set_new(object, "underlay", json_true());
 	json_object_update_new(
 		object,
 		json_pack("{s:s, s:o, s:s, s:b, s:b, s:b, s:b, s:o, s:I, s:I, s:o}", "mirror",

@@ -8,6 +8,8 @@
 
 #include <sys/mman.h>
 
+#include "bond.h"
+#include "packet/vxlan.h"
 #include "sched/stop.h"
 #include "trace/observe.h"
 
@@ -44,6 +46,7 @@ output_plan(struct vswitch *sw)
 	sw->buffer_size = RTE_CACHE_LINE_ROUNDUP(
 		offsetof(struct vn_tx_buffer, mbufs) +
 		RTE_ALIGN_CEIL(vn_port_policy.burst, VN_LONGEST_STEP) * sizeof(void *));
+	sw->tunnels = reserve(VN_VXLAN_VNIS * sizeof(*sw->tunnels));
 	sw->workers = reserve(rte_lcore_count() * sizeof(*sw->workers));
 	for (unsigned int i = 0; i < rte_lcore_count() * batches; i++) {
 		/* The last buffer is whole, so that each is a valid structure. */
@@ -51,7 +54,7 @@ output_plan(struct vswitch *sw)
 			reserve(VN_MAX_PORTS * sw->buffer_size + sizeof(struct vn_tx_buffer));
 		struct note *notes = reserve(VN_MAX_BURST * sizeof(*notes));
 
-		if (!sw->workers || !buffers || !notes)
+		if (!sw->tunnels || !sw->workers || !buffers || !notes)
 			return vn_no_memory();
 
 		struct switch_worker *worker = &sw->workers[i / batches];
@@ -154,6 +157,11 @@ output_send(struct switch_task *self, uint32_t longest)
 		struct output *output = use_output(self, id);
 		struct vn_queue *txq = output->txq;
 
+		if (unlikely(output->bond)) {
+			bond_spread(self, output, buffer, false);
+			clear(buffer);
+			continue;
+		}
 		if (unlikely(longest + RTE_VLAN_HLEN > txq->max_untagged))
 			vn_tx_buffer_filled(buffer, vn_drop_oversize(txq, vn_tx_oversize,
 								     buffer->mbufs, buffer->count));
@@ -280,6 +288,11 @@ output_write(struct switch_task *self, uint16_t count, uint32_t longest)
 		struct vn_tx_buffer *buffer = buffer_at(batch->buffers, sw->buffer_size, id);
 		struct output *output = use_output(self, id);
 
+		if (unlikely(output->bond)) {
+			bond_spread(self, output, buffer, true);
+			clear(buffer);
+			continue;
+		}
 		if (unlikely(longest + RTE_VLAN_HLEN > output->txq->max_untagged))
 			drop_oversize_frames(buffer, output->txq);
 		if (likely(write_buffer(sw, output, buffer)))

@@ -9,6 +9,9 @@
  *   learn.c      new sources, and those that are refused
  *   deliver.c    changing tags, and flooding
  *   output.c     sending, and push-back
+ *   bond.c       a bond's frames going to its members
+ *   encapsulate.c, decapsulate.c   tunnels
+ *   rules.c      what the ports' keys come to
  *   member.c     ports joining and leaving
  *   update.c     putting their keys into effect
  *   move.c       a link changing workers
@@ -35,11 +38,14 @@ static_assert(VN_MAX_PORTS <= FDB_PORTS, "a port fits an entry");
 
 #define MAX_TAPS 8
 
-/* Two ports of one kind never forward to each other. */
+/* Uplinks never forward to each other, nor do isolated ports, nor a tunnel and the last two kinds.
+ */
 enum {
 	KIND_UPLINK = 1,
 	KIND_ISOLATED = 2,
-	KIND_SETS = 4,
+	KIND_UNDERLAY = 4,
+	KIND_TUNNEL = 8,
+	KIND_SETS = 16,
 };
 
 enum switch_counter {
@@ -48,6 +54,8 @@ enum switch_counter {
 	SWITCH_LEARNED,
 	SWITCH_MOVED,
 	SWITCH_NOT_LEARNED,
+	SWITCH_ENCAPSULATED, /* these two are a tunnel's */
+	SWITCH_REPLICATED,
 	SWITCH_COUNTERS,
 };
 
@@ -64,7 +72,11 @@ struct rules {
 	bool screened;      /* its bursts go through ingress.c */
 	bool checks_frames; /* which looks at each frame */
 	bool reads_deep;    /* and past its head */
+	bool relays;        /* its frames may be a bond's or a tunnel's */
+	bool needs_mbufs;
+	struct vn_bond_member *in_bond; /* or NULL */
 	struct policer rate, flood_rate;
+	struct vlan_set tagged; /* the VLANs that it takes with a tag */
 };
 
 #define NO_RULES ((struct rules){.untagged = NO_VLAN, .wire = NO_PORT})
@@ -76,9 +88,12 @@ struct member {
 	struct rules slots[2];
 	uint64_t since; /* when it was made, from 1970 */
 	bool had_carrier;
-	struct vn_group group;
-	uint64_t carried[SWITCH_COUNTERS];                            /* from earlier devices */
-	struct switch_task *tasks[VN_MAX_QUEUES];                     /* by receive queue */
+	struct vn_group group, tunnel_group;
+	uint64_t carried[SWITCH_COUNTERS]; /* from earlier devices */
+
+	/* By receive queue. A bond or a tunnel has one for each worker, which other tasks call. */
+	struct switch_task *tasks[RTE_MAX_LCORE];
+
 	alignas(RTE_CACHE_LINE_SIZE) _Atomic uint64_t due, flood_due; /* for its policers */
 };
 
@@ -101,6 +116,7 @@ struct switch_worker {
 	alignas(RTE_CACHE_LINE_SIZE) struct batch *free;
 	struct output {
 		struct vn_queue *txq;
+		const struct vn_bond *bond; /* or NULL */
 		uint64_t full_since; /* 0 unless it has refused frames, and taken none since */
 
 		/* For move.c: frames sent before a wait, and frames read as of a time. */
@@ -123,7 +139,7 @@ second_form(struct vn_frame *frame)
 }
 
 struct vswitch {
-	struct fdb fdb;
+	struct fdb fdb, ends; /* for the second, see tunnel.h */
 
 	alignas(RTE_CACHE_LINE_SIZE) size_t buffer_size;
 	uint64_t push_back;
@@ -131,6 +147,8 @@ struct vswitch {
 	unsigned int host;          /* the kernel's port, or NO_PORT */
 	_Atomic unsigned int words; /* of a set, that have ever had a port */
 	_Atomic unsigned int tap_count;
+	_Atomic uint16_t underlay_vlan;
+	_Atomic uint16_t *tunnels; /* by VNI: one more than the port's id, or 0 */
 	struct switch_worker *workers;
 	_Atomic(struct tap *) taps[MAX_TAPS];
 
@@ -144,6 +162,12 @@ struct vswitch {
 	struct member *members[VN_MAX_PORTS];
 	struct port_set flushed_when_down;
 };
+
+static inline unsigned int
+polled_queues(const struct vn_port *port)
+{
+	return port->type->traits.logical ? 0 : port->rx_queues;
+}
 
 #define FOREACH_MEMBER(each, sw)                                                                   \
 	for (unsigned int id_ = 0; id_ < vn_port_count; id_++)                                     \

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "bond.h"
 #include "config/commands.h"
 #include "member.h"
 #include "output.h"
@@ -51,6 +52,12 @@ describe(const struct vn_port *port, json_t *object)
 {
 	if (the_switch.members[port->id])
 		member_describe(&the_switch, the_switch.members[port->id], object);
+}
+
+static void
+announce(struct vn_bond *bond)
+{
+	bond_announce(&the_switch, bond);
 }
 
 /* [port PORT] [vlan ID] */
@@ -137,7 +144,8 @@ switch_validate(struct vn_runtime *rt, const struct options *options)
 
 	rt->port_user = &user;
 	rt->commands = commands;
-	vn_port_policy.switching = true;
+	vn_port_policy.switching = vn_port_policy.bonding = true;
+	vn_bond_announcer = announce;
 	vn_port_policy.spare_devices = options->spare_devices;
 	/* A frame that leaves both tagged and untagged has two forms, and a trace holds a third. */
 	vn_port_policy.bursts_held = 3 * (options->push_back ? MAX_BATCHES : 1);

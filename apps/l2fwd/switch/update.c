@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "update.h"
 
+#include "bond.h"
 #include "mirroring.h"
+#include "tunnel.h"
 
 static bool
 is_switched(const struct rules *rules)
@@ -17,7 +19,7 @@ sends(const struct rules *rules, uint16_t vlan, bool tagged)
 		return false;
 	if (!tagged || vlan == 0)
 		return vlan == rules->untagged;
-	return vlan != rules->untagged && port_keys_tagged(rules->keys, vlan);
+	return vlan != rules->untagged && vlan_set_has(&rules->tagged, vlan);
 }
 
 static bool
@@ -25,8 +27,8 @@ have_same_vlans(const struct rules *a, const struct rules *b)
 {
 	if (!is_switched(a) || !is_switched(b))
 		return is_switched(a) == is_switched(b);
-	return a->untagged == b->untagged && a->keys->vlan.given == b->keys->vlan.given &&
-	       memcmp(a->keys->trunk.bits, b->keys->trunk.bits, sizeof(a->keys->trunk.bits)) == 0;
+	return a->untagged == b->untagged &&
+	       memcmp(a->tagged.bits, b->tagged.bits, sizeof(a->tagged.bits)) == 0;
 }
 
 /* Make only the changes that put the port in a set, or only those that take it out. */
@@ -160,68 +162,59 @@ end(struct vswitch *sw, struct member *member)
 		(new->keys &&new->keys->check_source));
 }
 
+/* From here on, or no longer, underlay ports give the tunnel its frames. */
+static void
+list_tunnel(struct vswitch *sw, const struct vn_port *port, bool listed)
+{
+	if (port->type->traits.is_tunnel)
+		sw->tunnels[vn_tunnel_of(port)->vni] = listed ? port->id + 1 : 0;
+}
+
+/* A bond's members take no frames from when it goes until they get their next rules. */
+static void
+orphan_members(struct vswitch *sw, const struct vn_bond *bond)
+{
+	FOREACH_MEMBER (member, sw) {
+		struct rules rules = *member->rules;
+
+		if (!rules.in_bond || rules.in_bond->bond != bond)
+			continue;
+		rules.in_bond = NULL;
+		rules.relays = rules.in_service = false;
+		rules.screened = true;
+		begin(sw, member, rules);
+	}
+}
+
 void
 update_withdraw(struct vswitch *sw, struct member *member)
 {
 	bool suspects[VN_MAX_PORTS] = {0};
 
+	vn_bond_leave(member->port);
+	if (vn_bond_of(member->port))
+		orphan_members(sw, vn_bond_of(member->port));
+	list_tunnel(sw, member->port, false);
 	begin(sw, member, NO_RULES);
 	vn_workers_call(NULL, NULL);
 	suspects[member->port->id] = end(sw, member);
 	prune(sw, suspects);
 }
 
-static struct rules
-make_rules(const struct vswitch *sw, const struct vn_port *port, uint16_t wire)
-{
-	static uint64_t last_serial;
-	const struct port_keys *keys = port_keys(port);
-	const uint64_t burst = keys->rate_burst ?: DEFAULT_RATE_BURST;
-	const unsigned int kinds = keys->uplink * KIND_UPLINK | keys->isolated * KIND_ISOLATED;
-	struct rules rules = {
-		.keys = keys,
-		.serial = ++last_serial,
-		.kinds = kinds,
-		.barred = &sw->of_kind[kinds],
-		.untagged = port_keys_untagged(keys),
-		.max_macs = most_macs(sw, keys),
-		.in_service = !keys->disabled && port->senders > 0,
-		.wired = keys->xconnect || wire != NO_PORT,
-		.wire = wire,
-		.reads_deep = keys->ips.count > 0 || keys->allow.filter,
-		.rate = policer_of(keys->rate, burst),
-		.flood_rate = policer_of(keys->flood_rate, burst),
-	};
-
-	rules.checks_frames = rules.reads_deep || keys->bpdu_guard ||
-			      (rules.wired && (keys->check_source || keys->flood_rate.unit));
-	rules.screened = rules.checks_frames || rules.wired || keys->rate.unit || !rules.in_service;
-	return rules;
-}
-
-static void
-find_wires(const struct vswitch *sw, uint16_t wires[VN_MAX_PORTS])
-{
-	for (unsigned int id = 0; id < VN_MAX_PORTS; id++)
-		wires[id] = NO_PORT;
-	FOREACH_MEMBER (member, sw) {
-		const char *name = port_keys(member->port)->xconnect;
-		const struct vn_port *other = name ? vn_port_of_identity(name) : NULL;
-
-		if (other && sw->members[other->id]) {
-			wires[member->port->id] = other->id;
-			wires[other->id] = member->port->id;
-		}
-	}
-}
-
 /* A worker may send to the port as soon as it is in a set, so this comes first. */
 static void
 give_queues(struct vswitch *sw, const struct vn_port *port)
 {
-	for (unsigned int i = 0; port->senders > 0 && i < rte_lcore_count(); i++)
-		sw->workers[(port->id + i) % rte_lcore_count()].outputs[port->id].txq =
-			&port->txq[i];
+	for (unsigned int i = 0; port->senders > 0 && i < rte_lcore_count(); i++) {
+		const unsigned int worker = (port->id + i) % rte_lcore_count();
+
+		sw->workers[worker].outputs[port->id].txq = &port->txq[i];
+		sw->workers[worker].outputs[port->id].bond = vn_bond_of(port);
+		if (port->type->traits.is_tunnel) {
+			port->txq[i].burst = tunnel_send;
+			port->txq[i].context = sw->members[port->id]->tasks[worker];
+		}
+	}
 	if (port->type->traits.local)
 		sw->host = port->id;
 	sw->words = RTE_MAX((unsigned int)sw->words, port->id / 64U + 1);
@@ -229,33 +222,37 @@ give_queues(struct vswitch *sw, const struct vn_port *port)
 
 /* Once all ports are in their sets, so that its first frames find them. */
 static void
-finish(struct member *member)
+finish(struct vswitch *sw, struct member *member)
 {
 	struct vn_port *port = member->port;
 
-	for (unsigned int queue = 0; !spare_slot(member)->keys && queue < port->rx_queues; queue++)
+	for (unsigned int queue = 0; !spare_slot(member)->keys && queue < polled_queues(port);
+	     queue++)
 		vn_task_add(&member->tasks[queue]->task);
 	port->peer_mac = port_keys_peer_mac(port_keys(port));
 	vn_port_disable(port, port_keys(port)->disabled);
 	mirroring_follow(port);
+	list_tunnel(sw, port, true);
 }
 
 void
 update_members(struct vswitch *sw)
 {
 	bool changed[VN_MAX_PORTS] = {0}, suspects[VN_MAX_PORTS] = {0};
-	uint16_t wires[VN_MAX_PORTS];
+	struct survey survey;
 
-	find_wires(sw, wires);
+	vn_bonds_gather();
+	rules_survey(sw, &survey);
+	sw->underlay_vlan = survey.underlay_vlan;
 	FOREACH_MEMBER (member, sw) {
 		const struct vn_port *port = member->port;
+		const struct rules rules = rules_make(sw, &survey, port);
 
-		changed[port->id] = member->rules->keys != port_keys(port) ||
-				    member->rules->wire != wires[port->id];
+		changed[port->id] = rules_differ(member->rules, &rules);
 		if (!member->rules->keys)
 			give_queues(sw, port);
 		if (changed[port->id])
-			begin(sw, member, make_rules(sw, port, wires[port->id]));
+			begin(sw, member, rules);
 	}
 	/* A change that was refused for a stuck worker must not wait for that one. */
 	if (!memchr(changed, true, sizeof(changed)))
@@ -265,6 +262,9 @@ update_members(struct vswitch *sw)
 		suspects[member->port->id] = changed[member->port->id] && end(sw, member);
 	FOREACH_MEMBER (member, sw)
 		if (changed[member->port->id])
-			finish(member);
+			finish(sw, member);
+	FOREACH_MEMBER (member, sw)
+		if (vn_bond_of(member->port))
+			vn_bond_monitor(vn_bond_of(member->port));
 	prune(sw, suspects);
 }

@@ -4,9 +4,11 @@
 #include <arpa/inet.h>
 
 #include "config/edit.h"
+#include "ports/bond/bond.h"
 #include "ports/netdev/netdev.h"
 #include "switch/ingress.h"
 #include "switch/run.h"
+#include "switch/tunnel.h"
 #include "tenant/claims.h"
 #include "util/text.h"
 
@@ -110,6 +112,10 @@ explain_vlan(const struct scene *scene)
 	} else if (scene->event->finding.table != TABLE_NOT_ASKED) {
 		fputs("it has a second tag behind one that is only a priority: send it untagged",
 		      scene->out);
+	} else if (!scene->keys->trunk.given && !scene->keys->vlan.given) {
+		fprintf(scene->out,
+			"it is tagged %u, which a tunnel carries, and this port is the tunnels' underlay: send it through the tunnel",
+			vlan);
 	} else if (!scene->keys->trunk.given) {
 		fprintf(scene->out,
 			"it is tagged %u, and this is an access port in VLAN %u: send it untagged, or set trunk=%u",
@@ -181,6 +187,9 @@ explain_obstacle(const struct scene *scene, const struct vn_port *other)
 		fputs(" is isolated, as this port is", scene->out);
 	else if (keys->uplink && scene->keys->uplink)
 		fputs(" is an uplink, as this port is", scene->out);
+	else if (other->spec->type->traits.is_tunnel || scene->port->spec->type->traits.is_tunnel)
+		fputs(" and this port are a tunnel and its underlay, which do not forward to each other",
+		      scene->out);
 	else
 		fputs(" was being changed", scene->out);
 }
@@ -192,7 +201,7 @@ is_neighbour(const struct scene *scene, const struct member *member)
 	const struct rules *rules = member->rules;
 
 	return member->port != scene->port && rules->keys && !rules->wired &&
-	       (rules->untagged == vlan || (vlan != 0 && port_keys_tagged(rules->keys, vlan)));
+	       (rules->untagged == vlan || (vlan != 0 && vlan_set_has(&rules->tagged, vlan)));
 }
 
 void
@@ -202,7 +211,8 @@ explain_withheld(FILE *out, const struct vswitch *sw, const struct event *event,
 	const struct member *input = event_member(sw, event, event->finding.input);
 	unsigned int count = 0;
 
-	if (!input || event->output_count == 0 || event->finding.host != NO_PORT)
+	if (!input || !input->rules->keys || event->output_count == 0 ||
+	    event->finding.host != NO_PORT)
 		return;
 
 	const struct scene scene = {
@@ -210,7 +220,8 @@ explain_withheld(FILE *out, const struct vswitch *sw, const struct event *event,
 
 	FOREACH_MEMBER (member, sw) {
 		if (!is_neighbour(&scene, member) ||
-		    (member->rules->in_service && !(member->rules->kinds & input->rules->kinds)) ||
+		    (member->rules->in_service &&
+		     !set_has(input->rules->barred, member->port->id)) ||
 		    ++count > MOST_WITHHELD)
 			continue;
 		fputs(count == 1 ? separator : "; ", out);
@@ -267,6 +278,28 @@ explain_limit(const struct scene *scene, const char *key)
 	fputs(": send less, or raise that or rate-burst=", scene->out);
 }
 
+static void
+explain_unresolved(const struct scene *scene)
+{
+	const struct vn_tunnel *tunnel = vn_tunnel_of(scene->port);
+	const struct vn_remote *remote =
+		tunnel_remote_of(scene->sw, scene->port, tunnel, scene->frame);
+	char text[INET6_ADDRSTRLEN];
+
+	for (unsigned int i = 0; !remote && i < tunnel->count; i++)
+		if (tunnel->remotes[i].hop.reach != VN_REACHABLE)
+			remote = &tunnel->remotes[i];
+	if (tunnel->count == 0)
+		fputs("the tunnel has no other end: set remote=", scene->out);
+	else if (!remote || remote->hop.reach == VN_REACHABLE)
+		fputs("no uplink is in the kernel interface's VLAN: give the port that leads to the remotes the key uplink",
+		      scene->out);
+	else
+		fprintf(scene->out,
+			"the kernel cannot reach %s (%s): see 'ip route get' and 'ip neighbour'",
+			vn_tunnel_address_text(&remote->address, text), vn_remote_state(remote));
+}
+
 /* The reasons that need no more than a sentence. */
 static const char *
 plain_words(const struct scene *scene, vn_counter_t drop)
@@ -287,6 +320,10 @@ plain_words(const struct scene *scene, vn_counter_t drop)
 		{vn_tx_full,
 		 link ? "the link's ring is full: its peer has stopped reading, or is too slow"
 		      : "the port's queue is full: it is sent more than it can carry"},
+		{vn_vxlan_unlisted, "its sender is not in the tunnel's remote=: add it there"},
+		{vn_vxlan_malformed, "its tunnel headers have a wrong length or checksum"},
+		{vn_tx_errors,
+		 "the port took it and could not send it: its far end may have a smaller MTU"},
 		{vn_punt_limited,
 		 "its class is over its limit for the kernel, or is off: see --punt"},
 		{vn_punt_full, "the kernel is not keeping up with its class"},
@@ -319,6 +356,18 @@ explain_drop(FILE *out, const struct vswitch *sw, const struct event *event, str
 			event->len, member->port->mtu);
 	else if (drop == vn_tx_link_down && vn_port_waits(member->port))
 		fprintf(out, "the port is waiting: %s", member->port->absence);
+	else if (drop == vn_tx_link_down && vn_bond_of(member->port))
+		fputs("the bond has no member in use: see their states in 'vecnet-ctl port list'",
+		      out);
+	else if (drop == vn_bond_inactive)
+		fprintf(out, "its bond is not using this member, whose state is '%s'",
+			vn_bond_member_state(member->port));
+	else if (drop == vn_vxlan_oversize)
+		fprintf(out,
+			"with its tunnel headers it is too large for the underlay: lower the sender's MTU to %u, or raise the underlay's",
+			member->port->mtu);
+	else if (drop == vn_vxlan_unresolved && !vn_port_waits(member->port))
+		explain_unresolved(&scene);
 	else if (drop == drop_vlan)
 		explain_vlan(&scene);
 	else if (drop == drop_spoofed)

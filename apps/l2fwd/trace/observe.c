@@ -44,6 +44,13 @@ watches(const struct tap *tap, unsigned int id)
 	return tap->port == NO_PORT || tap->port == id;
 }
 
+static bool
+watches_input(const struct tap *tap, const struct note *note)
+{
+	return watches(tap, note->via[0]) || watches(tap, note->via[1]) ||
+	       watches(tap, note->via[2]);
+}
+
 /* How many frames the tap could have seen by way of this task, so far. */
 static uint64_t
 count_for(const struct tap *tap, const struct switch_task *self)
@@ -69,7 +76,8 @@ observe_enter(struct switch_task *self)
 		if (ring->full)
 			ring->count_before = count_for(tap, self);
 		else
-			wanted |= !tap->traces || watches(tap, self->id);
+			wanted |= !tap->traces || watches(tap, self->id) ||
+				  self->input->rules->relays;
 	}
 	return wanted;
 }
@@ -113,7 +121,8 @@ capture(const struct switch_task *self, const struct vn_queue *queue, vn_counter
 	FOREACH_TAP (tap, self->sw) {
 		/* A frame that another port drops is of interest where it came in, too. */
 		if (tap->traces || tap->only_drops != (drop != 0) || own_ring(tap)->full ||
-		    !(watches(tap, port->id) || (drop && watches(tap, self->id))) ||
+		    !(watches(tap, port->id) ||
+		      (drop && watches_input(tap, &batch->notes[*mark_of(mbuf)]))) ||
 		    !matches(tap, mbuf))
 			continue;
 		tap_write(tap,
@@ -150,7 +159,7 @@ look_up(const struct switch_task *self, const struct rte_mbuf *mbuf)
 	if (rules->wired)
 		return found;
 	found.table = TABLE_NOT_ASKED;
-	if (found.vlan == NO_VLAN || (tag && !port_keys_tagged(rules->keys, tag)))
+	if (found.vlan == NO_VLAN || (tag && !vlan_set_has(&rules->tagged, tag)))
 		return found;
 	slot = fdb_find(&self->sw->fdb, fdb_key(found.vlan, head));
 	found.host = slot.entry ? number_if_present(self->sw, fdb_port(slot.entry)) : NO_PORT;
@@ -175,9 +184,36 @@ observe_received(struct switch_task *self, struct rte_mbuf **mbufs, uint16_t cou
 		rte_pktmbuf_refcnt_update(note->mbuf = mbufs[i], 1);
 		note->finding = look_up(self, mbufs[i]);
 		note->drop = note->output_count = 0;
+		note->via[0] = note->via[1] = note->via[2] = self->id;
 		capture(self, vn_task_rxq(&self->task), 0, mbufs[i]);
 	}
 	observe_drops(self);
+}
+
+void
+observe_entered(struct switch_task *self, struct rte_mbuf *const *mbufs, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		struct note *note = &self->batch->notes[*mark_of(mbufs[i])];
+
+		note->finding = look_up(self, mbufs[i]);
+		note->via[self->input->port->type->traits.is_bond ? 1 : 2] = self->id;
+		capture(self, vn_task_rxq(&self->task), 0, mbufs[i]);
+	}
+	observe_drops(self);
+}
+
+/* A port that takes a frame and then drops it tells of the drop first, and that is the news. */
+static void
+add_outcome(struct note *note, struct outcome outcome)
+{
+	for (unsigned int i = 0; i < note->output_count; i++)
+		if (note->outputs[i].port == outcome.port) {
+			note->outputs[i].drop = note->outputs[i].drop ?: outcome.drop;
+			return;
+		}
+	if (note->output_count < RTE_DIM(note->outputs))
+		note->outputs[note->output_count++] = outcome;
 }
 
 static void
@@ -187,11 +223,10 @@ note_outcome(const struct switch_task *self, const struct vn_queue *queue, vn_co
 	struct note *note = &self->batch->notes[*mark_of(mbuf)];
 	const uint16_t number = queue->port->number;
 
-	/* The kernel's port takes a frame and then drops it. The drop is the news. */
 	if (queue < queue->port->txq)
 		note->drop = drop;
-	else if (note->output_count == 0 || note->outputs[note->output_count - 1].port != number)
-		note->outputs[note->output_count++] = (struct outcome){number, drop};
+	else
+		add_outcome(note, (struct outcome){number, drop});
 	capture(self, queue, drop, mbuf);
 }
 
@@ -234,6 +269,22 @@ observe_send(struct switch_task *self, struct vn_tx_buffer *buffer, struct vn_qu
 	return sent;
 }
 
+void
+observe_sent(const struct vn_queue *txq, struct rte_mbuf *const *mbufs, unsigned int count)
+{
+	for (unsigned int i = 0; observed && i < count; i++)
+		note_outcome(observed, txq, 0, mbufs[i]);
+}
+
+void
+observe_send_made(struct vn_tx_buffer *buffer, struct vn_queue *txq)
+{
+	if (unlikely(observed))
+		observe_send(observed, buffer, txq);
+	else
+		vn_tx_buffer_send(buffer, txq);
+}
+
 static bool
 has_drop(const struct note *note)
 {
@@ -256,7 +307,7 @@ observe_done(struct switch_task *self)
 					    .output_count = note->output_count};
 
 		FOREACH_TAP (tap, self->sw)
-			if (tap->traces && !own_ring(tap)->full && watches(tap, self->id) &&
+			if (tap->traces && !own_ring(tap)->full && watches_input(tap, note) &&
 			    (!tap->only_drops || has_drop(note)) && matches(tap, note->mbuf))
 				tap_write(tap, &event, note->outputs, note->mbuf);
 		rte_pktmbuf_free(note->mbuf);

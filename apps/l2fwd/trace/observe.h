@@ -14,7 +14,8 @@
 struct note {
 	struct rte_mbuf *mbuf; /* held, so that it stays as it came */
 	struct finding finding;
-	uint16_t drop; /* at its input, or 0 */
+	uint16_t drop;   /* at its input, or 0 */
+	uint16_t via[3]; /* the ids of the ports that it came by: a member, a bond, a tunnel */
 	uint16_t output_count;
 	struct outcome outputs[VN_MAX_PORTS];
 };
@@ -39,5 +40,12 @@ void observe_drops(struct switch_task *self);
 
 /* The batch is empty. */
 void observe_done(struct switch_task *self);
+
+/* A bond's or a tunnel's task has taken over frames of the observed burst. */
+void observe_entered(struct switch_task *self, struct rte_mbuf *const *mbufs, unsigned int count);
+
+/* These two are for any burst. A bond has handed frames on; and a tunnel sends what it has made. */
+void observe_sent(const struct vn_queue *txq, struct rte_mbuf *const *mbufs, unsigned int count);
+void observe_send_made(struct vn_tx_buffer *buffer, struct vn_queue *txq);
 
 #endif

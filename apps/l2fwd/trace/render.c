@@ -112,6 +112,8 @@ print_line(FILE *line, const struct renderer *renderer, const struct event *even
 	print_outputs(line, sw, event, false);
 	print_outputs(line, sw, event, true);
 	explain_withheld(line, sw, event, " | not to all: ");
+	if (renderer->tap->traces && !event->at.drop && event->output_count == 0)
+		fputs(" | taken by its bond's LACP", line);
 	if (event->at.drop) {
 		fputs(" | ", line);
 		print_drop(line, sw, event, event->at);

@@ -25,13 +25,14 @@
 struct settings {
 	char namespace[VN_MAX_PORT_NAME - IFNAMSIZ - sizeof(PREFIX)]; /* a path, or "" */
 	struct rte_ether_addr mac;                                    /* or zeros */
+	uint64_t mtu;                                                 /* or 0 */
 };
 
 struct tap {
 	struct vn_intake intake;
 	struct vn_tap_device device;
 	struct vn_interface interface; /* as last read */
-	struct rte_ether_addr asked;   /* by mac=, when it was last set */
+	struct settings applied;
 	_Atomic uint64_t missed;
 	struct writer {
 		int fd;
@@ -70,6 +71,8 @@ parse_namespace(struct vn_value *value)
 static const struct vn_option keys[] = {
 	{"netns", 0, "NAME", NULL, parse_namespace, offsetof(struct settings, namespace), 0, 0},
 	{"mac", 0, "MAC", NULL, vn_parse_own_mac, offsetof(struct settings, mac), 0, 0},
+	{"mtu", 0, "N", NULL, vn_parse_number, offsetof(struct settings, mtu), RTE_ETHER_MIN_MTU,
+	 UINT16_MAX - VN_FRAME_OVERHEAD},
 	{0},
 };
 
@@ -107,6 +110,10 @@ validate(const struct vn_port_spec *spec, bool late __rte_unused)
 {
 	const char *problem = vn_spec_may_wait(spec) ? NULL : absence(spec);
 
+	if (vn_port_policy.mtu && settings_of(spec)->mtu > vn_port_policy.mtu)
+		return vn_bad_key(spec->section, "mtu",
+				  "%s: its mtu= is over --mtu %u: lower it, or raise that",
+				  spec->name, vn_port_policy.mtu);
 	return problem ? vn_section_reject(
 				 spec->section, NULL, "%s%s", problem,
 				 errno == ENOENT ? ": start its container first, or correct netns="
@@ -114,10 +121,12 @@ validate(const struct vn_port_spec *spec, bool late __rte_unused)
 		       : 0;
 }
 
+/* A larger MTU has the port planned anew. The interface stays. */
 static bool
-shares_device(const struct vn_port_spec *a __rte_unused, const struct vn_port_spec *b __rte_unused)
+shares_device(const struct vn_port_spec *a, const struct vn_port_spec *b)
 {
-	return true;
+	return settings_of(b)->mtu <= (vn_port_policy.mtu ?: RTE_ETHER_MTU) ||
+	       settings_of(a)->mtu == settings_of(b)->mtu;
 }
 
 static int
@@ -138,7 +147,7 @@ open_port(struct vn_port *port)
 		.tx_queues = VN_MAX_QUEUES,
 		.one_rx_queue = true,
 		.mtu = UINT16_MAX - VN_FRAME_OVERHEAD,
-		.host_mtu = RTE_ETHER_MTU,
+		.host_mtu = RTE_MAX(settings_of(port->spec)->mtu, (uint64_t)RTE_ETHER_MTU),
 		.rx_offloads = RTE_ETH_RX_OFFLOAD_SCATTER,
 		.tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS,
 	};
@@ -190,26 +199,28 @@ write_burst(void *context, struct rte_mbuf **mbufs, uint16_t count)
 	return done;
 }
 
-/* An interface that was there already keeps all that its user has set, unless mac= differs. */
+/* An interface that was there already keeps all that its user has set, but for what keys say. */
 static int
 configure(struct vn_port *port, bool fresh)
 {
-	struct tap *tap = port->device;
-	struct rte_ether_addr mac = settings_of(port->spec)->mac;
+	const struct settings *settings = settings_of(port->spec);
+	struct rte_ether_addr mac = settings->mac;
 	struct vn_link_change change = {0};
+	struct tap *tap = port->device;
 
-	if (!rte_is_zero_ether_addr(&mac) && !rte_is_same_ether_addr(&mac, &tap->asked))
-		change.mac = &mac;
-	tap->asked = mac;
 	if (fresh) {
-		mac = change.mac ? mac : port->peer_mac;
+		if (rte_is_zero_ether_addr(&mac))
+			mac = port->peer_mac;
 		if (rte_is_zero_ether_addr(&mac))
 			vn_default_mac(mac.addr_bytes, "%s", port->spec->device);
-		change = (struct vn_link_change){
-			.flags = IFF_UP, .flags_mask = IFF_UP, .mtu = port->mtu, .mac = &mac};
-	} else if (!change.mac || rte_is_same_ether_addr(&mac, &tap->interface.mac)) {
-		return 0;
+		change.flags = change.flags_mask = IFF_UP;
 	}
+	if (!rte_is_zero_ether_addr(&mac) && !rte_is_same_ether_addr(&mac, &tap->applied.mac) &&
+	    !rte_is_same_ether_addr(&mac, &tap->interface.mac))
+		change.mac = &mac;
+	if (settings->mtu != tap->applied.mtu)
+		change.mtu = settings->mtu;
+	tap->applied = *settings;
 	return vn_link_change(&tap->device.netlink, tap->interface.name, &change);
 }
 
@@ -219,7 +230,7 @@ reconfigure(struct vn_port *port)
 	const int ret = port->started ? configure(port, false) : 0;
 
 	if (ret < 0)
-		vn_log("%s: cannot change its MAC: %s", port->title, strerror(-ret));
+		vn_log("%s: cannot change the interface: %s", port->title, strerror(-ret));
 }
 
 static int
@@ -348,7 +359,7 @@ const struct vn_port_type vn_tap_type = {
 	.parse = parse,
 	.validate = validate,
 	.absence = absence,
-	.live_arguments = (const char *const[]){"mac", NULL},
+	.live_arguments = (const char *const[]){"mac", "mtu", NULL},
 	.shares_device = shares_device,
 	.reconfigure = reconfigure,
 	.open = open_port,

@@ -53,14 +53,19 @@ choose_name(struct vn_netdev *netdev, int suffix)
 	const struct vn_netdev_names *names = &netdev->options->names;
 	/* A port that is only an interface is the program's only one. */
 	const bool alone = netdev->port->type->traits.local;
-	const size_t index = alone ? 0 : netdev->port->id;
+	size_t index = 0, all = 0;
 	int len;
 
-	if (names->count > vn_port_count)
+	/* A bond's members have none. */
+	VN_FOREACH_PORT (port) {
+		all += !port->spec->bond;
+		index += !port->spec->bond && !alone && port->id < netdev->port->id;
+	}
+	if (names->count > all)
 		return vn_bad_option(
 			keys,
-			"%u interface names for %u ports: give one --name or --kni-name for each port",
-			names->count, vn_port_count);
+			"%u interface names for %zu ports: give one --name or --kni-name for each port",
+			names->count, all);
 	if (index < names->count)
 		len = snprintf(netdev->name, IFNAMSIZ, suffix > 0 ? "%s_%d" : "%s",
 			       names->name[index], suffix);
