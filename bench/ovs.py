@@ -17,6 +17,11 @@ def home_of(directory: Path) -> Path:
     return directory.with_suffix(".ovs")
 
 
+def vsctl(directory: Path, *words: str) -> None:
+    subprocess.run(["ovs-vsctl", f"--db=unix:{home_of(directory)}/db.sock", "--timeout=60", *words],
+                   check=True)
+
+
 def appctl(directory: Path, *words: str) -> str:
     socket = next(home_of(directory).glob("ovs-vswitchd*.ctl"))
     return subprocess.check_output(["ovs-appctl", "-t", socket, *words], text=True)
@@ -30,10 +35,6 @@ def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str,
              eal: str = "--no-pci", environment: Sequence[str] = ()) -> driver.Launcher:
     """Each port is the settings of its interface."""
     def launch(stack: contextlib.ExitStack, directory: Path) -> rig.Process:
-        def vsctl(*words: str) -> None:
-            subprocess.run(["ovs-vsctl", f"--db=unix:{home}/db.sock", "--timeout=60", *words],
-                           check=True)
-
         home = home_of(directory)
         home.mkdir()
         inside = ["env", *(f"OVS_{name}DIR={home}" for name in ("RUN", "LOG", "DB"))]
@@ -43,7 +44,7 @@ def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str,
         stack.callback(database.kill)
         rig.wait_for((home / "db.sock").exists, "OVS's database")
         # Its other threads get the other CPU. Nothing may expire while it is paused.
-        vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", *(
+        vsctl(directory, "--no-wait", "init", "--", "set", "Open_vSwitch", ".", *(
             f"other_config:{setting}" for setting in (
                 "dpdk-init=true", f"pmd-cpu-mask={1 << at.tx_cpu:x}", "max-idle=3600000",
                 f"dpdk-lcore-mask={1 << at.rx_cpu:x}", f'dpdk-extra="{eal}"', *tuning)))
@@ -51,11 +52,11 @@ def launcher(ports: Sequence[Sequence[str]], at: driver.Setting, *tuning: str,
             ["unshare", "--net", *inside, *environment, VSWITCHD, f"unix:{home}/db.sock"],
             directory)
         stack.callback(process.close)
-        vsctl("add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev",
+        vsctl(directory, "add-br", "br0", "--", "set", "bridge", "br0", "datapath_type=netdev",
               "other_config:mac-table-size=262144", "other_config:mac-aging-time=3600")
         for number, settings in enumerate(ports):
-            vsctl("add-port", "br0", f"p{number}", "--", "set", "Interface", f"p{number}",
-                  *settings)
+            vsctl(directory, "add-port", "br0", f"p{number}", "--", "set", "Interface",
+                  f"p{number}", *settings)
         return process
 
     return launch

@@ -44,6 +44,7 @@ unit_tests = {
 	'config': [vecring_core],
 	'fdb': [fdb, threads],
 	'filter': [filter, pcap, dpdk],
+	'lacp': [ports],
 	'memory': [vecring_core, threads],
 	'message': [vecring_core],
 	'offload': [test_ports],
@@ -59,7 +60,9 @@ unit_tests = {
 	'tracker': [traffic],
 	'traffic': [traffic],
 	'tuner': [vecring_core],
+	'unfinished': [port],
 	'util': [util],
+	'vxlan': [packet, declare_dependency(compile_args: '-msse4.2')],
 }
 foreach name, needs : unit_tests
 	test(name,

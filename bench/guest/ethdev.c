@@ -25,8 +25,9 @@ send_frames(struct port *port, unsigned int count, uint64_t stamp)
 
 		for (unsigned int i = 0; i < count; i++)
 			build_frame(vn_mbuf_arm(mbufs[i], rearm, frames[i].len), &frames[i], whole);
-		memcpy(rte_pktmbuf_mtod_offset(mbufs[0], void *, STAMP_OFFSET), &stamp,
-		       sizeof(stamp));
+		if (stamp)
+			memcpy(rte_pktmbuf_mtod_offset(mbufs[0], void *, STAMP_OFFSET), &stamp,
+			       sizeof(stamp));
 		advance(port, count);
 		port->waiting = count;
 	}

@@ -27,7 +27,9 @@
 
 extern struct options {
 	unsigned int size; /* 0 for IMIX */
-	unsigned int hosts, burst, depth, vlan;
+	unsigned int hosts, flows, burst, depth, vlan;
+	unsigned int vni;    /* odd ports are the far end of this tunnel; 0 for none */
+	unsigned int sender; /* 1 or 2 for only that port of each pair; 0 for both */
 	int send_only, receive_only;
 	int write_all, read_all; /* or only each frame's first line */
 	int in_place;            /* on a link, build frames in the ring */
@@ -76,7 +78,9 @@ static inline void
 build_frame(uint8_t *to, const struct vecring_frame *frame, bool whole)
 {
 	memcpy(to, frame->data, LINE);
-	if (whole && frame->len > LINE)
+	if (unlikely(options.vni) && frame->len > LINE)
+		memcpy(to + LINE, (const uint8_t *)frame->data + LINE, LINE);
+	else if (whole && frame->len > LINE)
 		write_payload(to, frame->len);
 }
 
@@ -86,7 +90,7 @@ inspect_frame(const uint8_t *frame, uint32_t len, bool whole)
 	uint64_t stamp;
 
 	memcpy(&stamp, frame + STAMP_OFFSET, sizeof(stamp));
-	if (unlikely(stamp))
+	if (unlikely(stamp) && !options.vni)
 		note_latency(stamp);
 	if (whole && len > LINE)
 		read_payload(frame, len);

@@ -23,7 +23,10 @@
 /* For each burst sent, so that a sender never crowds out its own receiving. */
 #define MOST_READS 4
 
-struct options options = {.size = 64, .hosts = 1, .burst = 256, .depth = 1024};
+/* A port that is not the sender keeps its address known with one frame in so many rounds. */
+#define QUIET_ROUNDS 65536
+
+struct options options = {.size = 64, .hosts = 1, .flows = 1, .burst = 256, .depth = 1024};
 
 static _Atomic uint64_t received, offered, sent, kpps;
 
@@ -56,14 +59,18 @@ set_pace(const char *command __rte_unused, const char *parameter, struct rte_tel
 static void
 parse_options(int argc, char **argv)
 {
-	static unsigned int *const numbers[] = {&options.size, &options.hosts, &options.burst,
-						&options.depth, &options.vlan};
+	static unsigned int *const numbers[] = {&options.size,  &options.hosts, &options.burst,
+						&options.depth, &options.vlan,  &options.flows,
+						&options.vni,   &options.sender};
 	static const struct option table[] = {
 		{"size", required_argument, NULL, 0},
 		{"hosts", required_argument, NULL, 0},
 		{"burst", required_argument, NULL, 0},
 		{"depth", required_argument, NULL, 0},
 		{"vlan", required_argument, NULL, 0},
+		{"flows", required_argument, NULL, 0},
+		{"vni", required_argument, NULL, 0},
+		{"sender", required_argument, NULL, 0},
 		{"send-only", no_argument, &options.send_only, 1},
 		{"receive-only", no_argument, &options.receive_only, 1},
 		{"write-all", no_argument, &options.write_all, 1},
@@ -128,19 +135,26 @@ probe(struct port *pair, uint64_t now)
 	pair[1].send(&pair[1], 1, 0);
 }
 
+static bool
+is_quiet(unsigned int port)
+{
+	return options.sender && port % 2 != options.sender - 1;
+}
+
 static __rte_noreturn void
 run(struct port *ports, unsigned int count)
 {
 	const unsigned int busy = count - 2 * options.probe;
 	const double cycles = (double)rte_get_tsc_hz() * busy / 1e3;
 
-	for (uint64_t next = 0;;) {
+	for (uint64_t next = 0, round = 0;; round++) {
 		const uint64_t now = rte_rdtsc(), pace = kpps;
 		const unsigned int due =
 			pace ? frames_due(&next, now, cycles / (double)pace) : options.burst;
 
 		for (unsigned int i = 0; i < busy; i++)
-			serve(&ports[i], due, pace ? now : 0);
+			serve(&ports[i], is_quiet(i) ? round % QUIET_ROUNDS == 0 : due,
+			      pace ? now : 0);
 		if (options.probe)
 			probe(ports + busy, now);
 		if (options.yield)

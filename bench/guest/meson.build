@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 executable('guest', 'ethdev.c', 'link.c', 'main.c', 'traffic.c',
 	include_directories: lib_include,
-	dependencies: [dpdk, libvecring],
+	dependencies: [packet, dpdk, libvecring],
 )

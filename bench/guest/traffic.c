@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "guest.h"
+#include "packet/flow.h"
+#include "packet/vxlan.h"
 
 #include <err.h>
 
@@ -26,7 +28,7 @@ put_address(uint8_t *to, unsigned int port, unsigned int host)
 
 /* Returns the frame's length. */
 static uint16_t
-make_header(uint8_t *frame, unsigned int port, unsigned int host, uint16_t len)
+make_header(uint8_t *frame, unsigned int port, unsigned int host, uint16_t flow, uint16_t len)
 {
 	const bool tagged = options.vlan && port % 2;
 	const rte_be16_t types[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), rte_cpu_to_be_16(options.vlan),
@@ -38,7 +40,7 @@ make_header(uint8_t *frame, unsigned int port, unsigned int host, uint16_t len)
 				  .next_proto_id = IPPROTO_UDP,
 				  .src_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 1)),
 				  .dst_addr = RTE_BE32(RTE_IPV4(198, 19, 0, 1))};
-	const struct rte_udp_hdr udp = {RTE_BE16(9), RTE_BE16(9),
+	const struct rte_udp_hdr udp = {rte_cpu_to_be_16(9 + flow), RTE_BE16(9),
 					rte_cpu_to_be_16(ip_len - sizeof(ip)), 0};
 	/* Any odd factor shuffles a power of two. */
 	uint8_t *to = put_address(frame, port ^ 1, host * 2654435761U % options.hosts);
@@ -50,23 +52,48 @@ make_header(uint8_t *frame, unsigned int port, unsigned int host, uint16_t len)
 	return len + tagged * RTE_VLAN_HLEN;
 }
 
+/* From 198.18.255.2 to 198.18.255.1. Returns the new length. */
+static uint16_t
+wrap(uint8_t *frame, uint16_t len)
+{
+	const struct vn_vxlan_path path = {{2, 0, 0, 0xff, 0, 2},
+					   {2, 0, 0, 0xff, 0, 1},
+					   {.s6_addr = {[10] = 0xff, 0xff, 198, 18, 255, 2}},
+					   {.s6_addr = {[10] = 0xff, 0xff, 198, 18, 255, 1}},
+					   VN_VXLAN_PORT,
+					   options.vni};
+	const uint32_t flow = vn_flow_hash(frame, frame, len);
+	struct vn_vxlan_template template;
+
+	vn_vxlan_prepare(&template, &path);
+	memmove(frame + template.len, frame, len);
+	vn_vxlan_wrap(&template, frame, template.len + len, flow);
+	return template.len + len;
+}
+
 void
 make_frames(struct port *port, unsigned int number)
 {
 	const unsigned int sizes = options.size ? 1 : RTE_DIM(imix);
-	const size_t stride = RTE_ALIGN_CEIL(
-		(options.size ?: RTE_ETHER_MAX_LEN) + (options.vlan ? RTE_VLAN_HLEN : 0), LINE);
-	const unsigned int cycle = port->cycle = options.hosts * sizes;
+	const size_t stride = RTE_ALIGN_CEIL((options.size ?: RTE_ETHER_MAX_LEN) +
+						     (options.vlan ? RTE_VLAN_HLEN : 0) +
+						     (options.vni ? VN_VXLAN_IPV4_LEN : 0),
+					     LINE);
+	const unsigned int cycle = port->cycle = options.hosts * options.flows * sizes;
 	uint8_t *bytes = aligned_alloc(LINE, cycle * stride);
 
 	port->frames = calloc(cycle + options.burst, sizeof(*port->frames));
 	if (!port->frames || !bytes)
 		err(1, "no memory for the frames");
 	memset(bytes, 0, cycle * stride);
-	for (unsigned int i = 0; i < cycle; i++, bytes += stride)
-		port->frames[i] =
-			(struct vecring_frame){bytes, make_header(bytes, number, i % options.hosts,
-								  options.size ?: imix[i % sizes])};
+	for (unsigned int i = 0; i < cycle; i++, bytes += stride) {
+		const uint16_t len = make_header(bytes, number, i % options.hosts,
+						 i / options.hosts % options.flows,
+						 options.size ?: imix[i % sizes]);
+
+		port->frames[i] = (struct vecring_frame){
+			bytes, options.vni && number % 2 ? wrap(bytes, len) : len};
+	}
 	for (unsigned int i = 0; i < options.burst; i++)
 		port->frames[cycle + i] = port->frames[i];
 }

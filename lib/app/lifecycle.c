@@ -130,6 +130,9 @@ vn_ports_start(struct vn_runtime *rt)
 void
 vn_ports_stop(void)
 {
+	/* While its members can still tell their partners. */
+	VN_FOREACH_PORT (port)
+		vn_bond_leave(port);
 	VN_FOREACH_PORT (port)
 		vn_port_stop(port);
 }

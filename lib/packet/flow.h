@@ -9,6 +9,8 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <nmmintrin.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 #include "bytes.h"
 

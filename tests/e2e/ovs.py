@@ -34,7 +34,7 @@ class Ovs:
                        check=True)
 
     def appctl(self, *words):
-        socket = self.directory / f"ovs-vswitchd.{self.process.pid}.ctl"
+        socket = next(self.directory.glob("ovs-vswitchd*.ctl"))
         return subprocess.run(["ovs-appctl", "-t", socket, *words], check=True, text=True,
                               capture_output=True).stdout
 

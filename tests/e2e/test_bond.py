@@ -5,7 +5,7 @@ import pytest
 from scapy.all import IP, UDP, Ether
 
 from lab import EAL, drops, tshark, wait_for
-from nics import wait_for_sent
+from nics import VECTOR
 from ovs import Ovs
 from switch import BROADCAST, Switch, frame, mac, start_reader, text
 
@@ -43,7 +43,8 @@ def cabled(namespace):
     home, far = namespace(), namespace()
     for name in ("eth0", "eth1"):
         home.cable(name, far)
-        home.run(f"ip link set {name} arp off")
+        for end in (home, far):
+            end.run(f"ip link set {name} arp off")
     return home, far
 
 
@@ -198,6 +199,27 @@ def test_a_reload_may_dissolve_a_bond_under_traffic(lab):
         sent = switch.port(1)["tx_packets"]
         wait_for(lambda: switch.port(1)["tx_packets"] > sent + 1000, "more frames")
     switch.stop()
+
+
+@pytest.mark.threads
+def test_a_bond_of_82599_ports_survives_a_pulled_cable(lab, nics, namespace):
+    cables = [nics.pair(lossless=False) for _ in range(2)]
+    homes = namespace(), namespace()
+    programs = [home.start(app, *nics.eal("0000:00:00.0"), "--", *options, "-i", "bond:b",
+                           *(f"--port={cable[end]},bond=b" for cable in cables))
+                for end, (home, (app, *options)) in enumerate(zip(homes, [
+                    ("l2fwd", "--mode", "switch", "--kni"), ("kni",)]))]
+    for number, (home, program) in enumerate(zip(homes, programs), 1):
+        home.raise_host(number)
+        wait_for_states(program, "active", "active")
+    for pulled in (0, 1):
+        cables[pulled][0].cable.settings.plugged = False
+        for program in programs:
+            wait_for_states(program, *["down", "active"][::1 - 2 * pulled])
+        homes[pulled].copy_to(homes[1 - pulled], f"10.0.0.{2 - pulled}", 1 << 20)
+        cables[pulled][0].cable.settings.plugged = True
+    assert programs[0].log.count(VECTOR) == 2
+    assert homes[1].link()["stats64"]["tx"]["packets"] < programs[0].port(0)["rx_packets"]
 
 
 def test_a_marker_is_answered(lab):

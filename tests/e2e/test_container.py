@@ -3,13 +3,13 @@
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from lab import CPUS, ROOT, drops, need, read_pcap, tshark, wait_for
+from container import first_process, make_container
+from lab import CPUS, drops, read_pcap, tshark, wait_for
 from nics import VECTOR, wait_for_count
 
 pytestmark = pytest.mark.release_only
@@ -19,9 +19,7 @@ GUEST = "vecring:guest/eth0"
 
 @pytest.fixture
 def guest(lab, root):
-    need(shutil.which("lxc-start"), "LXC")
-    lab.path.chmod(0o755)
-    lab.spawn(ROOT / "scripts" / "make-container.sh", lab.path / "guest", "guest").finish()
+    make_container(lab, "guest")
 
 
 @pytest.fixture
@@ -40,10 +38,6 @@ def start_testpmd_inside(lab, *options):
                   f"--lcores=0@{CPUS[-1]},1@{CPUS[-1]}",
                   "--vdev=net_vecring0,domain=guest,link=eth0", "--", "--total-num-mbufs=4096",
                   "--no-mlockall", "--no-flush-rx", *options, stdin=subprocess.PIPE)
-
-
-def first_process(container):
-    return int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
 
 
 def test_capture_inside_is_unprivileged_and_has_one_opening(lab, host, mixed):

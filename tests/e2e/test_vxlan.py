@@ -74,9 +74,10 @@ class Node:
             "-i", "vecring:t/a,master,vlan=10", "-i", "vecring:t/b,master")
         self.uplink, self.tenant, self.other = (lab.end(f"vecring:t/{name}")
                                                 for name in ("up", "a", "b"))
-        home.raise_host(1)
+        home.run("ip link set vEth0 up")
         home.run("".join(f"ip neigh replace 10.0.0.{n} lladdr {text(0x100 + n)} dev vEth0;"
                          for n in (2, 3, 4)))
+        home.raise_host(1)
         wait_for_remotes(self.switch, 1, "10.0.0.2", "10.0.0.3")
 
     @staticmethod

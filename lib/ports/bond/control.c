@@ -9,7 +9,6 @@
 #include <rte_arp.h>
 
 #include "bond.h"
-#include "sched/stop.h"
 #include "sched/worker.h"
 
 #define LONGEST_WAIT VN_MS
@@ -50,7 +49,7 @@ flush(const struct vn_bond_member *member)
 
 	vn_tx_buffer_filled(&outgoing.buffer, outgoing.buffer.count);
 	outgoing.txq = member->port->txq;
-	if (outgoing.buffer.count > 0 && vn_now() >= bond->quiet_until && !vn_stopping()) {
+	if (outgoing.buffer.count > 0 && vn_now() >= bond->quiet_until) {
 		if (vn_workers_probe() < 0)
 			vn_worker_call(worker_of(member), send_on_worker, NULL);
 		else

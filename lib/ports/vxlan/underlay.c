@@ -113,17 +113,25 @@ read_interface(void)
 	}
 }
 
+static bool
+is_current(uint64_t now)
+{
+	if (now - underlay.looked_at < SHORTEST_GAP)
+		return true;
+	underlay.looked_at = now;
+	return now - underlay.read_at < VN_SECOND &&
+	       recv(vn_netlink_event_fd(&underlay.netlink), NULL, 0, MSG_DONTWAIT) < 0 &&
+	       errno == EAGAIN;
+}
+
 uint64_t
 vn_underlay_refresh(void)
 {
 	const uint64_t now = vn_now();
 
-	if (now - underlay.looked_at < SHORTEST_GAP ||
-	    (!underlay.netlink.socket && !open_netlink()))
-		return underlay.read_at;
-	underlay.looked_at = now;
-	if (recv(vn_netlink_event_fd(&underlay.netlink), NULL, 0, MSG_DONTWAIT) < 0 &&
-	    errno == EAGAIN && now - underlay.read_at < VN_SECOND)
+	if (!underlay.netlink.socket && !open_netlink())
+		return 0;
+	if (underlay.interface.index && is_current(now))
 		return underlay.read_at;
 	vn_netlink_clear_events(&underlay.netlink);
 	read_interface();
