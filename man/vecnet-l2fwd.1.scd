@@ -80,6 +80,27 @@ file. With none, it carries every VLAN, and untagged frames.
 *xconnect=*_PORT_
 	It and that port get each other's frames, unchanged.
 
+*bond=*_NAME_
+	Make it a member of that bond. It then takes only *label*, *disabled* and
+	*mirror*.
+
+# A NODE'S PORTS
+
+*vecnet-ctl port set* changes any of their keys but *netns*.
+
+*bond:*_NAME_[,*mode=lacp*|*active-backup*][,*lacp-rate=fast*|*slow*][,*mac=*_MAC_]
+	Its members as one port. The defaults are *lacp* and *slow*.
+
+*vxlan:*_VNI_,*local=*_IP_,*remote=*_IP_,...[,*dstport=*_N_],*vlan=*_ID_
+	A tunnel. _local_ is an address of the interface that *--kni* makes, and
+	the frames go by the ports with *uplink*.
+
+*tap:*_IFNAME_[,*netns=*_NAME_|_PATH_][,*mac=*_MAC_][,*mtu=*_N_]
+	A kernel interface for an ordinary container. It outlives a switch.
+
+*vhost:*_PATH_[,*client*][,*owner=*_USER_][,*group=*_GROUP_][,*mode=*_MODE_]
+	A vhost-user socket for a virtual machine.
+
 # EXIT STATUS
 
 0 if done, 1 if it failed while running, and 2 for bad usage or input.
@@ -96,4 +117,4 @@ vecnet-l2fwd --mode switch --kni -i 0000:03:00.0,uplink \\
 # SEE ALSO
 
 *vecnet*(7), *vecring*(7), *vecnet-ctl*(1), and _switch.md_, _operating.md_,
-_tenants.md_ and _kni.md_ in the manual.
+_tenants.md_, _node.md_ and _kni.md_ in the manual.

@@ -12,6 +12,7 @@ from lab import ROOT, wait_for
 
 pytestmark = pytest.mark.release_only
 CABLES = ("eth0", "eth1")
+RECORDER = "02:00:00:00:70:00"
 BURST = 128
 
 
@@ -94,12 +95,14 @@ def test_two_nodes_lose_a_cable_and_restart_under_traffic(lab, namespace):
 
     recorder = two.inside("capture", "-w", "/tmp/out.pcap", "udp dst port 7000")
     two.switch.wait_for_link(4)
+    two.switch.ctl("port", "set", "router", f"static={RECORDER}")
     clients = []
     for near, far, address in ((one.home, two.home, "192.0.2.2"), (one.web, two.web, "10.0.0.2")):
         far.spawn("iperf3", "-s", "--forceflush").wait_for_log("listening")
         clients.append(near.spawn("iperf3", "-c", address, "-t", 0, "-b", "20M"))
     before = sum(node.counted() for node in nodes)
-    sender = one.inside("pktgen", "--rate", "5kpps", "--src-port", "1-64", "--dst-port", 7000)
+    sender = one.inside("pktgen", "--rate", "5kpps", "--src-port", "1-64", "--dst-port", 7000,
+                        "--dst-mac", RECORDER)
     flows()
     assert all(one.ports()[f"{which} cable"]["tx_packets"] > 200 for which in ("first", "second"))
 
