@@ -39,6 +39,9 @@ master = yes
 the user *vecnet*, and restarts it if it fails. The other three have such units
 too. Relative file names start at _/var/log/vecnet/NAME_.
 
+For *tap:* ports with *netns=*, copy _/usr/share/vecnet/config/systemd/namespaces.conf_
+into _/etc/systemd/system/vecnet-l2fwd@NAME.service.d_. It grants CAP\_SYS\_ADMIN.
+
 # SIGNALS
 
 *SIGUSR1*

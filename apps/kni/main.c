@@ -40,7 +40,7 @@ validate(struct vn_runtime *rt)
 	rt->physical_addresses = vn_netdev_needs_physical_addresses(&kni.netdev);
 	rt->large_heap = vn_netdev_needs_large_heap(&kni.netdev);
 	vn_port_policy.promiscuous = kni.promiscuous;
-	vn_port_policy.bonding = true;
+	vn_port_policy.bonding = vn_port_policy.makes_interfaces = true;
 	vn_bond_announcer = announce;
 	return 0;
 }

@@ -18,6 +18,7 @@ validate(struct vn_runtime *rt)
 
 	if (ret < 0)
 		return ret;
+	vn_port_policy.makes_interfaces = options.punt.on;
 	options.punt.netdev.owner = rt->settings.instance;
 	rt->physical_addresses = vn_netdev_needs_physical_addresses(&options.punt.netdev);
 	rt->large_heap = vn_netdev_needs_large_heap(&options.punt.netdev);

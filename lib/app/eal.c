@@ -15,6 +15,7 @@
 #endif
 
 #include "placement.h"
+#include "ports/ethdev/drivers.h"
 #include "util/log_writer.h"
 #include "util/scripts.h"
 
@@ -243,6 +244,23 @@ restart_without_hugepages(struct vn_runtime *rt)
 		"=1");
 }
 
+/* The EAL loads its drivers before it reads --vdev, so this is known after it has refused one. */
+static int
+check_drivers(const struct vn_words *eal)
+{
+	for (int i = 0; i < eal->count; i++) {
+		const bool attached = strncmp(eal->word[i], "--vdev=", strlen("--vdev=")) == 0;
+		const char *device = eal->word[i] + (attached ? strlen("--vdev=") : 0);
+
+		if ((attached || (i > 0 && strcmp(eal->word[i - 1], "--vdev") == 0)) &&
+		    vn_driver_package(device))
+			return vn_bad_input(
+				"--vdev '%s': DPDK's driver for it is missing: install the package %s",
+				device, vn_driver_package(device));
+	}
+	return 0;
+}
+
 static int
 start(struct vn_runtime *rt)
 {
@@ -267,6 +285,8 @@ start(struct vn_runtime *rt)
 		return 0;
 	if (hugepages_optional)
 		return restart_without_hugepages(rt);
+	if (error == ENODEV && check_drivers(&settings->eal) < 0)
+		return -VN_INVALID;
 	if (settings->has_eal && (error == EINVAL || error == ENODEV || error == ENOTSUP))
 		return vn_bad_input("the EAL refused its arguments, as it says above. Only its own "
 				    "go before the '--'; '--help --' lists them");

@@ -2,6 +2,7 @@
 
 /* The life of an interface. */
 #include "interface.h"
+#include "util/interface_name.h"
 
 #include <stdlib.h>
 
@@ -10,17 +11,8 @@ RTE_LOG_REGISTER(vn_kni_logtype, kni - bridge, INFO);
 int
 vn_kni_check_name(const char *name, struct vn_kni_error *error)
 {
-	/* The kernel would take "%d" as a pattern, and ifconfig takes ":" as an alias. */
-	bool valid = name[0] != '\0' && strlen(name) < IFNAMSIZ && strcmp(name, ".") != 0 &&
-		     strcmp(name, "..") != 0;
-
-	for (; valid && *name != '\0'; name++)
-		valid = *name > ' ' && *name < 127 && !strchr("/:%", *name);
-	if (!valid)
-		return vn_kni_fail(error, -EINVAL,
-				   "use 1 to %d ASCII characters, with no space, '/', ':' or '%%'",
-				   IFNAMSIZ - 1);
-	return 0;
+	return vn_is_interface_name(name) ? 0
+					  : vn_kni_fail(error, -EINVAL, VN_INTERFACE_NAME_ADVICE);
 }
 
 static const struct vn_kni_backend *

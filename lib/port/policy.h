@@ -13,7 +13,8 @@ extern struct vn_port_policy {
 	uint32_t mtu;      /* 0 for the default */
 	bool receive_only; /* it takes chains, and by default the largest frames that it can */
 	bool promiscuous;
-	bool bonding; /* it polls the members of bonds */
+	bool bonding;          /* it polls the members of bonds */
+	bool makes_interfaces; /* through which the host has addresses */
 	bool busy_poll;
 	bool dry_run; /* no port will be started, and no device may be taken */
 

@@ -6,7 +6,6 @@
 #include <rte_devargs.h>
 #include <rte_pci.h>
 
-#include "ethdev/drivers.h"
 #include "ethdev/quirks.h"
 #include "types.h"
 
@@ -21,10 +20,6 @@ check_virtual_devices(void)
 	RTE_DEV_FOREACH (device, "bus=vdev", &iterator)
 		if (!rte_dev_is_probed(device))
 			failed = rte_dev_name(device);
-	if (failed && vn_driver_package(failed))
-		return vn_bad_input(
-			"--vdev '%s': DPDK's driver for it is missing: install the package %s",
-			failed, vn_driver_package(failed));
 	if (failed)
 		return vn_bad_input(
 			"--vdev '%s' failed, as DPDK says above: check the driver's name "

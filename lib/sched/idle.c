@@ -209,8 +209,19 @@ park_idle_tasks(struct vn_idle *idle)
 	}
 }
 
+/* To ask the epoll set costs one system call for them all. */
+static void
+park_costly_tasks(struct vn_idle *idle)
+{
+	for (struct vn_task *task = LIST_FIRST(&idle->active), *next; task; task = next) {
+		next = LIST_NEXT(task, entry);
+		if (vn_task_weight(task) > 1 && can_park(idle, task))
+			set_parked(idle, task, true);
+	}
+}
+
 void
-vn_idle_review(struct vn_idle *idle)
+vn_idle_review(struct vn_idle *idle, bool pressed)
 {
 	uint64_t now;
 
@@ -225,6 +236,8 @@ vn_idle_review(struct vn_idle *idle)
 	if (idle->armed || (now = vn_now()) < idle->next_check)
 		return;
 	idle->next_check = now + CHECK_INTERVAL;
+	if (pressed && idle->tasks > idle->cheap_tasks)
+		park_costly_tasks(idle);
 	if (!idle->busy_poll && !LIST_EMPTY(&idle->parked))
 		take_events(idle);
 	if (idle->busy_poll && idle->tasks > idle->cheap_tasks)

@@ -58,8 +58,10 @@ void vn_idle_wait(struct vn_idle *idle);
 /* Call if "armed" is set after a round in which one did. */
 void vn_idle_disarm(struct vn_idle *idle);
 
-/* Call now and then between rounds: bring back the parked tasks that have woken, and park others.
+/*
+ * Call now and then between rounds: bring back the parked tasks that have woken, and park others.
+ * "pressed" is whether tasks that make no system calls have work.
  */
-void vn_idle_review(struct vn_idle *idle);
+void vn_idle_review(struct vn_idle *idle, bool pressed);
 
 #endif

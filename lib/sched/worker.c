@@ -348,7 +348,7 @@ poll_tasks(struct worker *worker)
 		if (unlikely(idle->tasks > VN_FEW_TASKS || !LIST_EMPTY(&idle->parked)) &&
 		    (++polls >= POLLS_PER_REVIEW || !progress)) {
 			polls = 0;
-			vn_idle_review(idle);
+			vn_idle_review(idle, cheap_progress);
 		}
 		if (unlikely(debt.owed | debt.paid_at))
 			settle(&debt, cheap_progress);

@@ -79,7 +79,7 @@ def test_it_is_added_changed_and_deleted_while_the_switch_runs(lab, hosts):
     assert switch.port(1)["drops"]["switch_spoofed"] > 0
     switch.ctl("port", "set", "web", "disabled")
     two.wait_for_state("eth0", "DOWN")
-    assert "cannot change" in switch.ctl("port", "set", "web", "netns=x", status=2)["error"]
+    assert "cannot change" in switch.ctl("port", "set", 1, "netns=x", status=2)["error"]
     switch.ctl("port", "del", "web")
     assert "eth0" not in two.run("ip link")
 

@@ -8,7 +8,6 @@
 #include <net/if_arp.h>
 
 #include "packet/savefile.h"
-#include "ports/netdev/netdev.h"
 #include "ports/types.h"
 #include "ports/view.h"
 #include "ring.h"
@@ -246,8 +245,8 @@ reattach(struct vn_port *port, const struct vn_interface *interface)
 static void
 warn_of_arp(const struct vn_port *port, struct kernel *kernel)
 {
-	const bool answers =
-		!(kernel->interface.flags & (IFF_NOARP | IFF_LOOPBACK)) && vn_netdev_count > 0;
+	const bool answers = !(kernel->interface.flags & (IFF_NOARP | IFF_LOOPBACK)) &&
+			     vn_port_policy.makes_interfaces;
 
 	if (answers && !kernel->warned_of_arp)
 		vn_log("%s: the host answers ARP there for all its addresses, which takes its traffic past this program: run 'ip link set %s arp off'",

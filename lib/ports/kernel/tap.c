@@ -11,13 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kni-bridge/kni.h"
 #include "packet/vnet.h"
 #include "ports/intake.h"
 #include "ports/keys.h"
 #include "ports/types.h"
 #include "tap_device.h"
 #include "util/default_mac.h"
+#include "util/interface_name.h"
 
 #define PREFIX "tap:"
 #define MOST_BAD_READS 1024
@@ -81,10 +81,9 @@ static int
 parse(struct vn_port_spec *spec)
 {
 	const char *namespace = settings_of(spec)->namespace;
-	struct vn_kni_error error;
 
-	if (vn_kni_check_name(name_of(spec), &error) < 0)
-		return vn_section_reject(spec->section, NULL, "%s", error.text);
+	if (!vn_is_interface_name(name_of(spec)))
+		return vn_section_reject(spec->section, NULL, VN_INTERFACE_NAME_ADVICE);
 	snprintf(spec->device, sizeof(spec->device), PREFIX "%s%s%s", name_of(spec),
 		 namespace[0] ? "@" : "", namespace);
 	return 0;
@@ -98,10 +97,13 @@ absence(const struct vn_port_spec *spec)
 
 	if (path[0] == '\0' || stat(path, &(struct stat){0}) == 0)
 		return NULL;
-	snprintf(text, sizeof(text),
-		 errno == ENOENT ? "there is no namespace %s"
-				 : "cannot open %s: " VN_NAMESPACE_ADVICE,
-		 path);
+
+	/* A service may not even see other users' processes. */
+	if (errno == ENOENT && (geteuid() == 0 || strncmp(path, "/proc/", strlen("/proc/")) != 0))
+		snprintf(text, sizeof(text), "there is no namespace %s", path);
+	else
+		snprintf(text, sizeof(text), "cannot see %s: if it exists, " VN_NAMESPACE_ADVICE,
+			 path);
 	return text;
 }
 
@@ -114,11 +116,11 @@ validate(const struct vn_port_spec *spec, bool late __rte_unused)
 		return vn_bad_key(spec->section, "mtu",
 				  "%s: its mtu= is over --mtu %u: lower it, or raise that",
 				  spec->name, vn_port_policy.mtu);
-	return problem ? vn_section_reject(
-				 spec->section, NULL, "%s%s", problem,
-				 errno == ENOENT ? ": start its container first, or correct netns="
-						 : "")
-		       : 0;
+	if (problem)
+		return vn_section_reject(
+			spec->section, NULL,
+			"%s; start its container first, or correct netns=", problem);
+	return 0;
 }
 
 /* A larger MTU has the port planned anew. The interface stays. */

@@ -8,7 +8,7 @@
 #define CHAIN_MBUFS 66
 
 struct vn_netdev *vn_netdevs[VN_MAX_PORTS];
-unsigned int vn_netdev_count;
+static unsigned int count;
 
 bool
 vn_parse_netdev_backend(struct vn_value *value)
@@ -91,7 +91,7 @@ vn_netdev_add(struct vn_port *port, const struct vn_netdev_options *options, int
 	struct vn_netdev *netdev, **last = &vn_netdevs[port->id];
 	int ret;
 
-	if (vn_netdev_count == VN_MAX_NETDEVS)
+	if (count == VN_MAX_NETDEVS)
 		return vn_fail(VN_FULL, NULL, "", "too many kernel interfaces: use at most %d",
 			       VN_MAX_NETDEVS);
 	netdev = malloc(sizeof(*netdev));
@@ -106,7 +106,7 @@ vn_netdev_add(struct vn_port *port, const struct vn_netdev_options *options, int
 	while (*last)
 		last = &(*last)->next;
 	*last = netdev;
-	vn_netdev_count++;
+	count++;
 	port->follows_interface = true;
 	port->detach = vn_netdev_remove;
 	port->extra_mbufs += options->punt ? vn_punt_mbufs(options->punt)
@@ -251,7 +251,7 @@ vn_netdev_remove(struct vn_port *port)
 	if (netdev)
 		vn_netdev_remove_counters(netdev);
 	vn_netdevs[port->id] = NULL;
-	for (; netdev; netdev = next, vn_netdev_count--) {
+	for (; netdev; netdev = next, count--) {
 		next = netdev->next;
 		if (netdev->kni)
 			vn_timer_remove(&netdev->timer);

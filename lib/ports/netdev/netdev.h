@@ -60,7 +60,6 @@ struct vn_netdev {
 
 /* The first of each port, by its id. */
 extern struct vn_netdev *vn_netdevs[VN_MAX_PORTS];
-extern unsigned int vn_netdev_count;
 
 #define VN_FOREACH_NETDEV(netdev, port)                                                            \
 	for (struct vn_netdev *netdev = vn_netdevs[(port)->id]; netdev; netdev = netdev->next)

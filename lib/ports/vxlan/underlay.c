@@ -5,8 +5,8 @@
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 
+#include "port/port.h"
 #include "ports/interface.h"
-#include "ports/netdev/netdev.h"
 
 #define REQUEST_SIZE 256
 #define SHORTEST_GAP (50 * VN_MS)
