@@ -47,5 +47,6 @@ configure_file(input: 'systemd/zz-restore.conf.in', output: 'zz-restore.conf',
 	configuration: {'bin_dir': bin_dir},
 	install_dir: get_option('unit_dir') / 'vecnet-l2fwd@.service.d',
 )
+install_data('systemd/namespaces.conf', install_dir: data_dir / 'config/systemd')
 install_data('systemd/sysusers.conf', rename: 'vecnet.conf', install_dir: 'lib/sysusers.d')
 install_data('systemd/tmpfiles.conf', rename: 'vecnet.conf', install_dir: 'lib/tmpfiles.d')

@@ -25,6 +25,21 @@ guest_pings() {
 	/var/lib/vecnet/guest/run vecnet-pktgen -i vecring:guest/eth0 --proto icmp --count 10 \
 		--src-ip 192.0.2.2 --dst-ip 192.0.2.1 --gateway 192.0.2.1
 }
+refused() { ! "${@:2}" >/tmp/refusal 2>&1 && grep -F "$1" /tmp/refusal; }
+# Debian's smallest system has Perl, and no other program that listens.
+# shellcheck disable=SC2016
+tcp_passes() {
+	timeout 60 ip netns exec named perl -MIO::Socket::INET -e \
+		'print readline IO::Socket::INET->new(LocalPort => 5001, Listen => 1, ReuseAddr => 1)->accept' \
+		>/tmp/copy &
+	eventually nsenter --net="$1" bash -c 'cat /usr/bin/bash >/dev/tcp/203.0.113.1/5001' 2>/dev/null
+	wait $!
+	cmp /usr/bin/bash /tmp/copy
+}
+connects() {
+	setpriv --reuid="$1" --regid="$2" --clear-groups perl -MIO::Socket::UNIX -e \
+		'IO::Socket::UNIX->new("/run/vecring/vm.sock") or exit 1'
+}
 
 echo "The manual's steps showed the traffic"
 grep -q '192.0.2.1 > 192.0.2.2: ICMP echo reply' "$1"
@@ -81,6 +96,40 @@ systemctl start vecnet-l2fwd@plain
 [[ $(status l2fwd@plain Uid) == "$(id -u vecnet)" && $(status l2fwd@plain CapEff) == 0000000000000000 ]]
 vecnet-pktgen -i vecring:lab/plain --count 100 --measure --max-loss 0
 systemctl stop vecnet-l2fwd@plain
+
+echo "Another namespace needs the drop-in, and the error says so"
+configure pods 'mode = switch'
+systemctl start vecnet-l2fwd@pods
+pods=(vecnet-ctl --instance pods)
+ip netns add early
+refused namespaces.conf "${pods[@]}" port add tap:eth0,netns=early
+ip netns delete early
+
+echo "With it, TCP passes between namespaces that are newer than the service, and after a restart"
+install -D -t /etc/systemd/system/vecnet-l2fwd@pods.service.d /usr/share/vecnet/config/systemd/namespaces.conf
+systemctl daemon-reload
+systemctl restart vecnet-l2fwd@pods
+[[ $(status l2fwd@pods Uid) == "$(id -u vecnet)" && $(status l2fwd@pods CapEff) == 0000000000283000 ]]
+ip netns add named
+systemd-run --quiet --unit holder --service-type exec --property PrivateNetwork=yes sleep 300
+unnamed=/proc/$(systemctl show --value -p MainPID holder)/ns/net
+"${pods[@]}" port add tap:eth0,netns=named
+"${pods[@]}" port add "tap:eth0,netns=$unnamed"
+ip -n named address add 203.0.113.1/24 dev eth0
+nsenter --net="$unnamed" ip address add 203.0.113.2/24 dev eth0
+tcp_passes "$unnamed"
+systemctl restart vecnet-l2fwd@pods
+tcp_passes "$unnamed"
+
+echo "A vhost-user socket admits its owner and its group, and nobody else"
+[[ $(dpkg-query -W -f '${Depends}' vecnet) == *librte-vhost* ]]
+"${pods[@]}" port add vhost:/run/vecring/vm.sock,owner=daemon,group=games
+connects daemon nogroup
+connects nobody games
+if connects nobody nogroup; then false; fi
+systemctl stop vecnet-l2fwd@pods holder
+[[ ! -e /run/vecring/vm.sock ]]
+ip netns delete named
 
 echo "A member of the group can change the switch, and others cannot"
 as_nobody=(setpriv --reuid=nobody --regid=nogroup)
