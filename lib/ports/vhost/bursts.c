@@ -5,6 +5,7 @@
  * transmit queue writes to one, so a flow keeps its order.
  */
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 
 #include <rte_vhost.h>
 
@@ -29,15 +30,20 @@ leave(struct vn_guest_queue *own)
 
 /* A kick costs the guest an exit, so it is asked for only while the worker is not polling. */
 static void
-ask_for_kicks(struct vn_guest_queue *own, int id, bool on)
+ask_for_kicks(struct vn_guest_queue *own, bool on)
 {
 	const struct vn_guest *guest = own->guest;
-	const uint32_t changes = guest->changes;
+	const uint32_t changes = guest->changes; /* before the id, or a guest's start is missed */
+	const int id = enter(own);
 	struct rte_vhost_vring ring;
 
 	for (unsigned int pair = own->id; id >= 0 && pair < guest->pairs;
 	     pair += guest->port->rx_queues) {
 		rte_vhost_enable_guest_notification(id, FROM_GUEST(pair), on);
+		/* No kick comes for frames that a burst left: behind a bad one, or for want of
+		 * mbufs. */
+		if (on && rte_vhost_rx_queue_count(id, FROM_GUEST(pair)) > 0)
+			eventfd_write(own->bell, 1);
 		if (changes == own->changes)
 			continue;
 		rte_vhost_enable_guest_notification(id, TO_GUEST(pair), false);
@@ -45,6 +51,7 @@ ask_for_kicks(struct vn_guest_queue *own, int id, bool on)
 			epoll_ctl(own->epoll, EPOLL_CTL_ADD, ring.kickfd,
 				  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
 	}
+	leave(own);
 	own->changes = changes;
 	own->armed = on;
 }
@@ -56,8 +63,7 @@ arm(struct vn_waker *waker)
 	struct epoll_event events[VN_GUEST_RINGS];
 
 	epoll_wait(own->epoll, events, RTE_DIM(events), 0);
-	ask_for_kicks(own, enter(own), true);
-	leave(own);
+	ask_for_kicks(own, true);
 }
 
 const struct vn_waker_ops vn_guest_waker = {.arm = arm, .allows_parking = true};
@@ -79,9 +85,9 @@ take(struct vn_guest_queue *own, struct rte_mbuf **mbufs, uint16_t wanted)
 			count = rte_vhost_dequeue_burst(id, FROM_GUEST(own->pair),
 							guest->port->pool, mbufs, wanted);
 	}
-	if (unlikely((count > 0 && own->armed) || own->changes != guest->changes))
-		ask_for_kicks(own, id, own->armed && count == 0);
 	leave(own);
+	if (unlikely((count > 0 && own->armed) || own->changes != guest->changes))
+		ask_for_kicks(own, own->armed && count == 0);
 	return count;
 }
 

@@ -18,6 +18,9 @@
 static LIST_HEAD(, vn_guest) guests;
 static pthread_mutex_t guests_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Second connections to one socket. Their rings go unheeded, so they cannot take over later. */
+static bool ignored[RTE_MAX_VHOST_DEVICE];
+
 /* NULL for a second connection to one socket. The guest lasts until the library's call returns. */
 static struct vn_guest *
 find(int id)
@@ -30,8 +33,13 @@ find(int id)
 	LIST_FOREACH (guest, &guests, entry)
 		if (strcmp(guest->path, path) == 0)
 			break;
-	if (guest && guest->connection < 0)
+	if (guest && guest->connection < 0 && !ignored[id])
 		guest->connection = id;
+	if (guest && guest->connection != id && !ignored[id]) {
+		ignored[id] = true;
+		vn_log("vhost:%s: a second guest has connected, and is ignored: give each its own port",
+		       path);
+	}
 	guest = guest && guest->connection == id ? guest : NULL;
 	pthread_mutex_unlock(&guests_lock);
 	return guest;
@@ -46,15 +54,22 @@ tell_workers(struct vn_guest *guest)
 }
 
 static int
+note_connection(int id)
+{
+	pthread_mutex_lock(&guests_lock);
+	ignored[id] = false;
+	pthread_mutex_unlock(&guests_lock);
+	return 0;
+}
+
+static int
 note_start(int id)
 {
 	struct vn_guest *guest = find(id);
 	uint64_t features = 0;
 
-	if (!guest) {
-		vn_log("a second guest has connected to a vhost-user socket, and is refused: give each its own port");
+	if (!guest)
 		return -1;
-	}
 	rte_vhost_get_negotiated_features(id, &features);
 	guest->port->takes_unfinished = (features & TAKES_UNFINISHED) == TAKES_UNFINISHED;
 	guest->id = id;
@@ -109,6 +124,7 @@ note_hang_up(int id)
 }
 
 const struct rte_vhost_device_ops vn_guest_events = {
+	.new_connection = note_connection,
 	.new_device = note_start,
 	.destroy_device = note_stop,
 	.vring_state_changed = note_ring,

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <rte_vhost.h>
@@ -22,6 +23,9 @@
 #define MAX_VHOST_PORTS 500
 #define WORKER_QUEUES 4
 
+/* Nothing here makes IP fragments, and a restart cannot tell where it was in a packed ring. */
+#define NOT_OFFERED (1ULL << VIRTIO_NET_F_HOST_UFO | 1ULL << VIRTIO_F_RING_PACKED)
+
 /* Each number is one more than it stands for, so that 0 is none. */
 struct settings {
 	bool client;
@@ -31,6 +35,8 @@ struct settings {
 struct vhost {
 	struct vn_guest guest;
 	bool registered;
+	struct stat made;        /* the socket, before the keys were applied */
+	struct settings applied; /* those keys */
 };
 
 static unsigned int port_count;
@@ -139,7 +145,8 @@ clear_path(const struct vn_port *port)
 	struct stat status;
 
 	if ((mkdir(directory, 0755) < 0 && errno != EEXIST) ||
-	    faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS) < 0)
+	    faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS) < 0 ||
+	    (lstat(path, &status) < 0 && errno != ENOENT))
 		return vn_bad_key(
 			port->spec->section, "",
 			"%s: cannot make a socket in %s: %m; use a directory that this program may write to",
@@ -175,14 +182,28 @@ set_access(const struct vn_port *port)
 
 	if (directory >= 0)
 		close(directory);
+	((struct vhost *)port->device)->applied = *settings;
 	return ret;
 }
 
 static void
 reconfigure(struct vn_port *port)
 {
-	if (port->started && !((const struct settings *)port->spec->settings)->client)
-		set_access(port);
+	const struct settings *settings = port->spec->settings;
+	const struct vhost *vhost = port->device;
+	const char *path = vhost->guest.path;
+
+	if (!port->started || settings->client)
+		return;
+	/* Whoever a key no longer names must lose the socket. */
+	if ((vhost->applied.owner && !settings->owner) ||
+	    (vhost->applied.group && !settings->group)) {
+		lremovexattr(path, "system.posix_acl_access");
+		if (lchown(path, vhost->made.st_uid, vhost->made.st_gid) < 0)
+			vn_log("%s: cannot take the socket back: %m", port->name);
+	}
+	if (set_access(port) < 0)
+		vn_log("%s", vn_last_error()->text);
 }
 
 static int
@@ -203,10 +224,9 @@ start(struct vn_port *port)
 			"%s: out of file descriptors: raise ulimit -n, or the service's LimitNOFILE=",
 			port->name);
 	vhost->registered = rte_vhost_driver_register(path, flags) == 0;
-	if (!vhost->registered ||
-	    rte_vhost_driver_disable_features(path, 1ULL << VIRTIO_NET_F_HOST_UFO) < 0 ||
+	if (!vhost->registered || rte_vhost_driver_disable_features(path, NOT_OFFERED) < 0 ||
 	    rte_vhost_driver_callback_register(path, &vn_guest_events) < 0 ||
-	    rte_vhost_driver_start(path) < 0)
+	    rte_vhost_driver_start(path) < 0 || (!client && lstat(path, &vhost->made) < 0))
 		return vn_failure(
 			"%s: cannot open the socket, as DPDK says above: check its path and permissions",
 			port->name);
