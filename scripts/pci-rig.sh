@@ -40,30 +40,6 @@ declare -A commands=(
 	[no-avx]="! grep -qw avx /proc/cpuinfo && $pytest tests/rig/test_pci.py -k manual"
 )
 
-# The kernel's package is unpacked, not installed, so the machine's own boot stays as it is.
-unpack_kernel() {
-	[[ ! -f $rig/$kernel/initramfs ]] || return 0
-	rm -rf "$rig"
-	mkdir -p "$rig/$kernel"
-	unpack_package "linux-image-$kernel" "$rig/$kernel" ||
-		die 1 "cannot download linux-image-$kernel: upgrade linux-headers-amd64"
-	[[ -d $rig/$kernel/lib ]] || ln -s usr/lib "$rig/$kernel/lib"
-	/sbin/depmod -b "$rig/$kernel" "$kernel"
-}
-
-make_initramfs() {
-	local tree=$rig/$kernel/tree number=10 module
-	rm -rf "$tree"
-	mkdir -p "$tree"/{bin,modules}
-	cp /bin/busybox "$tree/bin"
-	cp tests/rig/init.sh "$tree/init"
-	while read -r _ module _; do
-		cp "$module" "$tree/modules/$((number++))-$(basename "$module")"
-	done < <(/sbin/modprobe -d "$rig/$kernel" -S "$kernel" --show-depends -a virtio_pci 9pnet_virtio 9p \
-		overlay | awk '$1 == "insmod" && !seen[$2]++')
-	(cd "$tree" && find . | cpio --quiet -o -H newc) >"$rig/$kernel/initramfs"
-}
-
 # boot COMMAND CPU-MODEL. Returns the command's status, or that of QEMU if there is none.
 boot() {
 	local exchange status=1
@@ -86,8 +62,8 @@ boot() {
 		-device "virtio-9p-pci,fsdev=exchange,mount_tag=exchange,bus=pcie.0,addr=7"
 	)
 	timeout --foreground 3000 qemu-system-x86_64 -accel tcg -cpu "$2" "${machine[@]}" -nodefaults -display none \
-		-serial file:/dev/stdout -no-reboot -kernel "$rig/$kernel/boot/vmlinuz-$kernel" \
-		-initrd "$rig/$kernel/initramfs" -append "console=ttyS0 loglevel=3 panic=-1 mitigations=off \
+		-serial file:/dev/stdout -no-reboot -kernel "$rig/vmlinuz" \
+		-initrd "$rig/initramfs" -append "console=ttyS0 loglevel=3 panic=-1 mitigations=off \
 intel_iommu=on iommu=pt isolcpus=1,3 nohz_full=1,3 rcu_nocbs=1,3 irqaffinity=0,2" </dev/null 2>&1 |
 		sed -u '/not connected to host network/d; /sysrq: Resetting/d; s/\r$//' || status=$?
 	[[ ! -s $exchange/status ]] || status=$(<"$exchange/status")
@@ -107,11 +83,10 @@ done
 
 install_packages busybox-static cpio dpdk dpdk-dev ethtool iperf3 iproute2 iputils-ping kmod \
 	linux-headers-amd64 lxc net-tools pciutils procps python3-pytest qemu-system-x86 tcpdump tshark
-kernel=$(dpkg-query -W -f '${Depends}' linux-headers-amd64 | sed 's/^linux-headers-\([^ ]*\).*/\1/')
+kernel=$(tests/rig/kernel.sh unpack)
 scripts/build.sh release -Dtests=enabled -Dwerror=true
 [[ ! " $* " =~ \ (kni|command)\  ]] || scripts/build-kni.sh "$kernel"
-unpack_kernel
-make_initramfs
+tests/rig/kernel.sh initramfs tests/rig/init.sh virtio_pci 9pnet_virtio 9p overlay >"$rig/initramfs"
 
 for part; do
 	[[ $part == no-avx ]] && cpu=Nehalem || cpu=max
