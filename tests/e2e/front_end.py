@@ -16,19 +16,20 @@ SENDING, BUFFERS = RING, 2 * RING
 
 
 class FrontEnd:
-    def __init__(self, path, features=FEATURES):
+    def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(str(path))
         self.kick, self.sent = os.eventfd(0, os.EFD_NONBLOCK), 0
         memory = os.memfd_create("guest")
         os.ftruncate(memory, MEMORY)
         self.memory = mmap.mmap(memory, MEMORY)
-        self.tell(SET_FEATURES, struct.pack("Q", features))
+        self.tell(SET_FEATURES, struct.pack("Q", FEATURES))
         self.tell(SET_MEM_TABLE, struct.pack("5Q", 1, BASE, MEMORY, BASE, 0), memory)
         os.close(memory)
         for ring, at in enumerate((BASE, BASE + SENDING)):
             self.tell(RING_SIZE, struct.pack("II", ring, SLOTS))
-            self.tell(RING_ADDRESSES, struct.pack("II4Q", ring, 0, at, at + USED, at + AVAILABLE, 0))
+            self.tell(RING_ADDRESSES,
+                      struct.pack("II4Q", ring, 0, at, at + USED, at + AVAILABLE, 0))
             self.tell(RING_CALL, struct.pack("Q", ring | 0x100))  # with no descriptor
             self.tell(RING_KICK, struct.pack("Q", ring), self.kick)
 

@@ -19,6 +19,13 @@ from switch import BROADCAST, Switch, frame, text
 from vm import Vm, need_qemu
 
 VM = 1  # the port's number, after one link
+PAYLOAD = bytes(range(250)) * 16
+LARGE = frames.ip(text(1), 6, frames.tcp(1, 2, PAYLOAD))
+
+
+def cut_at(size):
+    """The virtio-net header that asks for LARGE in segments of that size."""
+    return struct.pack("BBHHHHH", 1, 1, 54, size, 34, 16, 0)
 
 
 def switch_with(lab, keys="", before=(), link=""):
@@ -158,31 +165,39 @@ def test_a_sleeping_switch_is_woken_even_for_a_frame_behind_a_bad_one(lab, front
         switch.process.wait_for_link(VM, "down")
 
 
-def test_a_disabled_port_with_frames_waiting_lets_the_switch_sleep(lab, front_end):
+def test_a_guest_does_not_bring_a_disabled_port_up(lab, front_end):
     switch = switch_with(lab, "disabled")
     vm = front_end()
     switch.process.wait_for_log("vm.sock: link up")
+    assert switch.process.port(VM)["link"] == "down"
     vm.send(frame(2))
-    sleeps(switch.process)
-    assert switch.process.port(VM)["link"] != "up" and not switch.ends[0].receive()
+    wait_for(lambda: drops(switch.process.port(VM)) == {"switch_disabled": 1}, "the drop")
+    switch.set(VM, "no-disabled")
+    switch.process.wait_for_link(VM)
 
 
 def test_a_guests_word_about_its_frames_is_checked(lab, front_end):
     switch = switch_with(lab)
     vm = front_end()
-    large = frames.ip(text(1), 6, frames.tcp(1, 2, bytes(4000)))
-
-    def cut_at(size):
-        return struct.pack("BBHHHHH", 1, 1, 54, size, 34, 16, 0)
-
     switch.process.wait_for_link(VM)
-    vm.send(large, header=cut_at(1))
-    vm.send(large[:-1], header=cut_at(1000))
-    vm.send(large, b"runt")
-    vm.send(large, header=cut_at(1000))
+    vm.send(LARGE, header=cut_at(1))
+    vm.send(LARGE[:-1], header=cut_at(1000))
+    vm.send(LARGE, b"runt")
+    vm.send(LARGE, header=cut_at(1000))
     assert [len(one) for one in collect(switch.ends[0], 4)] == [1054] * 4
     found = drops(switch.process.stop()["ports"][VM])
     assert found["rx_errors"] >= 2 and found["rx_oversize"] == 1 and sum(found.values()) == 4
+
+
+def test_outside_a_switch_the_port_cuts_large_frames(lab, front_end):
+    process = lab.start("l2fwd", "-i", "vhost:vm.sock", "-i", "vecring:t/p0,master")
+    end = lab.end("vecring:t/p0")
+    process.wait_for_link(1)
+    vm = front_end()
+    vm.send(*[LARGE] * 8, header=cut_at(100))
+    found = collect(end, 320)
+    assert [one[54:] for one in found] == [PAYLOAD[at:at + 100] for at in range(0, 4000, 100)] * 8
+    assert not drops(process.stop()["ports"][0])
 
 
 def test_a_second_guest_on_one_socket_is_ignored(lab, front_end):

@@ -73,7 +73,7 @@ note_start(int id)
 	rte_vhost_get_negotiated_features(id, &features);
 	guest->port->takes_unfinished = (features & TAKES_UNFINISHED) == TAKES_UNFINISHED;
 	guest->id = id;
-	guest->port->carrier = true;
+	guest->port->carrier = !guest->disabled;
 	tell_workers(guest);
 	vn_log("vhost:%s: link up", guest->path);
 	return 0;

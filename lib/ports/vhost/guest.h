@@ -36,6 +36,7 @@ struct vn_guest {
 	char path[108];
 	LIST_ENTRY(vn_guest) entry;
 	bool listed;
+	_Atomic bool disabled; /* as the port is, for the library's thread */
 
 	_Atomic int id; /* the library's, or -1 while no guest runs */
 	_Atomic uint32_t changes;

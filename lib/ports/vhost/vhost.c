@@ -254,7 +254,17 @@ close_port(struct vn_port *port)
 static void
 poll_port(struct vn_port *port)
 {
-	port->carrier = ((const struct vhost *)port->device)->guest.id >= 0;
+	const struct vn_guest *guest = &((const struct vhost *)port->device)->guest;
+
+	port->carrier = guest->id >= 0 && !guest->disabled;
+}
+
+/* The guest keeps its carrier: vhost-user has no message for that. */
+static int
+set_up(struct vn_port *port, bool up)
+{
+	((struct vhost *)port->device)->guest.disabled = !up;
+	return 0;
 }
 
 static void
@@ -288,4 +298,5 @@ const struct vn_port_type vn_vhost_type = {
 	.close = close_port,
 	.poll = poll_port,
 	.describe = describe,
+	.set_up = set_up,
 };
