@@ -9,9 +9,9 @@ import struct
 SET_FEATURES, SET_MEM_TABLE = 2, 5
 RING_SIZE, RING_ADDRESSES, RING_KICK, RING_CALL = 8, 9, 12, 13
 FEATURES = 1 << 0 | 1 << 11 | 1 << 29 | 1 << 32  # CSUM, HOST_TSO4, EVENT_IDX and VERSION_1
-SLOTS, SLOT, MEMORY = 8, 8192, 128 << 10
+SLOTS, SLOT, MEMORY = 256, 65536, 18 << 20  # as many as QEMU's rings have
 BASE = 1 << 20  # of its memory, in the addresses that it gives
-AVAILABLE, USED, RING = 1024, 2048, 4096  # offsets in a ring, and its size
+AVAILABLE, USED, RING = 4096, 8192, 12288  # offsets in a ring, and its size
 SENDING, BUFFERS = RING, 2 * RING
 
 
@@ -52,6 +52,9 @@ class FrontEnd:
         os.sched_yield()  # for its barrier
         if before <= struct.unpack_from("H", self.memory, SENDING + USED + 4 + 8 * SLOTS)[0]:
             os.eventfd_write(self.kick, 1)
+
+    def is_read(self):
+        return struct.unpack_from("H", self.memory, SENDING + USED + 2)[0] == self.sent
 
     def close(self):
         if not self.memory.closed:

@@ -60,13 +60,14 @@ def echoes(switch, count=100):
 
 
 def sleeps(process):
-    """Waits until no thread of it has run between two looks."""
-    def look():
-        return [((task / "stat").read_text().rpartition(") ")[2][0],
-                 (task / "schedstat").read_text()) for task in tasks]
+    """Until its main thread, which is the only worker, has not run for several looks."""
+    seen = []
 
-    tasks = list(Path(f"/proc/{process.pid}/task").iterdir())
-    wait_for(lambda: "R" not in dict(first := look()) and first == look(), "it to sleep")
+    def still():
+        seen.append(Path(f"/proc/{process.pid}/schedstat").read_text())
+        return (seen[-5:] == seen[-1:] * 5
+                and ") S " in Path(f"/proc/{process.pid}/stat").read_text())
+    wait_for(still, "it to sleep")
 
 
 @pytest.fixture
@@ -157,10 +158,10 @@ def test_a_sleeping_switch_is_woken_even_for_a_frame_behind_a_bad_one(lab, front
     for _ in range(2):
         vm = front_end()
         switch.process.wait_for_link(VM)
-        for sent in ([frame(2)], [None] * 7 + [frame(2)]) * 3:
+        for sent in ([frame(2)], [None] * 250 + [frame(2)]) * 3:
             sleeps(switch.process)
             vm.send(*sent)
-            assert wait_for(switch.ends[0].receive, "the frame", 0.9) == [frame(2)]
+            assert collect(switch.ends[0], 1) == [frame(2)]
         vm.close()
         switch.process.wait_for_link(VM, "down")
 
@@ -187,6 +188,21 @@ def test_a_guests_word_about_its_frames_is_checked(lab, front_end):
     assert [len(one) for one in collect(switch.ends[0], 4)] == [1054] * 4
     found = drops(switch.process.stop()["ports"][VM])
     assert found["rx_errors"] >= 2 and found["rx_oversize"] == 1 and sum(found.values()) == 4
+
+
+def test_many_large_frames_at_once_do_not_empty_the_pool(lab, front_end):
+    """DPDK's library would drop them, and tell no counter."""
+    switch = Switch(lab, [f"static={text(1)}"])
+    for n in range(12):
+        switch.ctl("port", "add", f"vhost:{n}.sock")
+    guests = [front_end(f"{n}.sock") for n in range(12)]
+    switch.process.wait_for_log(".sock: link up", 12)
+    switch.process.pause()
+    for vm in guests:
+        vm.send(*[frames.ip(text(1), 6, frames.tcp(1, 2, bytes(65000)))] * 40, header=cut_at(1448))
+    switch.process.resume()
+    wait_for(lambda: all(vm.is_read() for vm in guests), "the rings to be read")
+    assert [port["rx_packets"] for port in switch.process.stop()["ports"][1:]] == [40] * 12
 
 
 def test_outside_a_switch_the_port_cuts_large_frames(lab, front_end):

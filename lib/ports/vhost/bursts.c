@@ -68,14 +68,15 @@ arm(struct vn_waker *waker)
 
 const struct vn_waker_ops vn_guest_waker = {.arm = arm, .allows_parking = true};
 
-/* A burst from the next of its rings that has any. */
+/* A burst from the next of its rings that has any, if the guest is still of the kind expected. */
 static uint16_t
-take(struct vn_guest_queue *own, struct rte_mbuf **mbufs, uint16_t wanted)
+take(struct vn_guest_queue *own, bool unfinished, struct rte_mbuf **mbufs, uint16_t wanted)
 {
 	const struct vn_guest *guest = own->guest;
 	const unsigned int step = guest->port->rx_queues;
 	const int id = enter(own);
-	const unsigned int pairs = id < 0 ? 0 : guest->pairs;
+	const unsigned int pairs =
+		id < 0 || guest->gives_unfinished != unfinished ? 0 : guest->pairs;
 	uint16_t count = 0;
 
 	for (unsigned int tried = own->id; count == 0 && tried < pairs; tried += step) {
@@ -99,13 +100,10 @@ vn_guest_read(struct vn_intake *intake, struct virtio_net_hdr *header)
 	struct vn_headers headers = {0};
 	struct rte_mbuf *mbuf;
 
-	if (own->next == own->count) {
-		own->count = take(own, own->taken, VN_GUEST_BURST);
-		own->next = 0;
-	}
-	if (own->count == 0)
+	/* A burst of large frames from each guest would empty the pool, and the library would drop.
+	 */
+	if (take(own, true, &mbuf, 1) == 0)
 		return NULL;
-	mbuf = own->taken[own->next++];
 	if (vn_is_unfinished(mbuf)) {
 		vn_headers_parse(&headers, rte_pktmbuf_mtod(mbuf, const uint8_t *), mbuf->data_len);
 		*header = (struct virtio_net_hdr){
@@ -121,30 +119,18 @@ vn_guest_read(struct vn_intake *intake, struct virtio_net_hdr *header)
 	return mbuf;
 }
 
-/* Bursts with nothing to finish go straight to the caller. */
 uint16_t
 vn_guest_receive(void *context, struct rte_mbuf **mbufs, uint16_t wanted)
 {
 	struct vn_guest_queue *own = context;
 	uint16_t count = 0, more = VN_GUEST_BURST;
 
-	while (likely(own->next == own->count && !own->intake.held)) {
-		uint64_t flags = 0;
-
-		if (count == wanted || more < VN_GUEST_BURST)
-			return count;
-		more = take(own, mbufs + count, RTE_MIN(wanted - count, VN_GUEST_BURST));
-		for (uint16_t i = 0; i < more; i++)
-			flags |= mbufs[count + i]->ol_flags;
-		if (likely(!(flags & VN_UNFINISHED_FLAGS))) {
-			count += more;
-			continue;
-		}
-		memcpy(own->taken, mbufs + count, more * sizeof(void *));
-		own->next = 0;
-		own->count = more;
-	}
-	return count + vn_intake_burst(&own->intake, mbufs + count, wanted - count);
+	if (own->guest->gives_unfinished || own->intake.held)
+		return vn_intake_burst(&own->intake, mbufs, wanted);
+	while (count < wanted && more == VN_GUEST_BURST)
+		count += more =
+			take(own, false, mbufs + count, RTE_MIN(wanted - count, VN_GUEST_BURST));
+	return count;
 }
 
 /*

@@ -15,6 +15,12 @@
 	(1ULL << VIRTIO_NET_F_GUEST_CSUM | 1ULL << VIRTIO_NET_F_GUEST_TSO4 |                       \
 	 1ULL << VIRTIO_NET_F_GUEST_TSO6)
 
+/* Without any of these, the library does not read the header of a guest's frames. */
+#define GIVES_UNFINISHED                                                                           \
+	(1ULL << VIRTIO_NET_F_CSUM | 1ULL << VIRTIO_NET_F_HOST_ECN |                               \
+	 1ULL << VIRTIO_NET_F_HOST_TSO4 | 1ULL << VIRTIO_NET_F_HOST_TSO6 |                         \
+	 1ULL << VIRTIO_NET_F_HOST_UFO)
+
 static LIST_HEAD(, vn_guest) guests;
 static pthread_mutex_t guests_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -72,6 +78,7 @@ note_start(int id)
 		return -1;
 	rte_vhost_get_negotiated_features(id, &features);
 	guest->port->takes_unfinished = (features & TAKES_UNFINISHED) == TAKES_UNFINISHED;
+	guest->gives_unfinished = features & GIVES_UNFINISHED;
 	guest->id = id;
 	guest->port->carrier = !guest->disabled;
 	tell_workers(guest);
@@ -186,8 +193,6 @@ vn_guest_stop(struct vn_guest *guest)
 	for (struct vn_guest_queue *own = guest->rxq;
 	     own < guest->rxq + VN_MAX_QUEUES && own->guest; own++) {
 		vn_intake_stop(&own->intake);
-		vn_drop(own->intake.rxq, vn_rx_abandoned, own->taken + own->next,
-			own->count - own->next);
 		if (own->epoll >= 0)
 			close(own->epoll);
 		if (own->bell >= 0)

@@ -23,9 +23,7 @@ struct vn_guest_queue {
 
 	/* The rest is for receiving. */
 	struct vn_intake intake;
-	struct rte_mbuf *taken[VN_GUEST_BURST];
-	uint16_t next, count; /* of those */
-	uint16_t pair;        /* that it read last */
+	uint16_t pair; /* that it read last */
 	bool armed;
 	uint32_t changes; /* that it has followed */
 	int epoll, bell;  /* the first has the guest's kicks, and the second; or -1 */
@@ -39,6 +37,7 @@ struct vn_guest {
 	_Atomic bool disabled; /* as the port is, for the library's thread */
 
 	_Atomic int id; /* the library's, or -1 while no guest runs */
+	_Atomic bool gives_unfinished;
 	_Atomic uint32_t changes;
 	_Atomic uint16_t pairs; /* that have ever been enabled */
 	_Atomic bool enabled[VN_GUEST_RINGS];

@@ -108,8 +108,7 @@ open_port(struct vn_port *port)
 	*vhost = (struct vhost){.guest.port = port};
 	snprintf(vhost->guest.path, sizeof(vhost->guest.path), "%s", path_of(port->spec));
 	vn_default_mac(port->mac.addr_bytes, "the program's end of %s", port->name);
-	port->extra_mbufs =
-		vn_port_policy.switching ? 0 : vn_port_policy.queues * VN_GUEST_BURST * 33;
+	port->extra_mbufs = vn_port_policy.switching ? 0 : vn_port_policy.queues * VN_INTAKE_MBUFS;
 	port->limits = (struct vn_port_limits){
 		.rx_queues = VN_MAX_QUEUES,
 		.tx_queues = VN_MAX_QUEUES,
