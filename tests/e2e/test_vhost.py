@@ -39,11 +39,15 @@ def state(process, port=VM):
 
 
 def guest(lab, server=False, queues=1, mode="macswap"):
-    """By default it answers each frame."""
-    return lab.testpmd(
-        [f"net_virtio_user0,path={lab.path}/vm.sock,queues={queues},server={server:d},"
-         "queue_size=1024"], f"--rxq={queues}", f"--txq={queues}", "--rxd=1024", "--txd=1024",
-        f"--forward-mode={mode}")
+    """By default it answers each frame. lab.testpmd() would load a driver that may be sanitized."""
+    testpmd = lab.spawn(
+        "stdbuf", "-oL", "dpdk-testpmd", *EAL, "--vdev",
+        f"net_virtio_user0,path={lab.path}/vm.sock,queues={queues},server={server:d},"
+        "queue_size=1024", "--", "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check",
+        "--no-mlockall", "-i", f"--rxq={queues}", f"--txq={queues}", "--rxd=1024", "--txd=1024",
+        f"--forward-mode={mode}", stdin=subprocess.PIPE)
+    testpmd.type("start\n")
+    return testpmd.wait_for_log("packets/burst=")
 
 
 def collect(end, count):
@@ -123,6 +127,7 @@ def test_every_queue_is_read(lab, workers):
     assert switch.process.stop()["ports"][VM]["rx_packets"] == 196
 
 
+@pytest.mark.threads
 def test_it_is_changed_deleted_and_added_under_traffic(lab):
     switch = switch_with(lab, "client", before=[*EAL, "--"])
     guest(lab, server=True, queues=2, mode="txonly")
