@@ -4,11 +4,12 @@
 import base64
 import hashlib
 import random
+import re
 import shutil
 import subprocess
 import sys
 
-from lab import ROOT, need
+from lab import ROOT, need, wait_for
 
 KERNEL = ROOT / "build" / "rig" / "vmlinuz"
 QEMU = "qemu-system-x86_64"
@@ -61,22 +62,17 @@ class Vm:
     def mac(nic):
         return f"52:54:00:00:00:{nic + 1:02x}"
 
-    def begin(self, script):
-        """Give a script to "sh -e", and do not wait for it."""
-        self.mark = len(self.process.log)
+    def run(self, script):
+        """What the script printed under "sh -e", once it has succeeded."""
+        mark = len(self.process.log)
         self.scripts += 1
         self.process.type(base64.b64encode(script.encode()).decode() + "\n")
-
-    def finish(self):
-        """What that script printed, once it has succeeded."""
         self.process.wait_for_log(ENDED, self.scripts)
-        output, _, status = self.process.log[self.mark:].rpartition(ENDED)
-        assert status.startswith("0"), output
+        output, status = wait_for(
+            lambda: re.search(f"(?s)(.*){ENDED}(\\d+)\\.", self.process.log[mark:]),
+            "its status").groups()
+        assert status == "0", output
         return output
-
-    def run(self, script):
-        self.begin(script)
-        return self.finish()
 
     def copy(self, host, address, midway=lambda: None, size=4 << 20):
         """Fetch a file from a namespace by TCP and send it back, and check it at each end."""
@@ -84,12 +80,14 @@ class Vm:
         (self.lab.path / "file").write_bytes(data)
         server = host.spawn(sys.executable, "-c", SERVE, stdin=subprocess.PIPE).ready()
         # Large writes, so that the guest has large frames to send.
-        self.begin(f"""nc {address} 5001 -e sh -c 'cat >/tmp/file'
-                       md5sum /tmp/file
-                       nc {address} 5001 -e dd if=/tmp/file bs=1M status=none""")
+        self.run(f"""rm -f /tmp/file /tmp/done; mkfifo /tmp/done
+                     (set +e
+                      nc {address} 5001 -e sh -c 'cat >/tmp/file'
+                      nc {address} 5001 -e dd if=/tmp/file bs=1M status=none
+                      md5sum /tmp/file >/tmp/done) &""")
         server.wait_for_log("halfway")
         midway()
         server.type("\n")
-        assert hashlib.md5(data).hexdigest() in self.finish()
+        assert hashlib.md5(data).hexdigest() in self.run("cat /tmp/done")
         server.finish()
         assert hashlib.md5(data).hexdigest() in server.log
