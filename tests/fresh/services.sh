@@ -105,16 +105,25 @@ ip netns add early
 refused namespaces.conf "${pods[@]}" port add tap:eth0,netns=early
 ip netns delete early
 
-echo "With it, TCP passes between namespaces that are newer than the service, and after a restart"
-install -D -t /etc/systemd/system/vecnet-l2fwd@pods.service.d /usr/share/vecnet/config/systemd/namespaces.conf
+echo "With it, a namespace may be newer than the service, and only a process's needs CAP_SYS_PTRACE"
+drop_in=/usr/share/vecnet/config/systemd/namespaces.conf
+drop_ins=/etc/systemd/system/vecnet-l2fwd@pods.service.d
+mkdir "$drop_ins"
+grep -v CAP_SYS_PTRACE "$drop_in" >"$drop_ins/namespaces.conf"
 systemctl daemon-reload
 systemctl restart vecnet-l2fwd@pods
-[[ $(status l2fwd@pods Uid) == "$(id -u vecnet)" && $(status l2fwd@pods CapEff) == 0000000000283000 ]]
 ip netns add named
 systemd-run --quiet --unit holder --service-type exec --property PrivateNetwork=yes sleep 300
 unnamed=/proc/$(systemctl show --value -p MainPID holder)/ns/net
 "${pods[@]}" port add tap:eth0,netns=named
+refused "$unnamed" "${pods[@]}" port add "tap:eth0,netns=$unnamed"
+cp "$drop_in" "$drop_ins"
+systemctl daemon-reload
+systemctl restart vecnet-l2fwd@pods
+[[ $(status l2fwd@pods Uid) == "$(id -u vecnet)" && $(status l2fwd@pods CapEff) == 0000000000283000 ]]
 "${pods[@]}" port add "tap:eth0,netns=$unnamed"
+
+echo "TCP passes between two namespaces, and again after a restart"
 ip -n named address add 203.0.113.1/24 dev eth0
 nsenter --net="$unnamed" ip address add 203.0.113.2/24 dev eth0
 tcp_passes "$unnamed"
