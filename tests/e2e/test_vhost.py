@@ -130,13 +130,12 @@ def test_every_queue_is_read(lab, workers):
 @pytest.mark.threads
 def test_it_is_changed_deleted_and_added_under_traffic(lab):
     switch = switch_with(lab, "client", before=[*EAL, "--"])
-    guest(lab, server=True, queues=2, mode="txonly")
+    testpmd = guest(lab, server=True, queues=2, mode="txonly")
 
     def flows():
-        """More than the link can have held from before."""
-        left = 3 * 4096
-        while left > 0:
-            left -= len(wait_for(lambda: switch.ends[0].receive(4096), "traffic"))
+        before = switch.process.port(0)["tx_packets"]
+        wait_for(lambda: switch.ends[0].receive(4096)
+                 and switch.process.port(0)["tx_packets"] > before + 5000, "traffic")
 
     flows()
     switch.set(VM, "label=vm,vlan=10")
@@ -147,9 +146,8 @@ def test_it_is_changed_deleted_and_added_under_traffic(lab):
     switch.set("vm", "no-disabled")
     flows()
     assert switch.process.log.count("vm.sock: link up") == 1
-    assert "listens there" in switch.set("vm", "no-client", status=2)["error"]
-    flows()
     switch.ctl("port", "del", "vm")
+    testpmd.wait_for_log("link state change event")
     switch.ctl("port", "add", f"vhost:{lab.path}/vm.sock,client")
     flows()
     switch.process.stop()
@@ -265,6 +263,13 @@ def test_the_sockets_owner_and_mode_follow_its_keys(lab, root, front_end):
     switch.set(VM, "no-owner,no-group,no-mode")
     assert access() == (0, os.getegid(), 0o660)
     vm.send(frame(2))
+    assert collect(switch.ends[0], 1) == [frame(2)]
+
+
+def test_a_client_can_become_a_server(lab, front_end):
+    switch = switch_with(lab, "client")
+    switch.set(VM, "no-client")
+    front_end().send(frame(2))
     assert collect(switch.ends[0], 1) == [frame(2)]
 
 
