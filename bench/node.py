@@ -164,12 +164,12 @@ def failover(at: driver.Setting, _: float) -> dict[str, Any]:
     return results
 
 
-def our_vhost(depth: int, packed: bool) -> Switch:
+def our_vhost(depth: int) -> Switch:
     def start(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
               _: int) -> Attachment:
         process = start_switch(stack, directory, at, [
             f"vhost:{ovs.home_of(directory)}/p0", f"{switches.link(directory, 1)},master"])[0]
-        machine = switches.virtio_clients(process, directory, 1, depth, packed)
+        machine = switches.virtio_clients(process, directory, 1, depth, packed=False)
         return Attachment(process, [*machine.devices,
                                     f"net_vecring1,dir={directory},domain=bench,link=p1"],
                           depth=depth)
@@ -177,8 +177,8 @@ def our_vhost(depth: int, packed: bool) -> Switch:
 
 
 def vhost(at: driver.Setting, seconds: float) -> dict[str, Any]:
-    """Both have the guest's usual ring of 1,024, and OVS-DPDK a deeper one too."""
-    field = {OURS: our_vhost(1024, True), f"{OURS}, split": our_vhost(1024, False), **switches.OVS}
+    """vecnet has a split ring of 1,024, and OVS-DPDK also a packed and a deeper one."""
+    field = {OURS: our_vhost(1024), **switches.OVS}
     return {title: result for size in (64, 1514) for title, result in containers.race(
         f"{size} B, a virtual machine's port", field, guest(f"--size={size}"), at, seconds).items()}
 

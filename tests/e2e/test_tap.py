@@ -84,6 +84,13 @@ def test_it_is_added_changed_and_deleted_while_the_switch_runs(lab, hosts):
     assert "eth0" not in two.run("ip link")
 
 
+def test_default_macs_differ_between_namespaces(namespace):
+    homes = namespace(), namespace()
+    for home in homes:
+        home.start("l2fwd", "--mode", "switch", "-i", "tap:eth0")
+    assert homes[0].link("eth0")["address"] != homes[1].link("eth0")["address"]
+
+
 def test_it_waits_for_its_namespace_and_lets_that_go(lab, namespace):
     path = lab.path / "net"
     (lab.path / "a.conf").write_text(f"mode = switch\n[port web]\ndevice = tap:eth0\nnetns = {path}")

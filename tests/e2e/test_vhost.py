@@ -306,15 +306,15 @@ def test_a_missing_driver_names_its_package(lab, root, driver, keys):
     need(plugin, f"Debian's {driver} driver")
     package = subprocess.check_output(["dpkg", "-S", plugin], text=True).partition(":")[0]
     hide = f"""
-        mkdir layer; mount -t tmpfs none layer; mkdir layer/upper layer/work
+        mkdir -p layer; mount -t tmpfs none layer; mkdir layer/upper layer/work
         mount -t overlay -o lowerdir={plugin.parent},upperdir=layer/upper,workdir=layer/work \\
             none {plugin.parent}
         rm {plugin.parent}/librte_net_{driver}.so*
         exec "$@" """
-    refused = lab.launch("l2fwd", "-i", f"net_{driver}0,{keys}",
-                         prefix=["unshare", "--mount", "sh", "-ec", hide, "-"])
-    refused.finish(2)
-    assert f"install the package {package}\n" in refused.log
+    for words in (["-i", f"net_{driver}0,{keys}"], [*EAL, "--vdev", f"net_{driver}0,{keys}", "--"]):
+        refused = lab.launch("l2fwd", *words, prefix=["unshare", "--mount", "sh", "-ec", hide, "-"])
+        refused.finish(2)
+        assert f"install the package {package}\n" in refused.log
 
 
 @pytest.mark.release_only
