@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,14 +52,24 @@ vn_default_mac(uint8_t mac[6], const char *format, ...)
 	mac[0] = (mac[0] & ~1) | 2; /* one host's, and locally administered */
 }
 
+/* Process 1 may be out of sight. The kernel shows that setting in its first namespace alone. */
+static bool
+is_hosts_own(const struct stat *namespace)
+{
+	struct stat first;
+
+	if (stat("/proc/1/ns/net", &first) == 0)
+		return first.st_ino == namespace->st_ino;
+	return access("/proc/sys/net/core/netdev_max_backlog", F_OK) == 0;
+}
+
 void
 vn_default_interface_mac(uint8_t mac[6], const char *name, const char *owner)
 {
-	struct stat own, first;
+	struct stat own;
 
 	/* Each namespace may have this name. The host's own may get another number at each boot. */
-	if (owner || stat("/proc/thread-self/ns/net", &own) < 0 ||
-	    stat("/proc/1/ns/net", &first) < 0 || own.st_ino == first.st_ino)
+	if (owner || stat("/proc/thread-self/ns/net", &own) < 0 || is_hosts_own(&own))
 		own.st_ino = 0;
 	vn_default_mac(mac, "interface %s of %s in %ju", name, owner ?: "", (uintmax_t)own.st_ino);
 }
