@@ -47,7 +47,8 @@ vn_tally_add(struct vn_tally *tally, uint64_t len)
 
 struct rte_mbuf;
 
-/* What a device offers whose frames can be read in place. Each takes one of its queues. */
+/* What a device offers whose frames can be read in place. Each takes one of its queues.
+ * One that can only send such frames has "write" alone. */
 struct vn_frame_ops {
 	/* Take up to "wanted" frames. If there are any, "release" must follow, and soon. */
 	uint16_t (*read)(void *rxq, struct vn_frame *frames, uint16_t wanted,
@@ -62,7 +63,7 @@ struct vn_frame_ops {
 	uint16_t (*write)(void *txq, struct vn_frame *const *frames, uint16_t count,
 			  uint64_t *bytes);
 
-	/* How many of the frames that were sent have not been read yet. */
+	/* How many of the frames that were sent have not been read yet. NULL if that is unknown. */
 	uint32_t (*unread)(void *txq);
 };
 

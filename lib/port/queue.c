@@ -39,8 +39,10 @@ vn_drop_oversize(struct vn_queue *queue, vn_counter_t reason, struct rte_mbuf **
 	uint16_t kept = 0;
 
 	for (uint16_t i = 0; i < count; i++) {
-		if (vn_fits(queue, rte_pktmbuf_mtod(mbufs[i], const uint8_t *),
-			    vn_wire_size(mbufs[i]).longest))
+		const uint32_t len =
+			vn_is_large(mbufs[i]) ? vn_wire_size(mbufs[i]).longest : mbufs[i]->pkt_len;
+
+		if (vn_fits(queue, rte_pktmbuf_mtod(mbufs[i], const uint8_t *), len))
 			mbufs[kept++] = mbufs[i];
 		else
 			vn_drop(queue, reason, &mbufs[i], 1);

@@ -25,15 +25,16 @@ hand_over(const struct switch_task *self, const struct vn_bond *bond, struct vn_
 		batch_put(batch, only, buffer_at(buffers, buffer_size, only), packets, count,
 			  in_place);
 	}
-	for (unsigned int i = 0; only >= VN_NO_MEMBER && i < count; i++) {
-		const size_t id = vn_bond_choose(bond, packets[i], in_place);
+	for (size_t i = 0; only >= VN_NO_MEMBER && i < count; i++) {
+		const union vn_packet packet = packets[i];
+		const size_t id = vn_bond_choose(bond, packet, in_place);
 
 		if (unlikely(id == VN_NO_MEMBER)) {
-			packets[left++] = packets[i];
+			packets[left++] = packet;
 			continue;
 		}
-		bytes += vn_packet_len(packets[i], in_place);
-		batch_put(batch, id, buffer_at(buffers, buffer_size, id), &packets[i], 1, in_place);
+		bytes += vn_packet_len(packet, in_place);
+		batch_put(batch, id, buffer_at(buffers, buffer_size, id), &packet, 1, in_place);
 	}
 	buffer->count = left;
 	return bytes;

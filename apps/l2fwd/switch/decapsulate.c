@@ -52,7 +52,9 @@ static bool
 find_remote(const struct vn_vxlan_frame *found, struct memory *memory)
 {
 	if (!memory->remote || !IN6_ARE_ADDR_EQUAL(&memory->remote->address, &found->source)) {
-		memory->remote = vn_remote_find(memory->tunnel, &found->source);
+		const struct in6_addr source = found->source;
+
+		memory->remote = vn_remote_find(memory->tunnel, &source);
 		memory->source = 0;
 	}
 	return memory->remote;

@@ -6,8 +6,6 @@
 #include "trace/observe.h"
 #include "tunnel.h"
 
-#define PIECE 128
-
 struct sending {
 	struct switch_task *self; /* the tunnel's */
 	struct vn_queue *txq;     /* likewise */
@@ -17,14 +15,16 @@ struct sending {
 	unsigned int output; /* or NO_PORT */
 	uint16_t tag;        /* or 0 */
 
+	uint32_t longest;           /* of all its frames so far */
 	struct vn_tx_buffer buffer; /* for that output */
 };
 
 static void
-send_or_drop(struct vn_tx_buffer *buffer, struct vn_queue *txq)
+send_or_drop(struct vn_tx_buffer *buffer, struct vn_queue *txq, uint32_t longest)
 {
-	vn_tx_buffer_filled(buffer,
-			    vn_drop_oversize(txq, vn_tx_oversize, buffer->mbufs, buffer->count));
+	if (unlikely(longest > txq->max_untagged))
+		vn_tx_buffer_filled(buffer, vn_drop_oversize(txq, vn_tx_oversize, buffer->mbufs,
+							     buffer->count));
 	if (buffer->count > 0)
 		observe_send_made(buffer, txq);
 	if (unlikely(buffer->count > 0))
@@ -33,7 +33,7 @@ send_or_drop(struct vn_tx_buffer *buffer, struct vn_queue *txq)
 
 static void
 send_on_bond(const struct switch_worker *worker, const struct output *output,
-	     struct vn_tx_buffer *buffer)
+	     struct vn_tx_buffer *buffer, uint32_t longest)
 {
 	struct vn_queue *txq = output->txq;
 	struct vn_bond_split split;
@@ -48,7 +48,7 @@ send_on_bond(const struct switch_worker *worker, const struct output *output,
 		observe_sent(txq, buffer->mbufs, buffer->count);
 		vn_count(&txq->counters[VN_TX_PACKETS], buffer->count);
 		vn_count(&txq->counters[VN_TX_BYTES], buffer->bytes);
-		send_or_drop(buffer, worker->outputs[member].txq);
+		send_or_drop(buffer, worker->outputs[member].txq, longest);
 	}
 }
 
@@ -65,10 +65,10 @@ flush(struct sending *sending)
 
 	vn_count(&sending->self->counters[SWITCH_ENCAPSULATED], buffer->count);
 	if (output->bond)
-		send_on_bond(worker, output, buffer);
+		send_on_bond(worker, output, buffer, sending->longest);
 	else
-		send_or_drop(buffer, output->txq);
-	buffer->count = 0;
+		send_or_drop(buffer, output->txq, sending->longest);
+	buffer->first = buffer->count = buffer->bytes = 0;
 }
 
 static bool
@@ -117,60 +117,86 @@ can_grow(const struct rte_mbuf *mbuf)
 	       rte_pktmbuf_headroom(mbuf) >= VN_VXLAN_IPV6_LEN + RTE_VLAN_HLEN;
 }
 
-/* Returns a private copy, or NULL after dropping the frame. */
+/* Returns a private copy that can be sent, or NULL after dropping the frame. */
 static __rte_noinline struct rte_mbuf *
-copy_shared(const struct sending *sending, struct rte_mbuf *mbuf)
+copy_or_drop(const struct sending *sending, struct rte_mbuf *mbuf)
 {
-	struct rte_mbuf *copy = rte_pktmbuf_copy(mbuf, mbuf->pool, 0, UINT32_MAX);
+	const bool fits = mbuf->pkt_len <= sending->remote->max_frame && mbuf->nb_segs == 1;
+	struct rte_mbuf *copy = fits ? rte_pktmbuf_copy(mbuf, mbuf->pool, 0, UINT32_MAX) : NULL;
 
 	if (copy)
 		rte_pktmbuf_free(mbuf);
 	else
-		vn_drop(sending->txq, drop_no_buffer, &mbuf, 1);
+		vn_drop(sending->txq, fits ? drop_no_buffer : vn_vxlan_oversize, &mbuf, 1);
 	return copy;
 }
 
-static __rte_always_inline void
-send_to(struct sending *sending, const struct vn_remote *remote, struct rte_mbuf *mbuf)
+/* There is room for them in the buffer. */
+static void
+wrap(struct sending *sending, struct rte_mbuf *const *mbufs, unsigned int count)
 {
-	if (unlikely(remote != sending->remote))
+	const struct vn_vxlan_template template = sending->remote->template;
+	const uint32_t max_frame = sending->remote->max_frame;
+	struct vn_tx_buffer *buffer = &sending->buffer;
+	struct rte_mbuf **next = buffer->mbufs + buffer->count;
+	const uint16_t tag = sending->tag;
+	struct vn_tally tally = {0};
+
+	for (unsigned int i = 0; i < count; i++) {
+		struct rte_mbuf *mbuf = mbufs[i];
+
+		if (unlikely(mbuf->pkt_len > max_frame || mbuf->nb_segs > 1 || !can_grow(mbuf)) &&
+		    !(mbuf = copy_or_drop(sending, mbuf)))
+			continue;
+
+		uint8_t *inner = rte_pktmbuf_mtod(mbuf, uint8_t *);
+		const uint32_t flow = vn_flow_hash(inner, inner, mbuf->pkt_len),
+			       len = mbuf->pkt_len + template.len;
+
+		mbuf->data_off -= template.len;
+		mbuf->pkt_len = mbuf->data_len = len;
+		vn_vxlan_wrap(&template, inner - template.len, len, flow);
+		*next++ = tag ? mbuf_toggle_tag(mbuf, false, tag) : mbuf;
+		vn_tally_add(&tally, len + (tag ? RTE_VLAN_HLEN : 0));
+	}
+	buffer->count = next - buffer->mbufs;
+	buffer->bytes += tally.bytes;
+	sending->longest = RTE_MAX(sending->longest, tally.longest);
+}
+
+static void
+send_to(struct sending *sending, const struct vn_remote *remote, struct rte_mbuf **mbufs,
+	unsigned int count)
+{
+	if (remote != sending->remote)
 		find_way(sending, remote);
-	if (unlikely(sending->output == NO_PORT || mbuf->pkt_len > remote->max_frame ||
-		     mbuf->nb_segs > 1)) {
-		vn_drop(sending->txq,
-			sending->output == NO_PORT ? vn_vxlan_unresolved : vn_vxlan_oversize, &mbuf,
-			1);
+	if (unlikely(sending->output == NO_PORT)) {
+		vn_drop(sending->txq, vn_vxlan_unresolved, mbufs, count);
 		return;
 	}
-	if (unlikely(!can_grow(mbuf)) && !(mbuf = copy_shared(sending, mbuf)))
-		return;
-
-	uint8_t *inner = rte_pktmbuf_mtod(mbuf, uint8_t *);
-	const uint32_t flow = vn_flow_hash(inner, inner, mbuf->data_len),
-		       added = remote->template.len;
-
-	mbuf->data_off -= added;
-	mbuf->pkt_len = mbuf->data_len += added;
-	vn_vxlan_wrap(&remote->template, inner - added, mbuf->pkt_len, flow);
-	sending->buffer.mbufs[sending->buffer.count++] =
-		sending->tag ? mbuf_toggle_tag(mbuf, false, sending->tag) : mbuf;
-	if (unlikely(sending->buffer.count == PIECE))
+	if (sending->buffer.count + count > VN_MAX_BURST)
 		flush(sending);
+	wrap(sending, mbufs, count);
 }
 
 static __rte_noinline void
-flood(struct sending *sending, const struct vn_tunnel *tunnel, struct rte_mbuf *mbuf)
+flood(struct sending *sending, const struct vn_tunnel *tunnel, struct rte_mbuf **mbufs,
+      unsigned int count)
 {
 	if (tunnel->count == 0) {
-		vn_drop(sending->txq, vn_vxlan_unresolved, &mbuf, 1);
+		vn_drop(sending->txq, vn_vxlan_unresolved, mbufs, count);
 		return;
 	}
-	rte_mbuf_refcnt_update(mbuf, (int16_t)(tunnel->count - 1));
-	for (struct rte_mbuf *more = mbuf->next; more; more = more->next)
-		rte_mbuf_refcnt_update(more, (int16_t)(tunnel->count - 1));
-	vn_count(&sending->self->counters[SWITCH_REPLICATED], tunnel->count - 1);
-	for (unsigned int i = 0; i < tunnel->count; i++)
-		send_to(sending, &tunnel->remotes[i], mbuf);
+	for (unsigned int i = 0; i < count; i++)
+		rte_pktmbuf_refcnt_update(mbufs[i], (int16_t)(tunnel->count - 1));
+	vn_count(&sending->self->counters[SWITCH_REPLICATED], (tunnel->count - 1UL) * count);
+
+	/* One remote's copies at a time, which the pool has been sized for. */
+	for (unsigned int i = 0; i < tunnel->count; i++) {
+		send_to(sending, &tunnel->remotes[i], mbufs, count);
+		if (sending->buffer.count >= vn_port_policy.burst)
+			flush(sending);
+	}
 }
 
 uint16_t
@@ -179,26 +205,26 @@ tunnel_send(void *context, struct rte_mbuf **mbufs, uint16_t count)
 	struct switch_task *self = context;
 	const struct vn_port *port = self->input->port;
 	const struct vn_tunnel *tunnel = vn_tunnel_of(port);
-	const struct vn_remote *remote = NULL;
-	uint64_t destination = UINT64_MAX;
 	struct sending sending;
 
 	sending.self = self;
 	sending.txq = self->worker->outputs[self->id].txq;
 	sending.remote = NULL;
 	sending.output = NO_PORT;
-	sending.buffer.count = 0;
-	for (uint16_t i = 0; i < count; i++) {
-		const uint8_t *frame = rte_pktmbuf_mtod(mbufs[i], const uint8_t *);
+	sending.longest = sending.buffer.first = sending.buffer.count = sending.buffer.bytes = 0;
+	for (unsigned int first = 0, end; first < count; first = end) {
+		const uint8_t *frame = rte_pktmbuf_mtod(mbufs[first], const uint8_t *);
+		const struct vn_remote *remote = tunnel_remote_of(self->sw, port, tunnel, frame);
+		const uint64_t destination = fdb_mac_bits(frame);
 
-		if (fdb_mac_bits(frame) != destination) {
-			destination = fdb_mac_bits(frame);
-			remote = tunnel_remote_of(self->sw, port, tunnel, frame);
-		}
+		for (end = first + 1;
+		     end < count &&
+		     fdb_mac_bits(rte_pktmbuf_mtod(mbufs[end], const uint8_t *)) == destination;)
+			end++;
 		if (likely(remote))
-			send_to(&sending, remote, mbufs[i]);
+			send_to(&sending, remote, mbufs + first, end - first);
 		else
-			flood(&sending, tunnel, mbufs[i]);
+			flood(&sending, tunnel, mbufs + first, end - first);
 	}
 	flush(&sending);
 	return count;

@@ -178,6 +178,7 @@ take_batch(struct switch_task *self, bool in_place)
 	self->batch = self->worker->free;
 	self->worker->free = self->batch->next;
 	self->batch->in_place = in_place;
+	self->batch->unfinished = false;
 }
 
 static __rte_always_inline void
@@ -205,7 +206,8 @@ enter(const struct switch_task *outer, unsigned int id, union vn_packet *packets
 	self->batch = outer->batch;
 	if (unlikely(self->batch->noted))
 		observe_entered(self, &packets->mbuf, *count);
-	for (unsigned int i = 0; i < *count; i++)
+#pragma GCC unroll 4
+	for (size_t i = 0, end = *count; i < end; i++)
 		bytes += vn_packet_len(packets[i], in_place);
 	vn_count(&rxq->counters[VN_RX_PACKETS], *count);
 	vn_count(&rxq->counters[VN_RX_BYTES], bytes);
@@ -290,11 +292,15 @@ static __rte_noinline enum vn_task_state
 switch_mbufs(struct switch_task *self, union vn_packet *packets, uint16_t count)
 {
 	struct vn_tally tally = {.longest = 1};
+	uint64_t flags = 0;
 
 	for (unsigned int i = 0; i < count; i++) {
 		rte_prefetch0(packet_head(packets[i], false));
 		vn_tally_add(&tally, packets[i].mbuf->pkt_len);
+		flags |= packets[i].mbuf->ol_flags;
 	}
+	self->batch->unfinished =
+		(flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_NONE;
 	count = vn_count_received(vn_task_rxq(&self->task), &packets->mbuf, count, &tally);
 	if (unlikely(self->rules->relays))
 		relay_mbufs(self, packets, count);

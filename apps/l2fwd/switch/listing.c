@@ -85,7 +85,7 @@ find_remote(const struct vswitch *sw, struct fdb_slot slot)
 {
 	const struct vn_port *port = vn_ports[fdb_port(slot.entry)];
 	const struct vn_remote *remote = NULL;
-	uint8_t mac[RTE_ETHER_ADDR_LEN];
+	uint8_t mac[sizeof(uint64_t)] = {0};
 
 	if (port->type->traits.is_tunnel) {
 		fdb_mac(fdb_key_of(&sw->fdb, slot), mac);

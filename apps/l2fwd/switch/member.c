@@ -87,7 +87,6 @@ make_task(struct vswitch *sw, struct member *member, unsigned int queue)
 	else
 		vn_task_bind(&self->task, &port->rxq[queue], NULL);
 	self->task.seldom = port->type->traits.local;
-	self->unfinished = port->accepts_unfinished;
 	self->task.may_move = port->type->traits.lossless ? switch_may_move : NULL;
 	self->sw = sw;
 	self->worker = &sw->workers[self->task.worker];

@@ -30,7 +30,7 @@ has_caught_up(struct output *output, const struct handover *handover)
 	const uint64_t now = vn_now(), sent = output->txq->counters[VN_TX_PACKETS];
 	int64_t read;
 
-	if (!output->txq->frame_ops)
+	if (!output->txq->frame_ops || !output->txq->frame_ops->unread)
 		return now - handover->began >= DEVICE_WAIT;
 	if (!handover->marked)
 		output->mark = sent;

@@ -45,7 +45,7 @@ batch_put(struct batch *batch, size_t output, struct vn_tx_buffer *buffer,
 static inline uint16_t
 output_offer(const struct switch_task *self, struct vn_tx_buffer *buffer, struct vn_queue *txq)
 {
-	if (unlikely(self->unfinished) && !txq->port->takes_unfinished)
+	if (unlikely(self->batch->unfinished) && !txq->port->takes_unfinished)
 		return vn_tx_buffer_finish(buffer, txq);
 	return vn_tx_buffer_send(buffer, txq);
 }

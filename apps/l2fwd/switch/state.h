@@ -104,6 +104,7 @@ struct batch {
 	struct switch_task *holder; /* or NULL */
 	char *buffers;              /* for each port, a struct vn_tx_buffer cut to the burst */
 	bool in_place;              /* its frames are in no mbufs yet */
+	bool unfinished;            /* some of them are */
 	bool flooded;               /* so its outputs may share frames */
 	uint16_t noted;             /* how many notes it has; 0 unless it is observed */
 	struct note *notes;
@@ -180,8 +181,8 @@ struct switch_task {
 	struct member *input;
 	const struct rules *rules; /* the input's, as the present burst began */
 	unsigned int id;           /* of the input */
-	bool unfinished;           /* its frames may be */
-	struct batch *batch;       /* NULL between bursts, unless it waits for an output */
+
+	struct batch *batch; /* NULL between bursts, unless it waits for an output */
 	_Atomic uint64_t counters[SWITCH_COUNTERS];
 	uint64_t sent_to[SET_WORDS]; /* a bit for each output, since it last tried to move */
 

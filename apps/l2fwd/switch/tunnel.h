@@ -11,14 +11,15 @@
 #include "ports/vxlan/tunnel.h"
 #include "state.h"
 
-/* The remote that a MAC was learned from, or NULL. */
+/* The remote that a MAC was learned from, or NULL. Reads 8 bytes. */
 static inline const struct vn_remote *
 tunnel_remote_of(const struct vswitch *sw, const struct vn_port *port,
 		 const struct vn_tunnel *tunnel, const uint8_t *mac)
 {
-	const uint64_t entry = mac[0] & RTE_ETHER_GROUP_ADDR
-				       ? 0
-				       : fdb_find(&sw->ends, fdb_key(port->id, mac)).entry;
+	const uint64_t entry =
+		mac[0] & RTE_ETHER_GROUP_ADDR
+			? 0
+			: fdb_find(&sw->ends, fdb_vlan_bits(port->id) | fdb_mac_bits(mac)).entry;
 
 	return entry ? vn_remote_of_serial(tunnel, fdb_port(entry)) : NULL;
 }

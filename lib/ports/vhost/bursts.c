@@ -161,8 +161,21 @@ describe_unfinished(struct rte_mbuf copy[2], const struct rte_mbuf *mbuf)
 	return copy;
 }
 
+/* Enter, and return the ring that this queue writes to, or -1. */
+static int
+enter_to_send(struct vn_guest_queue *own, int *id)
+{
+	const struct vn_guest *guest = own->guest;
+	unsigned int pairs = (*id = enter(own)) < 0 ? 0 : guest->pairs;
+
+	/* A guest enables its pairs from the first on. */
+	while (pairs > 0 && !guest->enabled[TO_GUEST(pairs - 1)])
+		pairs--;
+	return pairs > 0 ? (int)TO_GUEST(own->id % pairs) : -1;
+}
+
 static uint16_t
-give(int id, uint16_t ring, struct rte_mbuf **mbufs, uint16_t count)
+give_mbufs(int id, uint16_t ring, struct rte_mbuf **mbufs, uint16_t count)
 {
 	struct rte_mbuf copies[VN_GUEST_BURST][2], *described[VN_GUEST_BURST];
 
@@ -176,19 +189,71 @@ give(int id, uint16_t ring, struct rte_mbuf **mbufs, uint16_t count)
 uint16_t
 vn_guest_send(void *context, struct rte_mbuf **mbufs, uint16_t count)
 {
-	struct vn_guest_queue *own = context;
-	const struct vn_guest *guest = own->guest;
-	const int id = enter(own);
-	unsigned int pairs = id < 0 ? 0 : guest->pairs;
 	uint16_t sent = 0, more = VN_GUEST_BURST;
+	int id, ring = enter_to_send(context, &id);
 
-	/* A guest enables its pairs from the first on. */
-	while (pairs > 0 && !guest->enabled[TO_GUEST(pairs - 1)])
-		pairs--;
-	while (pairs > 0 && sent < count && more == VN_GUEST_BURST)
-		sent += more = give(id, TO_GUEST(own->id % pairs), mbufs + sent,
-				    RTE_MIN(count - sent, VN_GUEST_BURST));
-	leave(own);
+	while (ring >= 0 && sent < count && more == VN_GUEST_BURST)
+		sent += more =
+			give_mbufs(id, ring, mbufs + sent, RTE_MIN(count - sent, VN_GUEST_BURST));
+	leave(context);
 	rte_pktmbuf_free_bulk(mbufs, sent);
 	return sent;
 }
+
+/* What the library needs to see a frame in place as a chain: its first bytes, and the rest. */
+struct view {
+	struct rte_mbuf first, rest;
+	uint8_t bytes[2 * RTE_CACHE_LINE_SIZE];
+};
+
+static void
+point_at(struct rte_mbuf *mbuf, const uint8_t *bytes, uint32_t len, struct rte_mbuf *next)
+{
+	mbuf->buf_addr = (void *)bytes;
+	mbuf->data_off = 0;
+	mbuf->ol_flags = 0;
+	mbuf->data_len = len;
+	mbuf->next = next;
+}
+
+/* The guest gets the head that was judged, and not the sender's. */
+static struct rte_mbuf *
+make_view(struct view *view, const struct vn_frame *frame)
+{
+	const uint32_t len = frame->len, copied = RTE_MIN(len, sizeof(view->bytes));
+
+	memcpy(view->bytes + VN_HEAD_LEN, frame->data + VN_HEAD_LEN,
+	       RTE_CACHE_LINE_SIZE - VN_HEAD_LEN);
+	if (len > RTE_CACHE_LINE_SIZE)
+		memcpy(view->bytes + RTE_CACHE_LINE_SIZE, frame->data + RTE_CACHE_LINE_SIZE,
+		       RTE_CACHE_LINE_SIZE);
+	memcpy(view->bytes, frame->head, VN_HEAD_LEN);
+	point_at(&view->first, view->bytes, copied, len > copied ? &view->rest : NULL);
+	if (len > copied)
+		point_at(&view->rest, frame->data + copied, len - copied, NULL);
+	view->first.pkt_len = len;
+	view->first.nb_segs = 1 + (len > copied);
+	return &view->first;
+}
+
+static uint16_t
+write_frames(void *context, struct vn_frame *const *frames, uint16_t count, uint64_t *bytes)
+{
+	struct rte_mbuf *mbufs[VN_GUEST_BURST];
+	struct view views[VN_GUEST_BURST];
+	uint16_t sent = 0, more = VN_GUEST_BURST;
+	int id, ring = enter_to_send(context, &id);
+
+	*bytes = 0;
+	for (; ring >= 0 && sent < count && more == VN_GUEST_BURST; sent += more) {
+		more = RTE_MIN(count - sent, VN_GUEST_BURST);
+		for (uint16_t i = 0; i < more; i++)
+			mbufs[i] = make_view(&views[i], frames[sent + i]);
+		more = rte_vhost_enqueue_burst(id, ring, mbufs, more);
+		*bytes += vn_bytes(mbufs, more);
+	}
+	leave(context);
+	return sent;
+}
+
+const struct vn_frame_ops vn_guest_frame_ops = {.write = write_frames};

@@ -173,7 +173,8 @@ vn_guest_start(struct vn_guest *guest)
 	for (unsigned int i = 0; i < port->tx_queues; i++) {
 		guest->txq[i] = (struct vn_guest_queue){.guest = guest, .id = i};
 		port->txq[i].burst = vn_guest_send;
-		port->txq[i].context = &guest->txq[i];
+		port->txq[i].frame_ops = &vn_guest_frame_ops;
+		port->txq[i].context = port->txq[i].frame_context = &guest->txq[i];
 	}
 	pthread_mutex_lock(&guests_lock);
 	LIST_INSERT_HEAD(&guests, guest, entry);

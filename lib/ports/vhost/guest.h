@@ -60,5 +60,6 @@ uint16_t vn_guest_receive(void *context, struct rte_mbuf **mbufs, uint16_t wante
 uint16_t vn_guest_send(void *context, struct rte_mbuf **mbufs, uint16_t count);
 struct rte_mbuf *vn_guest_read(struct vn_intake *intake, struct virtio_net_hdr *header);
 extern const struct vn_waker_ops vn_guest_waker;
+extern const struct vn_frame_ops vn_guest_frame_ops;
 
 #endif
