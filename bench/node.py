@@ -3,6 +3,7 @@
 """A compute node's ports through one switch core: tap:, vxlan:, bond: and vhost:."""
 
 import contextlib
+import functools
 import re
 import statistics
 import subprocess
@@ -14,6 +15,7 @@ from typing import Any, Callable, Mapping, Sequence
 import containers
 import driver
 import kni
+import nic
 import ovs
 import rig
 import switches
@@ -26,6 +28,7 @@ REMOTE, REMOTE_MAC = "198.18.255.2", "02:00:00:ff:00:02"
 VNI = 5010
 FLOWS = "--flows=256"
 MODES = ("lacp", "active-backup")
+PLAIN = "a plain port"
 PULLS = 10
 
 
@@ -91,16 +94,22 @@ def vxlan(at: driver.Setting, seconds: float) -> dict[str, Any]:
                 at, seconds).items()}
 
 
-def looped(mode: str | None) -> Switch:
+def loop_ports(links: Sequence[str], cables: Sequence[Sequence[object]],
+               mode: str | None) -> list[str]:
     """Each frame leaves by a bond or a plain port, and comes straight back by another."""
+    ports = []
+    for end, link in enumerate(links):
+        ports += [f"{link},master,vlan=1{end}",
+                  f"bond:b{end},mode={mode},vlan=1{end}" if mode else f"{cables[0][end]},vlan=1{end}",
+                  *(f"{cable[end]},bond=b{end}" for cable in cables if mode)]
+    return ports
+
+
+def looped(mode: str | None) -> Switch:
     def start(stack: contextlib.ExitStack, directory: Path, at: driver.Setting,
               _: int) -> Attachment:
         links = [switches.link(directory, number) for number in range(4)]
-        ports = [f"{links[end]},master,vlan=1{end}" for end in range(2)]
-        for end, role in enumerate((",master", "")):
-            ports += [f"bond:b{end},mode={mode},vlan=1{end}",
-                      *(f"{cable}{role},bond=b{end}" for cable in links[2:])
-                      ] if mode else [f"{links[2]}{role},vlan=1{end}"]
+        ports = loop_ports(links[:2], [(f"{link},master", link) for link in links[2:]], mode)
         return Attachment(start_switch(stack, directory, at, ports)[0], [], links[:2])
     return start
 
@@ -117,8 +126,41 @@ def share_kept(title: str, field: Mapping[str, Switch], at: driver.Setting,
 
 
 def bond(at: driver.Setting, seconds: float) -> dict[str, Any]:
-    field = {"a plain port": looped(None), **{mode: looped(mode) for mode in MODES}}
+    field = {PLAIN: looped(None), **{mode: looped(mode) for mode in MODES}}
     return share_kept("64 B out and in again by links, Mpps", field, at, seconds)
+
+
+def on_nics(mode: str | None) -> nic.Contender:
+    """The same, with modelled 82599 ports for the cables."""
+    def start(run: nic.Run) -> None:
+        cables = [run.host.pair() for _ in range(2 if mode else 1)]
+        links = [switches.link(run.directory, number) for number in range(2)]
+        process = run.vecnet("l2fwd", "--mode", "switch", "--push-back", 1,
+                             *(f"--port={port}" for port in loop_ports(links, cables, mode)))
+        sink = run.guest(Attachment(process, [], links), FLOWS)
+        run.delivered = sink.received
+        busy = run.load
+        run.load = lambda: (busy()[0], sink.received())
+    return start
+
+
+def bond_nics(at: driver.Setting, seconds: float) -> dict[str, Any]:
+    """The model is slower than the worker, so this counts only the worker's own time."""
+    def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
+        samplers: dict[str, Callable[[], float]] = {}
+        for mode in (None, *MODES):
+            (directory / str(mode)).mkdir()
+            run = nic.Run(stack, directory / str(mode), at)
+            on_nics(mode)(run)
+            rig.wait_for(lambda: run.delivered() > 100000, "traffic")
+            run.pause()
+            samplers[mode or PLAIN] = functools.partial(lambda own: 1e3 / own.nanoseconds(), run)
+        return samplers
+
+    rig.build_model()
+    return driver.compare(
+        "60 B out and in again by modelled NICs, Mpps of the worker's time", start, at, seconds,
+        [driver.Ratio(f"share kept, {mode}", mode, [PLAIN], by_turn=True) for mode in MODES])
 
 
 def gaps_of(mode: str, at: driver.Setting, directory: Path) -> list[float]:
@@ -179,8 +221,10 @@ def our_vhost(depth: int) -> Switch:
 def vhost(at: driver.Setting, seconds: float) -> dict[str, Any]:
     """vecnet has a split ring of 1,024, and OVS-DPDK also a packed and a deeper one."""
     field = {OURS: our_vhost(1024), **switches.OVS}
-    return {title: result for size in (64, 1514) for title, result in containers.race(
-        f"{size} B, a virtual machine's port", field, guest(f"--size={size}"), at, seconds).items()}
+    loads = {"64 B": guest(), "1514 B, payloads untouched": guest("--size=1514"),
+             "1514 B, payloads used": guest("--size=1514", "--write-all", "--read-all")}
+    return {title: result for name, load in loads.items() for title, result in containers.race(
+        f"{name}, a virtual machine's port", field, load, at, seconds).items()}
 
 
 def beside_kernel(at: driver.Setting, seconds: float) -> dict[str, Any]:
@@ -201,8 +245,8 @@ def beside_kernel(at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 
 TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
-    "tap": tap, "beside": beside_kernel, "vxlan": vxlan, "bond": bond, "failover": failover,
-    "vhost": vhost}
+    "tap": tap, "beside": beside_kernel, "vxlan": vxlan, "bond": bond, "bond-nics": bond_nics,
+"failover": failover, "vhost": vhost}
 
 if __name__ == "__main__":
     driver.main(driver.Benchmark(

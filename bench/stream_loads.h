@@ -18,7 +18,7 @@ stream_copy_out(uint8_t *frame, const uint8_t *lines, size_t len)
 }
 
 #define vecring_copy_out stream_copy_out
-#define __builtin_prefetch(line) __builtin_prefetch(line, 0, 0)
+#define __builtin_prefetch(line, ...) __builtin_prefetch(line, 0, 0)
 #include "vecring/core/reader.h"
 #undef __builtin_prefetch
 #endif

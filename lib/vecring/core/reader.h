@@ -242,4 +242,15 @@ vecring_read_end_claim(const struct vecring_reader *reader)
 		vecring_read_publish(reader->ring);
 }
 
+#define VECRING_FETCH_AHEAD 4096
+
+/* Fetch as many bytes as the next frame has, from well past it. */
+static VECRING_INLINE void
+vecring_read_prefetch_past(const struct vecring_reader *reader, uint32_t len)
+{
+	if (reader->end - reader->next >= VECRING_FETCH_AHEAD + (ptrdiff_t)len)
+		for (size_t i = 0; i < len; i += VECRING_LINE)
+			__builtin_prefetch(reader->next + VECRING_FETCH_AHEAD + i, 0, 2);
+}
+
 #endif

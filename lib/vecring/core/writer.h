@@ -113,6 +113,14 @@ vecring_write_frame(struct vecring_writer *writer, struct vecring_desc desc)
 	if (writer->used == VECRING_GROUP)
 		vecring_write_close_group(writer);
 	writer->frames++;
+
+	/* Two lines, and a share of a header line. A short frame in a tunnel is that long. */
+	if (!writer->stream && desc.len <= 2 * VECRING_LINE &&
+	    writer->end - writer->next >= 2 * VECRING_WRITE_AHEAD)
+#pragma GCC unroll 3
+		for (size_t i = 0; i < 3; i++)
+			__builtin_prefetch(writer->next + VECRING_WRITE_AHEAD + i * VECRING_LINE,
+					   1);
 	return vecring_write_lines(writer, vecring_padded(desc.len));
 }
 

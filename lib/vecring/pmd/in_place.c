@@ -14,15 +14,6 @@
  * For longer ones it is better that their fetching overlaps their copying.
  */
 #define MEDIUM_LINES 12
-#define MEDIUM_AHEAD 4096
-
-static VECRING_INLINE void
-prefetch_past(const struct vecring_reader *reader, uint32_t len)
-{
-	if (reader->end - reader->next >= MEDIUM_AHEAD + (ptrdiff_t)len)
-		for (size_t i = 0; i < len; i += VECRING_LINE)
-			__builtin_prefetch(reader->next + MEDIUM_AHEAD + i, 0, 2);
-}
 
 static VECRING_INLINE void
 take_frame(struct vn_frame *frame, const uint8_t *data, uint32_t len, uint32_t origin)
@@ -67,7 +58,7 @@ read_frames(struct vecring_rxq *rxq, struct vecring_reader *reader, uint32_t rea
 		const struct vecring_desc desc = vecring_read_details(reader);
 
 		if (medium)
-			prefetch_past(reader, len);
+			vecring_read_prefetch_past(reader, len);
 		if (unlikely(len > max_len)) {
 			vecring_count(&rxq->counters, VECRING_OVERSIZE, 1);
 		} else if (unlikely(len < RTE_ETHER_HDR_LEN || desc.flags == VECRING_DESC_ORIGIN)) {

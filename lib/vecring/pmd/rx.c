@@ -124,6 +124,9 @@ receive_ring(struct vecring_rxq *rxq, struct vecring_ring *ring, struct rte_mbuf
 			break;
 
 		const struct vecring_desc desc = vecring_read_details(&reader);
+		if (len <= 2 * VECRING_LINE)
+			vecring_read_prefetch_past(&reader, len + VECRING_LINE);
+
 		/* It is a large frame's segments that must fit the MTU. */
 		const uint32_t wire_len =
 			desc.flags & VECRING_DESC_TSO ? desc.header_len + desc.segment_size : len;
