@@ -34,6 +34,12 @@ Make a NIC that is bound to vfio-pci usable by the kernel, as vEth0:
 vecnet-kni -i 0000:03:00.0
 ```
 
+Join two of them by LACP, as bond0:
+
+```
+vecnet-kni --name bond0 -i bond:up -i 0000:03:00.0,bond=up -i 0000:03:00.1,bond=up
+```
+
 # SEE ALSO
 
 *vecnet*(7), *vecnet-l2fwd*(1), *ip-link*(8), and _kni.md_ and _moving.md_ in
