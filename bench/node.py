@@ -99,8 +99,8 @@ def loop_ports(links: Sequence[str], cables: Sequence[Sequence[object]],
     """Each frame leaves by a bond or a plain port, and comes straight back by another."""
     ports = []
     for end, link in enumerate(links):
-        ports += [f"{link},master,vlan=1{end}",
-                  f"bond:b{end},mode={mode},vlan=1{end}" if mode else f"{cables[0][end]},vlan=1{end}",
+        way_out = f"bond:b{end},mode={mode}" if mode else cables[0][end]
+        ports += [f"{link},master,vlan=1{end}", f"{way_out},vlan=1{end}",
                   *(f"{cable[end]},bond=b{end}" for cable in cables if mode)]
     return ports
 
@@ -146,6 +146,9 @@ def on_nics(mode: str | None) -> nic.Contender:
 
 def bond_nics(at: driver.Setting, seconds: float) -> dict[str, Any]:
     """The model is slower than the worker, so this counts only the worker's own time."""
+    def rate(run: nic.Run) -> float:
+        return 1e3 / run.nanoseconds()
+
     def start(stack: contextlib.ExitStack, directory: Path) -> driver.Samplers:
         samplers: dict[str, Callable[[], float]] = {}
         for mode in (None, *MODES):
@@ -154,7 +157,7 @@ def bond_nics(at: driver.Setting, seconds: float) -> dict[str, Any]:
             on_nics(mode)(run)
             rig.wait_for(lambda: run.delivered() > 100000, "traffic")
             run.pause()
-            samplers[mode or PLAIN] = functools.partial(lambda own: 1e3 / own.nanoseconds(), run)
+            samplers[mode or PLAIN] = functools.partial(rate, run)
         return samplers
 
     rig.build_model()
@@ -165,6 +168,7 @@ def bond_nics(at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 def gaps_of(mode: str, at: driver.Setting, directory: Path) -> list[float]:
     """A ping each millisecond crosses two switches, while their cables are pulled in turn."""
+    gaps = []
     with contextlib.ExitStack() as stack:
         ports = [f"bond:b,mode={mode}", "tap:host"]
         ends = [start_switch(stack, directory / f"{mode}{end}", at, ports) for end in range(2)]
@@ -177,7 +181,6 @@ def gaps_of(mode: str, at: driver.Setting, directory: Path) -> list[float]:
             for cable in ("eth0", "eth1"):
                 rig.command(next(process.log.parent.glob("**/*.sock")), "port add",
                             f"{cable},bond=b")
-        gaps = []
         for pull in range(PULLS):
             time.sleep(1.5)
             sent = [near.ask(f"/vecnet/port,{port}")["tx_packets"] for port in (2, 3)]
@@ -192,7 +195,7 @@ def gaps_of(mode: str, at: driver.Setting, directory: Path) -> list[float]:
                 raise rig.BenchError(f"{mode}: the traffic did not come back")
             gaps.append(1e3 * max(after - before for before, after in zip(times, times[1:])))
             far.run(f"ip link set eth{busy} up")
-        return gaps
+    return gaps
 
 
 def failover(at: driver.Setting, _: float) -> dict[str, Any]:
@@ -246,7 +249,7 @@ def beside_kernel(at: driver.Setting, seconds: float) -> dict[str, Any]:
 
 TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
     "tap": tap, "beside": beside_kernel, "vxlan": vxlan, "bond": bond, "bond-nics": bond_nics,
-"failover": failover, "vhost": vhost}
+    "failover": failover, "vhost": vhost}
 
 if __name__ == "__main__":
     driver.main(driver.Benchmark(

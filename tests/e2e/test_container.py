@@ -3,13 +3,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from container import first_process, make_container
-from lab import CPUS, drops, read_pcap, tshark, wait_for
+from lab import CPUS, ROOT, drops, need, read_pcap, tshark, wait_for
 from nics import VECTOR, wait_for_count
 
 pytestmark = pytest.mark.release_only

@@ -93,7 +93,7 @@ def test_default_macs_differ_between_namespaces(namespace):
 
 def test_it_waits_for_its_namespace_and_lets_that_go(lab, namespace):
     path = lab.path / "net"
-    (lab.path / "a.conf").write_text(f"mode = switch\n[port web]\ndevice = tap:eth0\nnetns = {path}")
+    (lab.path / "a.conf").write_text(f"mode = switch\n[port]\ndevice = tap:eth0\nnetns = {path}")
     switch = lab.start("l2fwd", "--conf", "a.conf")
     assert switch.ctl("port", "list")["ports"][0]["waits_for"] == f"there is no namespace {path}"
     descriptors = []

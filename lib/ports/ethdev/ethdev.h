@@ -41,11 +41,10 @@ struct vn_ethdev {
 	struct vn_ethdev_queue queues[VN_MAX_QUEUES];
 
 	/* For a type to change after opening. */
-	bool can_spread;        /* frames over its queues, by RSS */
-	bool loses_counts;      /* so they cannot be set against the program's own */
-	bool needs_tx_queue;    /* even if the program never sends */
-	uint64_t missed_before; /* frames that never reached the driver */
-	bool hinted;            /* it has logged advice that it gives once */
+	bool can_spread;     /* frames over its queues, by RSS */
+	bool loses_counts;   /* so they cannot be set against the program's own */
+	bool needs_tx_queue; /* even if the program never sends */
+	bool hinted;         /* it has logged advice that it gives once */
 
 	struct vn_shared_queue first_tx; /* for a type whose poll sends on that queue */
 	_Atomic uint64_t counters[VN_MAX_COUNTERS];

@@ -149,7 +149,7 @@ update_counts(struct vn_port *port)
 	all->rx_errors = RTE_MAX(all->rx_errors, carried->rx_errors + now.rx_errors);
 	all->tx_errors = carried->tx_errors + now.tx_errors;
 
-	ethdev->counters[vn_rx_missed] = all->missed + ethdev->missed_before;
+	ethdev->counters[vn_rx_missed] = all->missed;
 	if (port->type->traits.on_a_wire) {
 		ethdev->counters[vn_rx_oversize] = all->oversize;
 		ethdev->counters[vn_rx_filtered] = all->filtered;

@@ -214,7 +214,9 @@ configure(struct vn_port *port, bool fresh)
 		if (rte_is_zero_ether_addr(&mac))
 			mac = port->peer_mac;
 		if (rte_is_zero_ether_addr(&mac))
-			vn_default_interface_mac(mac.addr_bytes, port->name, settings->namespace[0] ? settings->namespace : NULL);
+			vn_default_interface_mac(mac.addr_bytes, port->name,
+						 settings->namespace[0] ? settings->namespace
+									: NULL);
 		change.flags = change.flags_mask = IFF_UP;
 	}
 	if (!rte_is_zero_ether_addr(&mac) && !rte_is_same_ether_addr(&mac, &tap->applied.mac) &&
