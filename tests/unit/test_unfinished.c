@@ -21,8 +21,11 @@ static uint8_t large[UINT16_MAX];
 static struct virtio_net_hdr
 make_large(uint32_t payload, uint16_t size)
 {
+	static const uint8_t ip[] = {0x08, 0, 0x45, [10] = 64, IPPROTO_TCP, 0, 0, 10,
+				     0,    0, 1,    10,        0,           0, 2};
+
 	memset(large, 0, HEADERS_LEN);
-	memcpy(large + 12, "\x08\0\x45\0\0\0\0\0\0\0\x40\6\0\0\x0a\0\0\1\x0a\0\0\2", 22);
+	memcpy(large + 12, ip, sizeof(ip));
 	large[14 + 20 + 12] = 5 << 4;
 	for (uint32_t i = 0; i < payload; i++)
 		large[HEADERS_LEN + i] = frame_byte(0, i);

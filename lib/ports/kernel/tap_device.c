@@ -48,7 +48,7 @@ static int
 enter(struct vn_tap_device *device, const char *title, const char *path)
 {
 	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	struct stat status;
+	struct stat status = {0};
 	const int error =
 		fd >= 0 && fstat(fd, &status) == 0 && setns(fd, CLONE_NEWNET) == 0 ? 0 : errno;
 
