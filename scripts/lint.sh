@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
-install_packages clang-format clang-tidy flake8 mypy shellcheck
+install_packages "${linters[@]}"
 
 sources() {
 	find apps bench examples lib scripts tests -name "$1" -print0

@@ -6,6 +6,8 @@
 # shellcheck disable=SC2034
 build_dependencies=(dpkg-dev gcc libc6-dev meson ninja-build pkg-config scdoc xz-utils
 	libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev libsystemd-dev zlib1g-dev)
+# shellcheck disable=SC2034
+linters=(clang-format clang-tidy flake8 mypy shellcheck)
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {

@@ -58,9 +58,27 @@ with_hugepages() (
 	"$@"
 )
 
+outside_the_checkout() {
+	scripts/pci-rig.sh no-avx || return
+	if ((EUID == 0)) || [[ -n ${CI:-} ]]; then
+		scripts/fresh-debian.sh packages
+	else
+		echo "Skipped the packages' test: it needs root"
+	fi
+}
+
 build sanitize
 build thread
-scripts/lint.sh
+
+# The guest and the packages leave a CPU idle for much of the time, which the linters use.
+install_packages "${linters[@]}"
+nice -n 19 scripts/lint.sh >build/lint.log 2>&1 &
+linting=$! status=0
+outside_the_checkout || status=$?
+wait "$linting" || status=$?
+cat build/lint.log
+((status == 0)) || exit "$status"
+
 for kind in release sanitize; do
 	meson test -C "build/$kind" --no-rebuild --print-errorlogs
 done
@@ -71,9 +89,3 @@ VECNET_BUILD=thread setarch -R "${pytest[@]}" -m threads
 # Most DPDK hosts have hugepages, so one of the two passes has some.
 with_hugepages env VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"
-scripts/pci-rig.sh no-avx
-if ((EUID == 0)) || [[ -n ${CI:-} ]]; then
-	scripts/fresh-debian.sh packages
-else
-	echo "Skipped the packages' test: it needs root"
-fi

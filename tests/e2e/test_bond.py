@@ -201,7 +201,6 @@ def test_a_reload_may_dissolve_a_bond_under_traffic(lab):
     switch.stop()
 
 
-@pytest.mark.threads
 def test_a_bond_of_82599_ports_survives_a_pulled_cable(lab, nics, namespace):
     cables = [nics.pair(lossless=False) for _ in range(2)]
     homes = namespace(), namespace()

@@ -38,6 +38,7 @@ def test_tcp_passes_to_linux_and_tshark_accepts_every_frame(lab, namespace, pref
     tenant.run("ip address add 10.1.0.1/24 dev eth0")
     tcpdump = far.tcpdump("out.pcap", "-Q", "in", "-B", 32768, "udp or vlan", name="eth0")
     home.raise_host(1)
+    wait_for_remotes(switch, 1, f"{prefix}2")
     tenant.reaches("10.1.0.2")
     tenant.copy_to(far, "10.1.0.2", 1 << 20)
     far.copy_to(tenant, "10.1.0.1")

@@ -187,12 +187,23 @@ count_entries(const char *path)
 	return count;
 }
 
+static unsigned int
+count_groups(void)
+{
+	const struct vn_group *group;
+	unsigned int count = 0;
+
+	TAILQ_FOREACH (group, &port->stats.groups, entry)
+		count++;
+	return count;
+}
+
 static void
 a_kernel_interface_leaves_nothing_behind(void **state)
 {
 	static struct vn_punt_rules rules;
 	const struct vn_netdev_options options = {.names = {1, {"unit0"}}, .punt = &rules};
-	const unsigned int descriptors = count_entries("/proc/self/fd");
+	const unsigned int descriptors = count_entries("/proc/self/fd"), groups = count_groups();
 
 	if (!has_own_network || access("/dev/net/tun", W_OK) < 0) {
 		print_message("needs a network namespace and /dev/net/tun, and so root\n");
@@ -204,11 +215,11 @@ a_kernel_interface_leaves_nothing_behind(void **state)
 	for (unsigned int round = 0; round < VN_MAX_NETDEVS + 1; round++) {
 		assert_int_equal(vn_netdev_add(port, &options, -1) ?: vn_netdev_open(port), 0);
 		assert_int_not_equal(if_nametoindex("unit0"), 0);
-		assert_false(TAILQ_EMPTY(&port->stats.groups));
+		assert_true(count_groups() > groups);
 		assert_int_not_equal(vn_timers_run(vn_now()), VN_NEVER);
 		vn_netdev_remove(port);
 		assert_int_equal(if_nametoindex("unit0"), 0);
-		assert_true(TAILQ_EMPTY(&port->stats.groups));
+		assert_int_equal(count_groups(), groups);
 		assert_int_equal(vn_timers_run(vn_now()), VN_NEVER);
 	}
 	assert_int_equal(count_entries("/proc/self/fd"), descriptors);
