@@ -23,7 +23,7 @@ BENCHMARKS = [f"{program}:{test}" for program, tests in {
     "containers": ["64", "1514", "imix", "hosts", "trunk", "pair", "testpmd", "idle"],
     "link": [*SIZES, "9000", "pktgen", "fresh", "imix", "duplex", "latency"],
     "l2fwd": ["pair", *SIZES, "mirror"],
-    "pktgen": ["txonly", "flows"],
+    "pktgen": ["txonly", "flows", "replay"],
     "capture": ["null", "disk", "disk-1514", "sustained", "sustained-1514",
                 "link", "link-1514", "tcpdump"],
     "kni": ["tcp", "punt"],

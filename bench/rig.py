@@ -156,6 +156,13 @@ class Pausable:
     def resume(self) -> None:
         os.kill(self.pid, signal.SIGCONT)
 
+    def rate(self, count: Callable[[], int]) -> float:
+        """Run for one sample."""
+        self.resume()
+        rate = rate_of(count)
+        self.pause()
+        return rate
+
 
 class Process(Pausable):
     """A DPDK program whose counters are read through its telemetry socket."""
@@ -232,13 +239,6 @@ class Process(Pausable):
         """The peak, with hugepages."""
         status = Path(f"/proc/{self.pid}/status").read_text()
         return sum(map(int, re.findall(r"(?:VmHWM|HugetlbPages):\s*(\d+)", status))) / 1024
-
-    def rate(self, count: Callable[[], int]) -> float:
-        """Run for one sample."""
-        self.resume()
-        rate = rate_of(count)
-        self.pause()
-        return rate
 
     def stop(self) -> None:
         """In good order, so that a NIC is left stopped."""

@@ -28,7 +28,8 @@ is 14.88 Mpps at 64 bytes.
 # EXIT STATUS
 
 0 if done, 1 if it failed while running, 2 for bad usage or input, and 3 if
-*--max-loss* or *--max-latency* was missed.
+*--max-loss*, *--max-latency* or *--min-rate* was missed. A run whose port
+stopped taking frames has failed.
 
 # EXAMPLES
 

@@ -5,7 +5,8 @@
 # Without dpkg-dev, meson installs in a lib64 that nothing searches.
 # shellcheck disable=SC2034
 build_dependencies=(dpkg-dev gcc libc6-dev meson ninja-build pkg-config scdoc xz-utils
-	libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev libsystemd-dev zlib1g-dev)
+	libarchive-dev libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev libsystemd-dev
+	zlib1g-dev)
 # shellcheck disable=SC2034
 linters=(clang-format clang-tidy flake8 mypy shellcheck)
 

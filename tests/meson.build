@@ -40,7 +40,8 @@ endforeach
 
 unit_tests = {
 	'api': [libvecring, threads],
-	'capfile': [capture_file, dependency('zlib')],
+	'capfile': [capture_file, dependency('libarchive')],
+	'replay': [traffic],
 	'config': [vecring_core],
 	'fdb': [fdb, threads],
 	'filter': [filter, pcap, dpdk],

@@ -4,6 +4,7 @@
  *   recorder.c   workers: receive, stamp, filter, and copy into chunks
  *   writer.c     the thread that takes chunks, and the flight recorder
  *   files.c      which file each record goes to, and what a file starts and ends with
+ *   finished.c   -z: the command for each finished file
  *   sink.c       the system calls
  *   summary.c    lines in place of a file
  */
@@ -13,6 +14,7 @@
 #include "chunk.h"
 #include "files.h"
 #include "filter/filter.h"
+#include "finished.h"
 #include "interfaces.h"
 #include "stamp.h"
 
@@ -52,7 +54,9 @@ struct capture {
 	uint64_t count; /* 0 for no limit */
 	uint64_t buffer_mib, keep_mib, push_back;
 	struct rotation rotation;
+	struct finished finished;
 	struct vn_filter *filter, *trigger;
+	bool link_headers; /* in summaries */
 	bool unused;
 };
 

@@ -10,15 +10,16 @@ files_check(struct capture *capture)
 	struct files *files = &capture->files;
 	const struct rotation *rotation = &capture->rotation;
 	const bool several = rotation->size || rotation->period || capture->keep_mib;
+	const bool by_name = several || capture->finished.command;
 	struct vn_output *output = &files->sink.output;
 	struct stat file;
 	int ret;
 
-	if (several && (vn_output_is_inherited(capture->path) ||
+	if (by_name && (vn_output_is_inherited(capture->path) ||
 			(stat(capture->path, &file) == 0 && !S_ISREG(file.st_mode))))
-		return vn_bad_input(
-			"-w '%s': -C, -G and --keep make several files: name a regular one",
-			capture->path);
+		return vn_bad_input("-w '%s': %s: name a regular one", capture->path,
+				    several ? "-C, -G and --keep make several files"
+					    : "-z needs a file");
 	if (!rotation_name(rotation, capture->path, vn_clock(CLOCK_REALTIME), files->name))
 		return vn_bad_input("-w: the name is too long: use under %d bytes", PATH_MAX);
 	ret = vn_output_check(output, "-w", files->name);
@@ -31,6 +32,34 @@ files_check(struct capture *capture)
 	if (ret == 0 && several && output->fd >= 0)
 		ret = vn_output_close(output);
 	return ret;
+}
+
+/* What a file has beside its records, before any mirror adds interfaces. */
+static uint64_t
+overhead(const struct capture *capture)
+{
+	uint8_t block[FORMAT_MAX_BLOCK];
+	uint64_t size = vn_format_file_header(block, capture->format, 0, 0) - block;
+
+	VN_FOREACH_PORT (port)
+		size += vn_format_interface(block, capture->format, port->name, port->spec->label,
+					    0, 0) -
+			block + vn_format_totals_size(capture->format);
+	return size;
+}
+
+int
+files_check_size(const struct capture *capture)
+{
+	const uint64_t size = capture->rotation.size, least = 2 * overhead(capture);
+
+	if (size == 0 || size >= least)
+		return 0;
+	return vn_bad_option("file-size",
+			     "-C: describing %u ports takes %" PRIu64
+			     " bytes of each file, over half of "
+			     "it: use at least %" PRIu64 "k, or --format pcap",
+			     vn_port_count, least / 2, (least + 1023) / 1024);
 }
 
 static int
@@ -69,12 +98,24 @@ describe_interfaces(struct capture *capture)
 	return ret;
 }
 
+/* The command of -z must be done with a file before a ring removes it or writes over it. */
+static int
+choose_name(struct capture *capture, uint64_t time)
+{
+	char *name = capture->files.name;
+
+	finished_await(&capture->finished, rotation_oldest(&capture->rotation));
+	if (rotation_name(&capture->rotation, capture->path, time, name))
+		finished_await(&capture->finished, name);
+	return rotation_advance(&capture->rotation, capture->path, time, name);
+}
+
 int
 files_open(struct capture *capture, uint64_t time)
 {
 	struct files *files = &capture->files;
 	uint8_t block[FORMAT_MAX_BLOCK];
-	int ret = rotation_advance(&capture->rotation, capture->path, time, files->name);
+	int ret = choose_name(capture, time);
 
 	if (ret == 0 && files->sink.output.fd < 0 && vn_output_is_claimed(files->name, "-w"))
 		ret = -VN_FAILED;
@@ -90,7 +131,9 @@ files_open(struct capture *capture, uint64_t time)
 	ret = write_block(files, block,
 			  vn_format_file_header(block, capture->format, interfaces_link_type(0),
 						capture->snap_length));
-	return ret < 0 ? ret : describe_interfaces(capture);
+	ret = ret ?: describe_interfaces(capture);
+	files->start_size = files->sink.size;
+	return ret;
 }
 
 /* Since the last file ended. "Dropped" are those that reached the port and could not be stored. */
@@ -129,7 +172,7 @@ files_close(struct capture *capture)
 		if (ret == 0 && !capture->writer.failed)
 			ret = write_totals(capture, port);
 	closed = vn_output_close(&files->sink.output);
-	return ret < 0 ? ret : closed;
+	return ret ?: closed ?: finished_add(&capture->finished, files->name);
 }
 
 static int
@@ -186,12 +229,15 @@ measure(const uint8_t *data, const uint8_t *end, enum format format, uint64_t ro
 	return span;
 }
 
-/* For records. A file takes one whatever its size. */
+/*
+ * For records. A file takes one whatever its size. If a mirror's interfaces have come to take over
+ * half of it, it grows, or each frame would have a file to itself.
+ */
 static uint64_t
 room_left(const struct capture *capture, uint32_t next_size)
 {
 	const struct files *files = &capture->files;
-	const uint64_t limit = capture->rotation.size ?: UINT64_MAX;
+	const uint64_t limit = RTE_MAX(capture->rotation.size ?: UINT64_MAX, 2 * files->start_size);
 	const uint64_t used =
 		files->sink.size + vn_port_count * vn_format_totals_size(capture->format);
 

@@ -15,6 +15,7 @@ struct files {
 	bool open;
 	uint64_t period_start; /* by the wall clock, as are the other times */
 	uint64_t records;      /* in the open file */
+	uint64_t start_size;   /* before the first of them */
 	uint32_t interfaces;   /* that it describes */
 	uint32_t bytes_taken;  /* from chunks, into any file */
 	struct interface_totals totals[VN_MAX_DEVICES]; /* as the last file ended */
@@ -24,6 +25,9 @@ struct capture;
 
 /* Before anything starts: whether the first file could be written. */
 int files_check(struct capture *capture);
+
+/* Once the ports are known: whether -C leaves room for frames. */
+int files_check_size(const struct capture *capture);
 
 /* The rest are for one thread at a time. After an error, only close. */
 int files_open(struct capture *capture, uint64_t time);

@@ -27,6 +27,10 @@ static const struct vn_option options[] = {
 	 vn_parse_seconds, FIELD(rotation.period), 100 * VN_MS, 1000000000 * VN_SECOND},
 	{"file-count", 'W', "N", "keep the last N files; with -G alone, stop after N",
 	 vn_parse_number, FIELD(rotation.file_count), 1, MAX_FILE_COUNT},
+	{"keep-extension", 0, NULL, "number files as out-00001.pcap, and not as out.pcap1",
+	 vn_parse_bool, FIELD(rotation.keep_extension), 0, 0},
+	{"post-rotate", 'z', "COMMAND", "run it on each finished file, such as gzip; no shell is used",
+	 vn_parse_text, FIELD(finished.command), 0, 0},
 	{"keep", 0, "MIB", "hold this much of the latest in memory, and write it on demand",
 	 vn_parse_number, FIELD(keep_mib), 1, 1 << 20},
 	{"trigger", 0, "EXPRESSION", "with --keep: write when a frame matches, as on 'vecnet-ctl dump'",
@@ -35,6 +39,8 @@ static const struct vn_option options[] = {
 	 vn_parse_number, FIELD(buffer_mib), 4, 1 << 20},
 	{"push-back", 0, "SECONDS", "make a vecring sender wait this long for a stuck file (default: 5)",
 	 vn_parse_seconds, FIELD(push_back), 0, 3600 * VN_SECOND},
+	{"link-header", 'e', NULL, "show the MACs and the type in each summary",
+	 vn_parse_bool, FIELD(link_headers), 0, 0},
 	{"numeric", 'n', NULL, "taken for tcpdump's sake: names are never looked up",
 	 vn_parse_bool, FIELD(unused), 0, 0},
 	{"packet-buffered", 'U', NULL, "likewise: frames always go out within 20 ms",
@@ -68,6 +74,12 @@ check_limits(struct rotation *rotation)
 	if (!capture.path && (rotates || capture.keep_mib || capture.format))
 		return vn_bad_option("file-size file-seconds keep format",
 				     "-C, -G, --keep and --format are for files: add -w FILE");
+	if (!capture.path && capture.finished.command)
+		return vn_bad_option("post-rotate", "-z is for files: add -w FILE");
+	if (rotation->keep_extension && !rotates && !capture.keep_mib)
+		return vn_bad_option(
+			"keep-extension",
+			"--keep-extension numbers files, and there would be one: add -C, -G or --keep");
 	if (capture.trigger && !capture.keep_mib)
 		return vn_bad_option("trigger",
 				     "--trigger is for the flight recorder: add --keep MIB");
@@ -92,7 +104,7 @@ static int
 validate(struct vn_runtime *rt)
 {
 	const char *extension = capture.path ? strrchr(capture.path, '.') : NULL;
-	int ret = check_limits(&capture.rotation);
+	int ret = check_limits(&capture.rotation) ?: finished_check(&capture.finished);
 
 	if (ret < 0)
 		return ret;
@@ -145,7 +157,7 @@ plan(struct vn_runtime *rt)
 	if (!capture.keep_mib)
 		counter_names[DISCARDED] = NULL;
 	vn_stats_add_group(&rt->stats, &group);
-	return recorder_plan(&capture, &rt->settings.main);
+	return files_check_size(&capture) ?: recorder_plan(&capture, &rt->settings.main);
 }
 
 static int

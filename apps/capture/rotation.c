@@ -10,6 +10,8 @@
 #include "util/clock.h"
 #include "util/error.h"
 
+#define SORTED_DIGITS 5 /* so that names with the number inside sort in order */
+
 bool
 rotation_parse_size(struct vn_value *value)
 {
@@ -49,6 +51,15 @@ number_for(const struct rotation *rotation, const char *base)
 	return rotation->made > 0 && strcmp(base, rotation->base) == 0 ? rotation->number + 1 : 0;
 }
 
+/* Or the name's end. A dot that starts a file's name begins no extension. */
+static const char *
+extension_of(const char *path)
+{
+	const char *name = basename(path), *dot = strrchr(name, '.');
+
+	return dot && dot > name ? dot : strchr(name, '\0');
+}
+
 bool
 rotation_name(const struct rotation *rotation, const char *pattern, uint64_t time,
 	      char name[PATH_MAX])
@@ -65,8 +76,18 @@ rotation_name(const struct rotation *rotation, const char *pattern, uint64_t tim
 		number %= rotation->file_count;
 		digits = snprintf(NULL, 0, "%" PRIu64, rotation->file_count - 1);
 	}
+	if (rotation->keep_extension)
+		return snprintf(name, PATH_MAX, "%.*s-%0*" PRIu64 "%s",
+				(int)(extension_of(base) - base), base, SORTED_DIGITS, number,
+				extension_of(base)) < PATH_MAX;
 	/* With no digits asked for, 0 is printed as nothing. */
 	return snprintf(name, PATH_MAX, "%s%.*" PRIu64, base, digits, number) < PATH_MAX;
+}
+
+const char *
+rotation_oldest(const struct rotation *rotation)
+{
+	return rotation->kept ? rotation->kept[rotation->made % rotation->file_count] : NULL;
 }
 
 int

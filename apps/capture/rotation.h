@@ -13,6 +13,7 @@
 struct rotation {
 	uint64_t size, period, file_count; /* each 0 for no limit */
 	bool dated;                        /* the name is a format for strftime() */
+	bool keep_extension;               /* the number goes before it */
 	bool ring;                         /* past the count, a new file replaces the oldest */
 
 	uint64_t made;
@@ -27,7 +28,11 @@ bool rotation_parse_size(struct vn_value *value); /* uint64_t */
 bool rotation_name(const struct rotation *rotation, const char *pattern, uint64_t time,
 		   char name[PATH_MAX]);
 
-/* The same, for a file that is about to be made. This removes the one that it replaces. */
+/* The file that the next one will replace in a ring, or NULL. */
+const char *rotation_oldest(const struct rotation *rotation);
+
+/* As rotation_name(), for a file that is about to be made. This removes the one that it replaces.
+ */
 int rotation_advance(struct rotation *rotation, const char *pattern, uint64_t time,
 		     char name[PATH_MAX]);
 

@@ -49,7 +49,8 @@ print_line(FILE *line, const struct capture *capture, const struct record *recor
 						       : "Out ");
 	}
 	if (interfaces_link_type(record->interface) == LINKTYPE_ETHERNET)
-		vn_describe_frame(line, frame, record->stored_len, record->len);
+		(capture->link_headers ? vn_describe_link : vn_describe_frame)(
+			line, frame, record->stored_len, record->len);
 	else
 		describe_other(line, interfaces_link_type(record->interface), record, frame);
 	fputc('\n', line);

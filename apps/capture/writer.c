@@ -204,7 +204,8 @@ writer_start(struct capture *capture)
 {
 	struct writer *writer = &capture->writer;
 	int ret =
-		chunks_create(&capture->chunks, capture->buffer_mib << 20, capture->keep_mib << 20);
+		chunks_create(&capture->chunks, capture->buffer_mib << 20, capture->keep_mib << 20)
+			?: finished_start(&capture->finished);
 
 	writer->held_end = &writer->held;
 	sem_init(&writer->answered, 0, 0);
@@ -225,6 +226,7 @@ writer_finish(struct capture *capture)
 	pthread_join(writer->thread, NULL);
 	check(capture, files_close(capture));
 	chunks_free(&capture->chunks);
+	check(capture, finished_stop(&capture->finished));
 	return writer->failed || writer->dropped > 0 ? -VN_FAILED : 0;
 }
 

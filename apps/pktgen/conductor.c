@@ -1,28 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "conductor.h"
 
+#include "min_rate.h"
 #include "rfc2544/search.h"
 #include "sched/stop.h"
+#include "verdict/verdict.h"
 
 static int
-send_once(const struct options *options, struct tester *tester, struct results *results)
+send_once(const struct options *options, struct tester *tester, struct outcome *outcome)
 {
-	struct outcome outcome = {0};
-	const int ret = trial_run(tester, options->count, options->duration, &outcome);
+	const int ret = trial_run(tester, options->count, options->duration, outcome);
 
-	results->behind = outcome.behind;
-	if (outcome.stuck)
-		results->cut_short = "the port had stopped taking frames";
-	else if (options->count != NO_COUNT && tester->senders.interrupted)
-		results->cut_short = "it was stopped before --count";
-	if (results->cut_short)
-		vn_log("the sending was cut short: %s", results->cut_short);
-	if (outcome.behind)
+	if (outcome->behind)
 		vn_log("could not keep up with the rate: fell %.3f s behind in %.3f s, because %s",
-		       (double)outcome.behind / VN_SECOND,
-		       (double)(outcome.ended - outcome.started) / VN_SECOND,
-		       outcome.pushed_back ? "the port was full or down"
-					   : "the sender lacked CPU time");
+		       (double)outcome->behind / VN_SECOND,
+		       (double)(outcome->ended - outcome->started) / VN_SECOND,
+		       outcome->pushed_back ? "the port was full or down"
+					    : "the sender lacked CPU time");
 	return ret;
 }
 
@@ -52,16 +46,58 @@ conduct(void *context)
 	const struct options *options = conductor->options;
 	struct results *results = conductor->results;
 	struct tester *tester = conductor->tester;
-	int ret = neighbours_resolve(conductor->neighbours, &tester->streams);
+	int ret = neighbours_resolve(&tester->neighbours, &tester->streams);
 
 	if (ret == 0 && options->rx_only)
 		receive_only(options, tester);
 	else if (ret == 0 && options->rfc2544.on)
 		ret = rfc2544_run(tester, &results->rfc2544);
 	else if (ret == 0)
-		ret = send_once(options, tester, results);
-	results->status = ret == -EINTR ? 0 : ret;
+		ret = send_once(options, tester, &results->outcome);
+	results->status = ret == -EINTR ? 0 : verdict_note(ret);
 	tester->senders.over = true;
 	vn_stop();
 	return NULL;
+}
+
+static bool
+sent_nothing(const struct senders *senders)
+{
+	for (unsigned int i = 0; i < senders->count; i++)
+		if (senders->sender[i]->frames > 0)
+			return false;
+	return true;
+}
+
+/* Whoever stops an endless run may well have stopped its peer first. */
+static int
+check_sending(const struct options *options, const struct senders *senders,
+	      const struct outcome *outcome)
+{
+	const char *problem = outcome->stuck ? "the port had stopped taking frames"
+			      : options->count != NO_COUNT && senders->interrupted
+				      ? "it was stopped before --count"
+				      : NULL;
+
+	if (!problem)
+		return 0;
+	if (limits_any(&options->limits))
+		return verdict_check("the sending", "every limit", false, "it was cut short: %s",
+				     problem);
+	if (outcome->stuck && (!senders->interrupted || sent_nothing(senders)))
+		return vn_failure("%s: the sending was cut short: %s; check its other end",
+				  outcome->stuck->name, problem);
+	vn_log("the sending was cut short: %s", problem);
+	return 0;
+}
+
+int
+conclude(const struct conductor *conductor, const struct measure_report *report)
+{
+	const struct options *options = conductor->options;
+	const struct outcome *outcome = &conductor->results->outcome;
+	const int measured = options->measure ? measure_conclude(report) : 0;
+	const int rate = min_rate_conclude(&options->limits, conductor->tester, outcome);
+
+	return check_sending(options, &conductor->tester->senders, outcome) ?: measured ?: rate;
 }

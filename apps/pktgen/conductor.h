@@ -5,7 +5,8 @@
  * runs one trial or the many of RFC 2544, and ends the program. Each part uses only those before
  * it:
  *
- *   measure, traffic, send, replay, neighbour, receiver, trial, rfc2544, options, conductor, main
+ *   measure, traffic, verdict, send, replay, neighbour, receiver, trial, rfc2544, min_rate,
+ *   options, conductor, main
  */
 #ifndef PKTGEN_CONDUCTOR_H
 #define PKTGEN_CONDUCTOR_H
@@ -15,20 +16,21 @@
 #include "trial.h"
 
 struct results {
-	int status;            /* 0 or an error */
-	const char *cut_short; /* why frames that were asked for were not offered, or NULL */
-	uint64_t behind; /* how far the only trial fell behind its schedule, if that matters */
+	int status;             /* 0 or an error */
+	struct outcome outcome; /* of the only trial */
 	struct rfc2544 rfc2544;
 };
 
 struct conductor {
 	const struct options *options;
 	struct tester *tester;
-	struct neighbours *neighbours;
 	struct results *results;
 };
 
 /* The thread's function. The context is a struct conductor. */
 void *conduct(void *context);
+
+/* After a run of one trial: log its results, and check that it sent all and met its limits. */
+int conclude(const struct conductor *conductor, const struct measure_report *report);
 
 #endif

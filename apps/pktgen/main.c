@@ -2,7 +2,7 @@
 #include <jansson.h>
 #include <unistd.h>
 
-#include "app/runtime.h"
+#include "app/json.h"
 #include "conductor.h"
 #include "receiver.h"
 #include "replay/player.h"
@@ -10,26 +10,31 @@
 #include "sched/worker.h"
 #include "send/generator.h"
 #include "traffic/random.h"
+#include "verdict/junit.h"
+#include "verdict/verdict.h"
 
 static struct options options;
 
 static struct tester tester;
-static struct neighbours neighbours;
 static struct replay replay;
 static pthread_t conductor_thread;
 static bool conducting;
 
 static struct results results;
+static struct conductor conductor = {&options, &tester, &results};
+static struct vn_output junit;
 
 static int
 validate(struct vn_runtime *rt)
 {
-	const int ret = options_validate(&options, &rt->settings);
+	int ret = options_validate(&options, &rt->settings);
 
-	if (ret < 0 || !options.replay.path)
-		return ret;
-	replay.options = options.replay;
-	return replay_open(&replay, &options.traffic.defaults);
+	if (ret == 0 && options.replay.paths.count)
+		ret = replay_open(&replay, &options.replay);
+	if (ret == 0 && options.junit_path)
+		ret = vn_error_blame(vn_output_check(&junit, "--junit", options.junit_path), NULL,
+				     "junit");
+	return ret;
 }
 
 static void
@@ -38,7 +43,7 @@ plan_measure(struct vn_runtime *rt)
 	struct measure *measure = &tester.measure;
 
 	measure->on = options.measure;
-	measure->sent = options.rx_only ? NULL : generator_sent;
+	measure->sent = options.rx_only || tester.streams.replayed ? NULL : generator_sent;
 	measure->context = &tester.senders;
 	measure->expected = options.count;
 	/* A receiver tells one sender's numbers from the next one's by the run. */
@@ -56,11 +61,28 @@ plan_measure(struct vn_runtime *rt)
 static int
 plan_senders(struct vn_runtime *rt)
 {
-	if (options.replay.path)
-		return player_plan(&tester.senders, &replay, tester.streams.stream, options.count);
-	return generator_plan(&tester.senders, &tester.streams)
-		       ?: neighbours_plan(&neighbours, &options.gateways, &tester.senders,
-					  &tester.streams, &rt->stats);
+	const int ret = tester.streams.replayed ? player_plan(&tester.senders, &replay,
+							      &tester.streams, options.count)
+						: generator_plan(&tester.senders, &tester.streams);
+
+	if (ret < 0 || (tester.streams.replayed && options.gateways.count == 0))
+		return ret;
+	return neighbours_plan(&tester.neighbours, &options.gateways, &tester.senders,
+			       &tester.streams, &rt->stats);
+}
+
+static int
+check_min_rate(void)
+{
+	VN_FOREACH_PORT (port)
+		if (options.limits.min_rate.unit == VN_RATE_PERCENT && !port->limits.has_speed &&
+		    (port->id == 0 || streams_on(&tester.streams, port) > 0))
+			return vn_bad_option(
+				"min-rate",
+				"--min-rate %g%%: %s has no known speed; give an absolute "
+				"rate, such as 1Mpps or 5Gbps",
+				options.limits.min_rate.value, port->name);
+	return 0;
 }
 
 static int
@@ -70,10 +92,11 @@ plan(struct vn_runtime *rt)
 
 	tester.streams.options = &options.traffic;
 	tester.streams.stamped = options.measure;
-	tester.streams.replayed = options.replay.path;
+	tester.streams.replayed = options.replay.paths.count > 0;
 	tester.linger = options.linger;
+	tester.fixed_linger = options.rfc2544.strict;
 	if (options.rfc2544.on) {
-		rfc2544_begin(&results.rfc2544, &options.rfc2544, &tester.streams);
+		rfc2544_begin(&results.rfc2544, &options.rfc2544, &tester.streams, rt->argv);
 	} else {
 		tester.started = &rt->started;
 		tester.ended = &rt->ended;
@@ -81,10 +104,10 @@ plan(struct vn_runtime *rt)
 	if (ret == 0 && !options.rx_only)
 		ret = streams_plan(&tester.streams);
 	if (ret == 0)
-		ret = plan_senders(rt);
+		ret = check_min_rate() ?: plan_senders(rt);
 	plan_measure(rt);
 	return ret
-		       ?: receivers_plan(&tester.senders, &tester.measure, &neighbours,
+		       ?: receivers_plan(&tester.senders, &tester.measure, &tester.neighbours,
 					 options.rx_only && !options.measure ? options.count
 									     : NO_COUNT);
 }
@@ -92,17 +115,15 @@ plan(struct vn_runtime *rt)
 static int
 open_streams(struct vn_runtime *rt __rte_unused)
 {
-	if (!options.replay.path)
-		streams_open(&tester.streams);
-	return 0;
+	return tester.streams.replayed ? 0 : streams_open(&tester.streams);
 }
 
 static const struct vn_port *
 sending_port_down(void)
 {
-	for (unsigned int i = 0; i < tester.senders.count; i++)
-		if (!tester.senders.sender[i]->txq->port->carrier)
-			return tester.senders.sender[i]->txq->port;
+	for (unsigned int id = 0; id < tester.streams.count; id++)
+		if (!tester.streams.stream[id].port->carrier)
+			return tester.streams.stream[id].port;
 	return NULL;
 }
 
@@ -136,13 +157,12 @@ await_carrier(void)
 static int
 start(struct vn_runtime *rt __rte_unused)
 {
-	static struct conductor conductor = {&options, &tester, &neighbours, &results};
 	int ret = options.rx_only && options.gateways.count == 0 ? 0 : await_carrier();
 
 	if (ret == 0)
 		ret = vn_thread_start(&conductor_thread, "vecnet-conduct", conduct, &conductor);
 	conducting = ret == 0;
-	return ret;
+	return verdict_note(ret);
 }
 
 static struct measure_report
@@ -165,23 +185,32 @@ measure_report(void)
 }
 
 static int
-finish(struct vn_runtime *rt __rte_unused)
+report_results(void)
 {
 	const struct measure_report report = measure_report();
+	int failure = results.status, ret = 0;
+
+	if (tester.senders.carrier_lost)
+		failure = verdict_note(report_no_carrier(sending_port_down()));
+	if (tester.streams.replayed)
+		failure = verdict_note(replay_close(&replay)) ?: failure;
+	if (options.rfc2544.on)
+		ret = rfc2544_conclude(&results.rfc2544);
+	else if (results.status == 0)
+		ret = conclude(&conductor, &report);
+	return failure ?: verdict_note(ret);
+}
+
+static int
+finish(struct vn_runtime *rt)
+{
 	int ret = 0;
 
-	if (!conducting)
-		return 0;
-	pthread_join(conductor_thread, NULL);
-	if (options.replay.path)
-		ret = replay_close(&replay, vn_ports[0]);
-	else if (options.rfc2544.on)
-		ret = rfc2544_conclude(&results.rfc2544);
-	else if (options.measure && results.status == 0)
-		ret = measure_conclude(&report, results.cut_short);
-	if (tester.senders.carrier_lost)
-		return report_no_carrier(sending_port_down());
-	return results.status < 0 ? results.status : ret;
+	if (conducting) {
+		pthread_join(conductor_thread, NULL);
+		ret = report_results();
+	}
+	return junit_write(junit, options.dut, (double)vn_counted_time(rt) / VN_SECOND) ?: ret;
 }
 
 static void
@@ -195,7 +224,10 @@ describe(json_t *root)
 		measure_describe(&report, root);
 	if (!options.rx_only && !options.rfc2544.on)
 		json_object_set_new(root, "seconds_behind",
-				    json_real((double)results.behind / VN_SECOND));
+				    json_real((double)results.outcome.behind / VN_SECOND));
+	json_object_set(root, "limits", verdict_checks());
+	if (options.dut)
+		json_object_set_new(root, "dut", vn_json_text(options.dut));
 }
 
 int

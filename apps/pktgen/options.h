@@ -16,6 +16,7 @@ struct options {
 	bool rx_only, measure;
 	struct gateways gateways;
 	struct limits limits;
+	char *dut, *junit_path;
 	struct replay_options replay;
 	struct rfc2544_settings rfc2544;
 };

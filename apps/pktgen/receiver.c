@@ -19,17 +19,18 @@ struct receiver {
 	uint64_t expected; /* on all ports together, or NO_COUNT */
 };
 
-/* Where a stamp would be, or 0. */
+/* Where a stamp would be, or 0. A frame that was cut short on its way is not one that we sent. */
 static size_t
-find_payload(const uint8_t *frame, size_t len)
+find_payload(const uint8_t *frame, size_t len, size_t whole_len)
 {
 	const uint8_t *ip = frame + RTE_ETHER_HDR_LEN;
 	struct vn_headers headers;
 
 	if (likely(vn_get16(ip - 2) == RTE_ETHER_TYPE_IPV4 && ip[0] == RTE_IPV4_VHL_DEF &&
 		   (vn_get32(ip + 6) & 0x3fff00ff) == IPPROTO_UDP))
-		return PLAIN_UDP_LEN;
-	if (!vn_headers_parse(&headers, frame, len))
+		return RTE_ETHER_HDR_LEN + (size_t)vn_get16(ip + 2) <= whole_len ? PLAIN_UDP_LEN
+										 : 0;
+	if (!vn_headers_parse(&headers, frame, len) || vn_ip_end(&headers, frame) > whole_len)
 		return 0;
 	if (headers.protocol == IPPROTO_ICMP || headers.protocol == IPPROTO_ICMPV6)
 		headers.l4_len = ICMP_LEN;
@@ -48,7 +49,8 @@ read_stamps(struct receiver *receiver, struct rte_mbuf *const *mbufs, unsigned i
 		rte_prefetch0(rte_pktmbuf_mtod(mbufs[i], const void *));
 	for (unsigned int i = 0; i < count; i++) {
 		const uint8_t *frame = rte_pktmbuf_mtod(mbufs[i], const uint8_t *);
-		const size_t len = mbufs[i]->data_len, payload = find_payload(frame, len);
+		const size_t len = mbufs[i]->data_len,
+			     payload = find_payload(frame, len, mbufs[i]->pkt_len);
 
 		if (likely(payload && payload + STAMP_SIZE <= len &&
 			   stamp_read(frame + payload, &stamps[found])))
@@ -116,6 +118,7 @@ add_tracker(struct receiver *receiver, struct measure *measure)
 	if (!receiver->tracker)
 		return vn_no_memory();
 	receiver->tracker->run = NO_RUN;
+	receiver->tracker->arrivals = measure->arrivals;
 	measure->trackers[measure->tracker_count++] = receiver->tracker;
 	return 0;
 }

@@ -7,6 +7,7 @@
 #define LEAD (200 * VN_US) /* for the senders to wake */
 #define CHECK (100 * VN_MS)
 #define QUICK_CHECK (2 * VN_MS)
+#define SHORTEST_STALL (200 * VN_MS)
 #define UNSTAMPED_LIMIT (2 * VN_SECOND)
 
 /* Any less is a scheduler's hiccup, and any less than a thousandth is within the promise. */
@@ -26,8 +27,21 @@ wait_for_senders(const struct tester *tester)
 	}
 }
 
+/* A port that is up may pause. In a short run, half of it is too long. */
+static bool
+is_stuck(const struct sender *sender)
+{
+	const uint64_t half =
+		(sender->finished_at - RTE_MIN(sender->finished_at, sender->start)) / 2;
+
+	if (!sender->txq->port->carrier)
+		return sender->stuck > 0;
+	return sender->stuck >
+	       RTE_MIN(RTE_MAX(half, (uint64_t)SHORTEST_STALL), (uint64_t)VN_SECOND);
+}
+
 static void
-read_outcome(const struct tester *tester, struct outcome *outcome)
+read_outcome(const struct tester *tester, uint64_t duration, struct outcome *outcome)
 {
 	uint64_t behind = 0, blocked = 0;
 
@@ -39,13 +53,15 @@ read_outcome(const struct tester *tester, struct outcome *outcome)
 		outcome->ended = RTE_MAX(outcome->ended, sender->finished_at);
 		behind = RTE_MAX(behind, sender->slipped + sender->late);
 		blocked = RTE_MAX(blocked, sender->blocked);
-		if (sender->stuck > (sender->txq->port->carrier ? VN_SECOND : 0))
+		if (is_stuck(sender))
 			outcome->stuck = sender->txq->port;
 	}
 
 	const uint64_t time = outcome->ended - outcome->started;
 
 	outcome->behind = behind > RTE_MAX(time / 1000, (uint64_t)NOTABLE_LAG) ? behind : 0;
+	outcome->time =
+		RTE_MIN(time - (outcome->behind ? 0 : RTE_MIN(behind, time)), duration ?: time);
 	outcome->pushed_back = blocked > (outcome->behind ? behind / 2 : time / 20);
 }
 
@@ -84,6 +100,14 @@ linger(const struct tester *tester)
 }
 
 int
+trial_wait(const struct tester *tester, uint64_t time)
+{
+	for (uint64_t now = vn_now(), end = now + time; now < end && !vn_stopping(); now = vn_now())
+		senders_pause(&tester->senders, end - now);
+	return vn_stopping() ? -EINTR : 0;
+}
+
+int
 trial_run(struct tester *tester, uint64_t count, uint64_t duration, struct outcome *outcome)
 {
 	struct measure *measure = &tester->measure;
@@ -95,8 +119,8 @@ trial_run(struct tester *tester, uint64_t count, uint64_t duration, struct outco
 		      : generator_prepare(&tester->senders, &tester->streams, measure->run, count);
 	if (ret < 0)
 		return ret;
-	measure->accepting = measure->run;
 	outcome->started = vn_now() + LEAD;
+	measure_begin(measure, duration ? outcome->started + duration / 2 : 0);
 	if (tester->started)
 		*tester->started = outcome->started;
 	tester->senders.left = tester->senders.count;
@@ -104,9 +128,14 @@ trial_run(struct tester *tester, uint64_t count, uint64_t duration, struct outco
 		sender_arm(tester->senders.sender[i], outcome->started,
 			   duration ? outcome->started + duration : VN_NEVER);
 	wait_for_senders(tester);
-	read_outcome(tester, outcome);
+	read_outcome(tester, duration, outcome);
+	measure->started = outcome->started;
+	measure->ended = outcome->ended;
 	if (tester->ended)
 		*tester->ended = outcome->ended;
-	linger(tester);
+	if (tester->fixed_linger)
+		trial_wait(tester, tester->linger);
+	else
+		linger(tester);
 	return vn_stopping() || tester->senders.carrier_lost ? -EINTR : 0;
 }

@@ -78,6 +78,12 @@ pseudo_sum(const struct vn_headers *headers, const uint8_t *frame)
 }
 
 void
+vn_pseudo_sum_store(const struct vn_headers *headers, const uint8_t *frame, uint8_t *checksum)
+{
+	store(checksum, pseudo_sum(headers, frame));
+}
+
+void
 vn_l4_checksum_start(const struct vn_headers *headers, uint8_t *frame)
 {
 	store(frame + l4_start(headers) + vn_checksum_offset(headers), pseudo_sum(headers, frame));
@@ -107,6 +113,15 @@ vn_checksum_finish(uint8_t *l4, size_t len, size_t offset)
 
 	/* In UDP, 0 would mean that there is none. */
 	store(l4 + offset, checksum == 0 && offset == VN_UDP_CHECKSUM_OFFSET ? 0xffff : checksum);
+}
+
+/* RFC 1624, equation 3. */
+void
+vn_checksum_replace(uint8_t *checksum, const uint8_t *before, const uint8_t *after, size_t len)
+{
+	const uint16_t sum = ~add(0, checksum, sizeof(uint16_t)), less_old = ~add(0, before, len);
+
+	store(checksum, ~add(sum + less_old, after, len));
 }
 
 void

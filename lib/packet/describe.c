@@ -97,7 +97,37 @@ print_arp(FILE *line, const uint8_t *arp)
 }
 
 static void
-describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, bool addresses)
+print_macs(FILE *line, const uint8_t *frame)
+{
+	fprintf(line, VN_MAC_FORMAT " > " VN_MAC_FORMAT ", ", VN_MAC_BYTES(frame + ETH_ALEN),
+		VN_MAC_BYTES(frame));
+}
+
+static void
+print_type(FILE *line, uint16_t type)
+{
+	const char *name = type == ETH_P_IP       ? "IPv4"
+			   : type == ETH_P_IPV6   ? "IPv6"
+			   : type == ETH_P_ARP    ? "ARP"
+			   : type == ETH_P_8021Q  ? "802.1Q"
+			   : type == ETH_P_8021AD ? "802.1Q-QinQ"
+						  : "Unknown";
+
+	if (type > ETH_DATA_LEN)
+		fprintf(line, "ethertype %s (0x%04x)", name, type);
+	else
+		fputs("802.3", line);
+}
+
+/* How much of the Ethernet header is shown. */
+enum detail {
+	NO_MACS,
+	MACS_IF_UNKNOWN,
+	WHOLE_HEADER,
+};
+
+static void
+describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, enum detail detail)
 {
 	const size_t l2_len = vn_l2_len(frame, visible);
 	struct vn_headers headers;
@@ -106,8 +136,16 @@ describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, bool 
 		fprintf(line, "[|ether], length %u", len);
 		return;
 	}
-	for (size_t at = ETH_HLEN; at < l2_len; at += TAG_LEN)
+	if (detail == WHOLE_HEADER) {
+		print_macs(line, frame);
+		print_type(line, vn_get16(frame + ETH_HLEN - 2));
+		fprintf(line, ", length %u: ", len);
+	}
+	for (size_t at = ETH_HLEN; at < l2_len; at += TAG_LEN) {
 		fprintf(line, "vlan %u, ", vn_get16(frame + at) & 0xfff);
+		if (detail == WHOLE_HEADER)
+			fprintf(line, "p %u, ", frame[at] >> 5);
+	}
 
 	const uint16_t type = vn_get16(frame + l2_len - 2);
 
@@ -117,9 +155,8 @@ describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, bool 
 		   print_arp(line, frame + l2_len)) {
 		fprintf(line, ", length %zu", len - l2_len);
 	} else {
-		if (addresses)
-			fprintf(line, VN_MAC_FORMAT " > " VN_MAC_FORMAT ", ",
-				VN_MAC_BYTES(frame + ETH_ALEN), VN_MAC_BYTES(frame));
+		if (detail == MACS_IF_UNKNOWN)
+			print_macs(line, frame);
 		if (type > ETH_DATA_LEN)
 			fprintf(line, "ethertype 0x%04x, length %u", type, len);
 		else
@@ -130,11 +167,17 @@ describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, bool 
 void
 vn_describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
 {
-	describe(line, frame, visible, len, true);
+	describe(line, frame, visible, len, MACS_IF_UNKNOWN);
 }
 
 void
 vn_describe_payload(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
 {
-	describe(line, frame, visible, len, false);
+	describe(line, frame, visible, len, NO_MACS);
+}
+
+void
+vn_describe_link(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len)
+{
+	describe(line, frame, visible, len, WHOLE_HEADER);
 }

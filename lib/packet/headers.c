@@ -80,3 +80,21 @@ vn_ip_set_end(const struct vn_headers *headers, uint8_t *frame, size_t end)
 {
 	vn_put16(frame + length_field(headers), end - length_origin(headers));
 }
+
+/* RFC 1112, section 6.4, and RFC 2464, section 7. */
+bool
+vn_group_mac(uint8_t *mac, const uint8_t *address, bool ipv6)
+{
+	if (ipv6 && address[0] == 0xff) {
+		vn_put16(mac, 0x3333);
+		memcpy(mac + 2, address + 12, 4);
+	} else if (!ipv6 && IN_MULTICAST(vn_get32(address))) {
+		vn_put16(mac, 0x0100);
+		vn_put32(mac + 2, 0x5e000000 | (vn_get32(address) & 0x7fffff));
+	} else if (!ipv6 && vn_get32(address) == INADDR_BROADCAST) {
+		memset(mac, 0xff, 6);
+	} else {
+		return false;
+	}
+	return true;
+}

@@ -82,6 +82,13 @@ void vn_l4_resize(const struct vn_headers *headers, uint8_t *frame, size_t end);
 /* Finish a started checksum, which lies "offset" into the "len" bytes that it covers. */
 void vn_checksum_finish(uint8_t *l4, size_t len, size_t offset);
 
+/* Mend a checksum that covers "len" bytes, an even number, which are about to be replaced. */
+void vn_checksum_replace(uint8_t *checksum, const uint8_t *before, const uint8_t *after,
+			 size_t len);
+
+/* The sum of the pseudo-header, for any protocol that has one. */
+void vn_pseudo_sum_store(const struct vn_headers *headers, const uint8_t *frame, uint8_t *checksum);
+
 /* Set or check the whole TCP or UDP checksum. The frame must reach to vn_ip_end(). */
 void vn_l4_checksum(const struct vn_headers *headers, uint8_t *frame);
 bool vn_l4_checksum_is_good(const struct vn_headers *headers, const uint8_t *frame);
@@ -93,9 +100,19 @@ bool vn_l4_checksum_is_good(const struct vn_headers *headers, const uint8_t *fra
 void vn_tcp_segment(const struct vn_headers *headers, uint8_t *segment, size_t len,
 		    unsigned int index, size_t segment_size, bool last);
 
+/* Fit an IP header, and the UDP or GRE header after it, to segment "index" of "len" bytes. */
+void vn_fit_datagram(const struct vn_headers *headers, uint8_t *frame, size_t len,
+		     unsigned int index);
+
+/* If the IP address is a group's or the broadcast address, write its MAC and return true. */
+bool vn_group_mac(uint8_t *mac, const uint8_t *address, bool ipv6);
+
 /* What a frame is, much as tcpdump says it. The second never gives its Ethernet addresses. */
 void vn_describe_frame(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len);
 void vn_describe_payload(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len);
+
+/* The same after its Ethernet header, as with tcpdump -e. */
+void vn_describe_link(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len);
 
 struct vn_segment {
 	const uint8_t *frame;

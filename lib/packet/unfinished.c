@@ -4,7 +4,6 @@
 
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
-#include <netinet/udp.h>
 #include <nmmintrin.h>
 
 #include <rte_ether.h>
@@ -17,8 +16,6 @@
 #define LONGEST_IPV4_HEADER 60
 #define LONGEST_FRAME (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + UINT16_MAX)
 #define SCTP_CHECKSUM_OFFSET 8
-#define GRE_HAS_CHECKSUM 0x80
-#define GRE_CHECKSUM_OFFSET 4
 
 static bool
 is_tunnelled(const struct vn_finisher *finisher)
@@ -161,35 +158,6 @@ finish_checksum(const struct vn_finisher *finisher, uint8_t *frame, uint32_t len
 }
 
 static void
-advance_ip_id(const struct vn_headers *headers, uint8_t *frame, uint32_t index)
-{
-	uint8_t *id = frame + headers->l2_len + offsetof(struct iphdr, id);
-
-	if (!headers->ipv6)
-		vn_put16(id, vn_get16(id) + index);
-}
-
-/* Fit an IP header, and the UDP or GRE header after it, to a segment of "len" bytes. */
-static void
-fit_datagram(const struct vn_headers *headers, uint8_t *frame, uint32_t len, uint32_t index)
-{
-	uint8_t *l4 = frame + headers->l2_len + headers->l3_len;
-	const uint32_t l4_size = frame + len - l4;
-
-	advance_ip_id(headers, frame, index);
-	vn_ip_set_end(headers, frame, len);
-	vn_ip_checksum(headers, frame);
-	if (headers->protocol == IPPROTO_UDP && headers->l4_len > 0) {
-		vn_put16(l4 + offsetof(struct udphdr, len), l4_size);
-		if (vn_get16(l4 + VN_UDP_CHECKSUM_OFFSET) != 0)
-			vn_l4_checksum(headers, frame);
-	} else if (headers->protocol == IPPROTO_GRE && (l4[0] & GRE_HAS_CHECKSUM)) {
-		vn_put16(l4 + GRE_CHECKSUM_OFFSET, 0);
-		vn_checksum_finish(l4, l4_size, GRE_CHECKSUM_OFFSET);
-	}
-}
-
-static void
 finish_segment(const struct vn_finisher *finisher, uint8_t *frame, uint32_t len, uint32_t index)
 {
 	const struct vn_headers *headers = &finisher->headers;
@@ -201,9 +169,9 @@ finish_segment(const struct vn_finisher *finisher, uint8_t *frame, uint32_t len,
 		vn_tcp_segment(headers, frame, len - vn_headers_len(headers), index,
 			       finisher->segment_size, index == finisher->count - 1);
 	else
-		fit_datagram(headers, frame, len, index);
+		vn_fit_datagram(headers, frame, len, index);
 	if (is_tunnelled(finisher))
-		fit_datagram(&finisher->outer, frame, len, index);
+		vn_fit_datagram(&finisher->outer, frame, len, index);
 }
 
 static uint32_t

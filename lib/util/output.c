@@ -6,13 +6,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "error.h"
-
-#define MAX_FILES 256
 
 /* A file by its inode, or one to be made by its directory's inode and its name. */
 struct claim {
@@ -23,7 +22,7 @@ struct claim {
 	bool writes;
 };
 
-static struct claim claims[MAX_FILES];
+static struct claim *claims;
 static unsigned int claim_count;
 static int real_stdout = -1;
 static const char *stdout_option;
@@ -56,11 +55,13 @@ claim(const char *option, const char *path, const struct stat *file, const char 
 		    strcmp(claims[i].name, name) == 0 && (writes || claims[i].writes))
 			return vn_bad_input("%s and %s both name '%s': give each its own file",
 					    claims[i].option, option, path);
-	if (claim_count < MAX_FILES) {
-		claims[claim_count] =
-			(struct claim){option, file->st_dev, file->st_ino, "", writes};
-		snprintf(claims[claim_count++].name, NAME_MAX + 1, "%s", name);
-	}
+	struct claim *more = reallocarray(claims, claim_count + 1, sizeof(*claims));
+
+	if (!more)
+		return vn_no_memory();
+	claims = more;
+	claims[claim_count] = (struct claim){option, file->st_dev, file->st_ino, "", writes};
+	snprintf(claims[claim_count++].name, NAME_MAX + 1, "%s", name);
 	return 0;
 }
 

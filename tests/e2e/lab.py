@@ -48,6 +48,14 @@ def wait_for(condition, what, seconds=PATIENCE):
     return result
 
 
+def on_time(run, tries=8):
+    """The report of a pktgen run that kept its schedule. A busy machine stalls some, not all."""
+    for _ in range(tries):
+        if (report := run())["seconds_behind"] == 0:
+            return report
+    pytest.fail(f"pktgen fell behind in each of {tries} runs")
+
+
 def drops(port):
     """The reasons that are not zero."""
     return {reason: count for reason, count in port["drops"].items() if count}

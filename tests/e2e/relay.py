@@ -14,6 +14,7 @@ def main():
     parser.add_argument("library")
     for name in ("--drop", "--duplicate", "--swap", "--strays", "--reflect"):
         parser.add_argument(name, type=int, nargs="*", default=[], help="frames' numbers")
+    parser.add_argument("--cut", type=int, nargs="*", default=[], help="those that lose a byte")
     parser.add_argument("--delay", type=float, default=0)
     parser.add_argument("--hold", type=float, default=0, help="the dropped ones, for so long")
     parser.add_argument("--police", type=float, nargs=2, metavar=("PPS", "BURST"))
@@ -24,6 +25,7 @@ def main():
     while True:
         for frame in source.receive():
             number += 1
+            frame = frame[:-1] if number in options.cut else frame
             out = [frame] * (1 + (number in options.duplicate)) + swapped
             swapped = [out.pop(0)] if number in options.swap else []
             if number in options.drop:

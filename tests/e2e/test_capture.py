@@ -279,3 +279,15 @@ def test_a_frame_past_64_kib_is_counted(lab):
     report = lab.run("capture", "-i", "net_pcap0,rx_pcap=in.pcap", "-w", "out.pcap", "-c", 1)
     assert drops(report["ports"][0]) == {"rx_oversize": 1}
     assert read_pcap(lab.path / "out.pcap") == [bytes(9000)]
+
+
+def test_link_headers_are_shown_as_tcpdump_does(lab):
+    write_pcap(lab.path / "in.pcap", [frames.ip("02:00:00:00:00:01", 17, frames.udp(9), address)
+                                      for address in ("10.0.0.1", "fd00::1")]
+               + [frames.arp("10.0.0.1"), frames.arp("10.0.0.1", tags=[5 << 13 | 7])])
+    capture = lab.launch("capture", "-i", "net_pcap0,rx_pcap=in.pcap", "-c", 4, "-ne")
+    capture.finish()
+    theirs = subprocess.run(["tcpdump", "-tner", lab.path / "in.pcap"], capture_output=True,
+                            text=True, check=True).stdout.splitlines()
+    assert len(theirs) == 4 and all(line.split(": ")[0] + ": " in capture.log for line in theirs)
+    assert "vlan 7, p 5, ARP" in capture.log

@@ -17,6 +17,7 @@ PROGRAMS = ["capture", "ctl", "kni", "l2fwd", "pktgen"]
 
 # Links stand in for NICs, and long runs are cut short.
 STAND_INS = {
+    "trace.pcapng": "<(scripts/make_capture.py /dev/stdout --count 50)",
     "0000:03:00.0": "vecring:dut/in", "0000:03:00.1": "vecring:dut/out",
     "--duration 10": "--duration 1", "--rate 50%": "--rate 10kpps --count 100",
     "--rfc2544": "--rfc2544 --duration 0.05 --size 64 --rate 10kpps",

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from lab import read_pcap, read_times, tshark, wait_for
+from lab import on_time, read_pcap, read_times, tshark, wait_for
 
 SINK = ["-i", "net_pcap0,tx_pcap=out.pcap"]
 
@@ -68,19 +68,19 @@ def test_a_bit_rate_holds_over_mixed_sizes(lab):
     report = lab.run("pktgen", *SINK, "--size", "imix", "--rate", "8Mbps", "--count", 600)
     due = sum(len(frame) + 24 for frame in read_pcap(lab.path / "out.pcap")[:-1]) / 1e6
     assert due <= report["seconds"]
-    pktgen = lab.launch("pktgen", "-i", "net_null0,no-rx=1", "--size", "imix", "--rate", "8Mbps",
-                        "--queues", 2, "--duration", (7 * 84 + 4 * 614 + 1538) * 50 / 1e6)
-    report = pktgen.finish()
-    assert report["ports"][0]["tx_packets"] == 600 or report["seconds_behind"] > 0
+    report = on_time(lambda: lab.run(
+        "pktgen", "-i", "net_null0,no-rx=1", "--size", "imix", "--rate", "8Mbps", "--queues", 2,
+        "--duration", (7 * 84 + 4 * 614 + 1538) * 50 / 1e6))
+    assert report["ports"][0]["tx_packets"] == 600
 
 
 @pytest.mark.parametrize("queues", [1, 2])
 @pytest.mark.parametrize("rate,seconds,frames", [("1pps", 1.5, 2), ("1kpps", 0.3, 300),
                                                  ("1Mpps", 0.3, 300000)])
 def test_a_rate_gives_its_frames_on_any_number_of_queues(lab, rate, seconds, frames, queues):
-    report = lab.run("pktgen", "-i", "net_null0,no-rx=1", "--rate", rate, "--queues", queues,
-                     "--duration", seconds)
-    assert report["ports"][0]["tx_packets"] == frames or report["seconds_behind"] > 0
+    report = on_time(lambda: lab.run("pktgen", "-i", "net_null0,no-rx=1", "--rate", rate,
+                                     "--queues", queues, "--duration", seconds))
+    assert report["ports"][0]["tx_packets"] == frames
 
 
 def test_a_low_rate_is_smooth_and_a_stall_is_made_up_only_in_part(lab):

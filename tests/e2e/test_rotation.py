@@ -122,3 +122,41 @@ def test_stopping_does_not_replace_the_last_dump(lab):
     end.send(numbered(2))
     assert capture.stop()["capture"]["discarded"] == 1
     assert numbers(lab.path / "out.pcap0") == [1]
+
+
+def test_numbers_go_before_the_extension_and_every_file_is_compressed(lab):
+    capture = lab.start("capture", *LINK, "-w", "-a $(b).c.pcap", "-C", "10k", "--keep-extension",
+                        "-z", "gzip -1", "-c", 25)
+    lab.end("vecring:t/l").send(*map(numbered, range(25)))
+    capture.finish()
+    files = sorted(lab.path.glob("-a*"))
+    assert [path.name for path in files] == [f"-a $(b).c-0000{n}.pcap.gz" for n in range(3)]
+    lab.run("pktgen", "-i", "net_pcap0,tx_pcap=all.pcap", *(f"--pcap={path}" for path in files))
+    assert numbers(lab.path / "all.pcap") == list(range(25))
+
+
+@pytest.mark.threads
+def test_a_ring_waits_for_a_slow_command(lab):
+    script = lab.path / "keep a copy"
+    script.write_text('#!/bin/sh\nsleep 0.1\ncp "$1" "copy$(ls | grep -c ^copy)"\n')
+    script.chmod(0o755)
+    capture = lab.start("capture", *LINK, "-w", "out.pcap", "-C", "10k", "-W", 2, "-z", script,
+                        "-c", 55)
+    lab.end("vecring:t/l").send(*map(numbered, range(55)))
+    capture.finish()
+    assert sum(map(numbers, sorted(lab.path.glob("copy*"))), []) == list(range(55))
+
+
+def test_a_command_that_fails_is_reported_and_costs_no_frame(lab):
+    capture = lab.start("capture", *LINK, "-w", "out.pcap", "-C", "10k", "-z", "false", "-c", 15)
+    lab.end("vecring:t/l").send(*map(numbered, range(15)))
+    assert capture.finish(1)["capture"]["written"] == 15
+    assert "false exited with 1 on out.pcap1" in capture.log
+
+
+def test_a_size_that_the_ports_descriptions_would_fill_is_refused(lab):
+    ports = [f"--port=vecring:t/l{number},master" for number in range(32)]
+    capture = lab.launch("capture", *ports, "-w", "out", "-C", "4k")
+    assert capture.finish(2) is None and not list(lab.path.glob("out*"))
+    size = capture.log.split("use at least ")[1].split(",")[0]
+    lab.run("capture", *ports, "-w", "out", "-C", size, "--check")

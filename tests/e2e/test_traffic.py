@@ -109,3 +109,63 @@ def test_the_largest_frames_go_in_chains(lab):
             "--flows", 7, "--count", 40)
     capture.finish()
     assert good_frames(lab) == [["60"], ["65535"], ["2049"], ["19996"]] * 10
+
+
+@pytest.mark.parametrize("version,ttl,dscp", [([], "ip.ttl", "ip.dsfield.dscp"),
+                                              (["--ipv6"], "ipv6.hlim", "ipv6.tclass.dscp")])
+def test_marks_are_fixed_or_count_like_digits(lab, version, ttl, dscp):
+    fields = [dscp, "vlan.priority", ttl, "tcp.flags", "vlan.id"]
+    lab.run("pktgen", *SINK, *version, "--vlan", 4095, "--count", 2, "--dscp", "af41", "--ttl", 0,
+            "--vlan-priority", 7, "--tcp-flags", "SYN, ack")
+    assert [row[1:] for row in good_frames(lab, *fields)] == [
+        ["34", "7", "0", "0x0012", "4095"]] * 2
+    lab.run("pktgen", *SINK, *version, "--vlan", 9, "--count", 36, "--dscp", "ef,62-63", "--ttl",
+            "254-255", "--vlan-priority", "5-7", "--tcp-flags", "0x01-2", "--flows", 5, "--measure",
+            "--linger", 0.001)
+    assert [row[1:] for row in good_frames(lab, *fields)] == [
+        [code, priority, hops, flags, "9"] for flags in ("0x0001", "0x0002")
+        for hops in ("254", "255") for priority in "567" for code in ("46", "62", "63")]
+
+
+def test_random_marks_take_every_value(lab):
+    lab.run("pktgen", *SINK, "--count", 2000, "--dscp", "random", "--ttl", "random:1,9")
+    assert len(set(map(tuple, good_frames(lab, "ip.dsfield.dscp", "ip.ttl")))) == 128
+
+
+@pytest.mark.parametrize("options", [["--size", "64-70,9000"], ["--proto", "icmp", "--size", 101],
+                                     ["--proto", "tcp", "--ipv6", "--size", "imix"]])
+def test_payloads_repeat_or_differ_under_good_checksums(lab, options):
+    start = 74 if "tcp" in options else 42
+    for payload, pattern in ("0xdeadbe", b"\xde\xad\xbe"), ("increment", bytes(range(256))):
+        lab.run("pktgen", *SINK, *options, "--mtu", 9000, "--count", 24, "--payload", payload)
+        assert len(good_frames(lab)) == 24
+        assert all((pattern * 9000).startswith(frame[start:])
+                   for frame in read_pcap(lab.path / "out.pcap"))
+    lab.run("pktgen", *SINK, *options, "--mtu", 9000, "--count", 24, "--payload", "random",
+            "--measure", "--linger", 0.001)
+    payloads = [frame[start + 14:] for frame in read_pcap(lab.path / "out.pcap")]
+    payloads = [payload[:4] for payload in payloads if len(payload) >= 4]
+    assert len(good_frames(lab)) == 24 and len(set(payloads)) == len(payloads) > 8
+
+
+def test_one_streams_payload_does_not_show_in_anothers(lab):
+    (lab.path / "a.conf").write_text("size = 500\n[stream a]\npayload = ff\n[stream b]\n")
+    lab.run("pktgen", *SINK, "--conf", "a.conf", "--count", 1000)
+    assert Counter(frame[42:] for frame in read_pcap(lab.path / "out.pcap")) == {
+        b"\xff" * 454: 500, bytes(454): 500}
+
+
+def test_marks_and_payloads_suit_a_nics_checksums(lab, nics):
+    send_on_nic(lab, nics, "--count", 50, "--checksums", "hardware", "--tcp-flags", "random",
+                "--ttl", "1-9", "--payload", "random", "--size", "imix")
+    assert len(good_frames(lab)) == 50
+
+
+@pytest.mark.parametrize("options,macs", [
+    (["239.129.2.3"], ["01:00:5e:01:02:03"]), (["255.255.255.255"], ["ff:ff:ff:ff:ff:ff"]),
+    (["ff02::1:ff00:1-ff02::1:ff00:2"], ["33:33:ff:00:00:01", "33:33:ff:00:00:02"]),
+    (["223.255.255.255-224.0.0.0"], ["02:00:00:00:00:00", "01:00:5e:00:00:00"]),
+    (["239.1.2.3", "--dst-mac", "02:00:00:00:00:07"], ["02:00:00:00:00:07"])])
+def test_a_group_gets_its_own_mac(lab, options, macs):
+    lab.run("pktgen", *SINK, "--count", len(macs), "--dst-ip", *options)
+    assert [mac for _, mac in good_frames(lab, "eth.dst")] == macs

@@ -5,12 +5,14 @@
 #define FRAMES 200000
 
 static struct tracker *tracker;
+static struct arrivals arrivals[MAX_STREAMS];
 
 static int
 set_up(void **state)
 {
 	tracker = calloc(1, sizeof(*tracker));
 	tracker->run = NO_RUN;
+	tracker->arrivals = memset(arrivals, 0, sizeof(arrivals));
 	return 0;
 }
 
@@ -101,6 +103,21 @@ latency_survives_weeks_of_uptime(void **state)
 }
 
 static void
+only_a_new_frame_ends_a_gap(void **state)
+{
+	arrive(ANY_RUN, 0, 0, 90, 100);
+	arrive(ANY_RUN, 0, 0, 90, 400);                   /* a copy */
+	arrive(ANY_RUN, stamp_lane(0, 1, 0), 0, 90, 500); /* another stream's */
+	arrivals[0].tag_at = 700;
+	arrive(ANY_RUN, 0, 1, 690, 800);
+	arrive(ANY_RUN, stamp_lane(0, 0, 1), 0, 720, 750); /* by another queue's earlier clock */
+	arrive(ANY_RUN, 0, 2, 730, 900);
+	assert_int_equal(arrivals[0].first, 100);
+	assert_int_equal(arrivals[0].longest_gap, 700);
+	assert_int_equal(arrivals[0].tagged, 30);
+}
+
+static void
 percentiles_are_within_their_promise(void **state)
 {
 	for (uint64_t step = 1, stream = 0; step < 500000000; step *= 7, stream++) {
@@ -132,6 +149,7 @@ main(void)
 		TEST(an_old_gap_does_not_excuse_a_later_duplicate),
 		TEST(a_new_run_starts_afresh_and_the_old_one_is_stray),
 		TEST(latency_survives_weeks_of_uptime),
+		TEST(only_a_new_frame_ends_a_gap),
 		TEST(percentiles_are_within_their_promise),
 	};
 

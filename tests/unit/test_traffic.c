@@ -35,8 +35,8 @@ frames_stay_right_past_2_to_the_32(void **state)
 	stream.pool = rte_pktmbuf_pool_create("zeros", 127, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE,
 					      SOCKET_ID_ANY);
 	for (int sizes = 1; sizes <= 2; sizes++) {
-		const struct stream_spec options = {.flows = 1000,
-						    .sizes = {1, .item = {{64, 63 + sizes, 1}}}};
+		const struct stream_spec options = {
+			.flows = 1000, .sizes = {1, .item = {{64, 63 + sizes, 1, false}}}};
 		const uint64_t first = (1ULL << 32) - 30;
 		struct lane lane = {&stream, first, 100, 1, first % 1000, 0, {.sequence = first}};
 

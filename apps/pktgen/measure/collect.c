@@ -68,16 +68,69 @@ measure_counts(const struct measure *measure, unsigned int stream)
 	return sum;
 }
 
+void
+measure_add_latencies(const struct measure *measure, unsigned int stream, struct histogram *into)
+{
+	for (unsigned int i = 0; i < measure->tracker_count; i++)
+		for (unsigned int id = 0; current(measure, i) && id < MAX_STREAMS; id++)
+			if (stream == id || stream == ALL_STREAMS)
+				histogram_merge(into, &measure->trackers[i]->latency[id]);
+}
+
 struct latency
 measure_latency(const struct measure *measure, unsigned int stream)
 {
 	struct histogram merged = {0};
 
-	for (unsigned int i = 0; i < measure->tracker_count; i++)
-		for (unsigned int id = 0; current(measure, i) && id < MAX_STREAMS; id++)
-			if (stream == id || stream == ALL_STREAMS)
-				histogram_merge(&merged, &measure->trackers[i]->latency[id]);
+	measure_add_latencies(measure, stream, &merged);
 	return histogram_summary(&merged);
+}
+
+/* A device that came up late, or never came back, leaves a gap at one end of the sending. */
+static uint64_t
+longest_gap(const struct measure *measure, unsigned int stream)
+{
+	const struct arrivals *arrivals = &measure->arrivals[stream];
+	const uint64_t first = arrivals->first, last = arrivals->last;
+	uint64_t gap = arrivals->longest_gap;
+
+	if (last == 0 || measure->ended == 0 || measure_counts(measure, stream).lost == 0)
+		return gap;
+	gap = RTE_MAX(gap, first - RTE_MIN(first, measure->started));
+	return RTE_MAX(gap, measure->ended - RTE_MIN(measure->ended, last));
+}
+
+uint64_t
+measure_longest_gap(const struct measure *measure, unsigned int stream)
+{
+	uint64_t gap = 0;
+
+	for (unsigned int id = 0; id < MAX_STREAMS; id++)
+		if (stream == id || stream == ALL_STREAMS)
+			gap = RTE_MAX(gap, longest_gap(measure, id));
+	return gap;
+}
+
+void
+measure_begin(struct measure *measure, uint64_t tag_at)
+{
+	for (struct arrivals *each = measure->arrivals; each < measure->arrivals + MAX_STREAMS;
+	     each++) {
+		each->first = each->last = each->longest_gap = each->tagged = 0;
+		each->tag_at = tag_at;
+	}
+	measure->accepting = measure->run;
+}
+
+uint64_t
+measure_first_arrival(const struct measure *measure)
+{
+	uint64_t first = 0;
+
+	for (unsigned int id = 0; id < MAX_STREAMS; id++)
+		if (measure->arrivals[id].first && (!first || measure->arrivals[id].first < first))
+			first = measure->arrivals[id].first;
+	return first;
 }
 
 uint64_t

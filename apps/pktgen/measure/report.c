@@ -2,49 +2,8 @@
 #include "report.h"
 
 #include <jansson.h>
-#include <math.h>
 
 #include "app/json.h"
-
-bool
-measure_parse_percent(struct vn_value *value)
-{
-	double *percent = value->field;
-	const char *end = vn_scan_decimal(value->text, percent);
-
-	if (end)
-		end += strspn(end, " ");
-	return (end && end[*end == '%'] == '\0' && *percent <= 100) ||
-	       vn_reject(value, "use a percentage from 0 to 100, such as 0.01");
-}
-
-bool
-measure_parse_latency(struct vn_value *value)
-{
-	static const struct {
-		const char *name;
-		double nanoseconds;
-	} units[] = {{"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"ms", 1e6}, {"s", 1e9}};
-	struct latency_limit *limit = value->field;
-	char copy[64], *rest = copy;
-	const char *name, *unit;
-	double number;
-
-	vn_copy_without_spaces(copy, sizeof(copy), value->text);
-	name = strchr(copy, ':') ? strsep(&rest, ":") : statistic_names[LATENCY_P99];
-	*limit = (struct latency_limit){0};
-	while (limit->statistic < STATISTICS &&
-	       strcasecmp(name, statistic_names[limit->statistic]) != 0)
-		limit->statistic++;
-	unit = vn_scan_decimal(rest, &number);
-	for (size_t i = 0; unit && i < RTE_DIM(units); i++)
-		if (strcasecmp(unit, units[i].name) == 0 && number * units[i].nanoseconds <= 500e9)
-			limit->nanoseconds = llround(number * units[i].nanoseconds);
-	return (limit->nanoseconds > 0 && limit->statistic < STATISTICS) ||
-	       vn_reject(value,
-			 "use 1ns to 500s with its unit, such as 50us, perhaps after min:, mean:, "
-			 "p50:, p90:, p99:, p999:, max: or jitter:");
-}
 
 static void
 read_counters(const struct vn_group *group, uint64_t *values)
@@ -87,6 +46,7 @@ add_results(json_t *object, const struct measure_report *report, unsigned int st
 {
 	const struct latency latency = measure_latency(report->measure, stream);
 	const struct counts counts = measure_counts(report->measure, stream);
+	const uint64_t gap = measure_longest_gap(report->measure, stream);
 
 	json_object_update_new(
 		object,
@@ -95,6 +55,8 @@ add_results(json_t *object, const struct measure_report *report, unsigned int st
 			  "duplicated", (json_int_t)counts.duplicated, "reordered",
 			  (json_int_t)counts.reordered, "loss_percent", loss_percent(counts),
 			  "latency_ns", latency_json(&latency)));
+	json_object_set_new(object, "longest_gap_ns",
+			    gap ? json_integer((json_int_t)gap) : json_null());
 	return object;
 }
 
@@ -147,27 +109,13 @@ measure_describe(const struct measure_report *report, json_t *root)
 	json_object_set_new(root, "measure", object);
 }
 
-int
-limits_check_latency(const struct limits *limits, const char *who, const struct latency *latency)
-{
-	const struct latency_limit limit = limits->max_latency;
-
-	if (limit.nanoseconds && latency->samples == 0)
-		return vn_missed("%s: --max-latency is missed, since there are no samples", who);
-	if (limit.nanoseconds && latency->value[limit.statistic] > limit.nanoseconds)
-		return vn_missed("%s: --max-latency is missed: %s is %.3f us, over %.3f us", who,
-				 statistic_names[limit.statistic],
-				 (double)latency->value[limit.statistic] / VN_US,
-				 (double)limit.nanoseconds / VN_US);
-	return 0;
-}
-
 static int
 conclude(const struct measure_report *report, unsigned int stream, const char *who)
 {
 	const struct measure *measure = report->measure;
 	const struct latency latency = measure_latency(measure, stream);
 	const struct counts counts = measure_counts(report->measure, stream);
+	const uint64_t gap = measure_longest_gap(measure, stream);
 	char list[512] = ", no samples";
 	int ret;
 
@@ -179,22 +127,17 @@ conclude(const struct measure_report *report, unsigned int stream, const char *w
 		len += sprintf(list + len, ", %s %.3f", statistic_names[i],
 			       (double)latency.value[i] / VN_US);
 	vn_log("%s: latency in us: %s", who, list + 2);
+	if (gap)
+		vn_log("%s: longest gap %.3f ms", who, (double)gap / VN_MS);
 	/* A small --count can leave a stream without a frame. A receiver cannot know that. */
 	if (counts.sent == 0 && stream != ALL_STREAMS && report->measure->sent)
 		return 0;
 	ret = limits_check_latency(report->limits, who, &latency);
-	if (report->limits->max_loss >= 0 && counts.sent == 0)
-		return vn_missed(
-			"%s: --max-loss is missed, since nothing was measured; does the sender have --measure?",
-			who);
-	if (report->limits->max_loss >= 0 && loss_percent(counts) > report->limits->max_loss)
-		return vn_missed("%s: --max-loss is missed: %.6g%% is over %g%%", who,
-				 loss_percent(counts), report->limits->max_loss);
-	return ret;
+	return limits_check_loss(report->limits, who, counts) ?: ret;
 }
 
 int
-measure_conclude(const struct measure_report *report, const char *cut_short)
+measure_conclude(const struct measure_report *report)
 {
 	unsigned int streams = 0;
 	int ret = 0;
@@ -217,7 +160,5 @@ measure_conclude(const struct measure_report *report, const char *cut_short)
 		vn_log("no stamped frame came back; if another process receives them, see its report");
 	if (conclude(report, ALL_STREAMS, "in all") < 0)
 		ret = -VN_MISSED;
-	if (cut_short && (report->limits->max_loss >= 0 || report->limits->max_latency.nanoseconds))
-		return vn_missed("the limits count as missed, since %s", cut_short);
 	return ret;
 }

@@ -6,16 +6,7 @@
 
 #include "measure.h"
 #include "stats/stats.h"
-
-struct latency_limit {
-	uint64_t nanoseconds; /* 0 for none */
-	enum statistic statistic;
-};
-
-struct limits {
-	double max_loss; /* per cent, or negative for no limit */
-	struct latency_limit max_latency;
-};
+#include "verdict/limits.h"
 
 struct measure_report {
 	const struct measure *measure;
@@ -32,19 +23,11 @@ struct measure_report {
 
 struct json_t;
 
-bool measure_parse_percent(struct vn_value *value);
-bool measure_parse_latency(struct vn_value *value);
-
 void measure_add_counters(struct vn_stats *stats, const struct measure *measure);
 void measure_describe(const struct measure_report *report, struct json_t *root);
 struct json_t *latency_json(const struct latency *latency);
 
-/*
- * Log the results. "cut_short" is why some frames were never offered, or NULL. These two return 0,
- * or what vn_missed() does.
- */
-int measure_conclude(const struct measure_report *report, const char *cut_short);
-int limits_check_latency(const struct limits *limits, const char *who,
-			 const struct latency *latency);
+/* Log the results, and check loss and latency. Returns 0, or what vn_missed() does. */
+int measure_conclude(const struct measure_report *report);
 
 #endif

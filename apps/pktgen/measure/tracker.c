@@ -124,6 +124,36 @@ add_group(struct tracker *tracker, struct tracked_lane *lane, const struct stamp
 	return fresh;
 }
 
+/* Another queue may have a later time already, and then this frame ends no gap. */
+static void
+note_arrival(struct arrivals *arrivals, uint64_t now)
+{
+	uint64_t last = arrivals->last, longest = arrivals->longest_gap;
+
+	do {
+		if (last >= now)
+			return;
+	} while (!atomic_compare_exchange_weak(&arrivals->last, &last, now));
+	if (unlikely(last == 0)) {
+		arrivals->first = now;
+		return;
+	}
+	while (unlikely(now - last > longest) &&
+	       !atomic_compare_exchange_weak(&arrivals->longest_gap, &longest, now - last))
+		;
+}
+
+static void
+note_latency(struct tracker *tracker, unsigned int stream, uint64_t latency, unsigned int frames,
+	     uint64_t now)
+{
+	struct arrivals *arrivals = &tracker->arrivals[stream];
+
+	histogram_add(&tracker->latency[stream], latency, frames);
+	if (unlikely(arrivals->tag_at) && !arrivals->tagged && now - latency >= arrivals->tag_at)
+		arrivals->tagged = latency;
+}
+
 void
 tracker_add(struct tracker *tracker, uint32_t run, const struct stamp *stamps, unsigned int count,
 	    uint64_t now)
@@ -148,8 +178,10 @@ tracker_add(struct tracker *tracker, uint32_t run, const struct stamp *stamps, u
 		const unsigned int fresh = add_group(tracker, lane, stamps + first, end - first);
 
 		atomic_store_explicit(&tracker->last_arrival, now, memory_order_relaxed);
+		if (fresh > 0)
+			note_arrival(&tracker->arrivals[lane_stream(stamp.lane)], now);
 		/* A stamp from the future is from another machine's clock. */
 		if (fresh > 0 && latency >> HISTOGRAM_BITS == 0)
-			histogram_add(&tracker->latency[lane_stream(stamp.lane)], latency, fresh);
+			note_latency(tracker, lane_stream(stamp.lane), latency, fresh, now);
 	}
 }

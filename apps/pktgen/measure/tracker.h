@@ -9,6 +9,10 @@
 #ifndef PKTGEN_TRACKER_H
 #define PKTGEN_TRACKER_H
 
+#include <stdalign.h>
+
+#include <rte_common.h>
+
 #include "histogram.h"
 #include "stamp.h"
 
@@ -25,7 +29,16 @@ struct tracked_lane {
 	uint64_t clean_from;  /* the sequence number from which "missing" has no old marks */
 };
 
+/* When a stream's frames came, on whichever queue. Times are 0 until one has. */
+struct arrivals {
+	alignas(RTE_CACHE_LINE_SIZE) _Atomic uint64_t first;
+	_Atomic uint64_t last, longest_gap;
+	/* The latency of the first frame that was sent at or after "tag_at", unless that is 0. */
+	_Atomic uint64_t tag_at, tagged;
+};
+
 struct tracker {
+	struct arrivals *arrivals; /* of each stream; all trackers share them */
 	_Atomic uint32_t run;
 	_Atomic uint32_t lane_count;
 	_Atomic uint64_t stray, last_arrival;

@@ -51,20 +51,26 @@ gateways_parse(struct vn_value *value)
 	       vn_reject(value, "use one IPv4 or IPv6 address, or none");
 }
 
-/* Any thread may call it. Returns false if there is no room. */
-static bool
-post(struct neighbour *neighbour, const struct query *query)
+bool
+neighbour_post(struct neighbour *neighbour, const uint8_t *frame, size_t len)
 {
 	struct rte_mbuf *mbuf = rte_pktmbuf_alloc(neighbour->txq->port->pool);
-	uint8_t frame[QUERY_MAX_LEN];
 
-	if (!mbuf || !vn_mbuf_append(mbuf, frame, query_write(query, frame)) ||
+	if (!mbuf || !vn_mbuf_append(mbuf, frame, len) ||
 	    rte_ring_enqueue(neighbour->ring, mbuf) < 0) {
 		rte_pktmbuf_free(mbuf);
 		return false;
 	}
 	eventfd_write(neighbour->task.fd, 1);
 	return true;
+}
+
+static bool
+post(struct neighbour *neighbour, const struct query *query)
+{
+	uint8_t frame[QUERY_MAX_LEN];
+
+	return neighbour_post(neighbour, frame, query_write(query, frame));
 }
 
 static void
@@ -248,7 +254,7 @@ ask(struct neighbour *neighbour)
 	const struct identity *identity = neighbour->asker;
 	struct query query = {.size = neighbour->gateway->size};
 
-	query.tags_len = put_tags(query.tags, &identity->vlans) - query.tags;
+	query.tags_len = put_tags(query.tags, &identity->vlans, 0) - query.tags;
 	memcpy(query.sender_mac, identity->mac, sizeof(query.sender_mac));
 	memcpy(query.sender, identity->addresses.first, query.size);
 	memcpy(query.target, neighbour->gateway->first, query.size);
@@ -289,10 +295,13 @@ resolve(struct neighbour *neighbour, struct streams *streams)
 	rte_ether_format_addr(text, sizeof(text), &mac);
 	vn_log("%s: the gateway %s is at %s", port->title, address, text);
 	for (unsigned int id = 0; id < streams->count; id++) {
-		struct field *destination = &streams->stream[id].spec.fields[DST_MAC];
+		struct stream *stream = &streams->stream[id];
+		struct field *destination = &stream->spec.fields[DST_MAC];
 
-		if (streams->stream[id].port == port && destination->count == 1)
+		if (stream->port == port && destination->count == 1) {
 			memcpy(destination->first, &mac, sizeof(mac));
+			stream->has_gateway = true;
+		}
 	}
 	return 0;
 }
@@ -309,6 +318,14 @@ neighbours_resolve(const struct neighbours *neighbours, struct streams *streams)
 			ret = resolve(neighbour, streams);
 	}
 	return ret;
+}
+
+void
+neighbours_ask(const struct neighbours *neighbours)
+{
+	VN_FOREACH_PORT (port)
+		if (neighbours->of_port[port->id]->gateway)
+			ask(neighbours->of_port[port->id]);
 }
 
 uint64_t

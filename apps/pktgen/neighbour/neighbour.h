@@ -17,7 +17,7 @@ struct gateways {
 };
 
 struct neighbours {
-	struct neighbour *of_port[VN_MAX_DEVICES]; /* all NULL for a replay, which has none */
+	struct neighbour *of_port[VN_MAX_DEVICES]; /* all NULL for a replay with no gateway */
 	struct vn_group group;
 };
 
@@ -30,6 +30,12 @@ int neighbours_plan(struct neighbours *neighbours, const struct gateways *gatewa
 
 /* For the conductor: find each gateway's MAC, and send its port's streams there. */
 int neighbours_resolve(const struct neighbours *neighbours, struct streams *streams);
+
+/* Ask each gateway once more, which keeps our addresses in its table. */
+void neighbours_ask(const struct neighbours *neighbours);
+
+/* Send a frame, from any thread. Returns false if there is no room. */
+bool neighbour_post(struct neighbour *neighbour, const uint8_t *frame, size_t len);
 
 /* Questions answered and answers heard, which are not the traffic that --count expects. */
 uint64_t neighbours_heard(const struct neighbours *neighbours);

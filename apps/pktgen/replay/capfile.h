@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Reading pcap and pcapng files, plain or gzipped, told apart by content. libpcap would allocate
+ * Reading pcap and pcapng files, plain or compressed, told apart by content. libpcap would allocate
  * on each loop, and refuses a pcapng file whose interfaces differ, which is what mergecap writes.
  *
  * The file passes through one buffer, so memory does not grow with it. One that fits is read once.
@@ -22,8 +22,8 @@
 #define CAPFILE_STARVED 2
 
 struct capfile_record {
-	const uint8_t *data; /* valid until the next call */
-	uint32_t stored_len, len;
+	const uint8_t *data;      /* valid until the next call */
+	uint32_t stored_len, len; /* without an FCS that the file declares */
 	uint32_t link_type;
 	bool untimed;  /* its time is the last record's, or 0 */
 	uint64_t time; /* in nanoseconds */
@@ -31,6 +31,7 @@ struct capfile_record {
 
 struct capfile_interface {
 	uint32_t link_type, snap_length;
+	uint32_t fcs_len; /* that its frames end with, in bytes */
 	uint64_t ticks_per_second;
 	uint64_t time_offset;
 };
@@ -46,16 +47,18 @@ struct capfile {
 	bool swapped;
 	size_t record_header; /* pcap */
 	uint64_t last_time;   /* pcapng, for records with none */
+	uint64_t to_skip;     /* pcapng: what is left of a block that is of no use */
 	unsigned int interface_count;
 	struct capfile_interface interfaces[CAPFILE_MAX_INTERFACES];
 
 	const char *problem; /* after a failure; about the record at capfile_offset() */
+	bool foreign;        /* the problem is that it is in another format */
 };
 
-/* Takes the descriptor. Returns 0 or -1; close the file either way. */
-int capfile_open(struct capfile *file, int fd);
+/* As input_open(). Returns 0 or -1; close the file either way. */
+int capfile_open(struct capfile *file, int fd, int bell);
 
-/* Returns 1, 0 at the end, -1, or CAPFILE_STARVED until the descriptor is readable. */
+/* Returns 1, 0 at the end, -1, or CAPFILE_STARVED until the bell rings. */
 static inline int
 capfile_next(struct capfile *file, struct capfile_record *record)
 {
@@ -88,6 +91,18 @@ capfile_fail(struct capfile *file, const char *problem)
 {
 	file->problem = problem;
 	return -1;
+}
+
+static inline void
+capfile_drop_fcs(struct capfile_record *record, uint32_t fcs_len)
+{
+	const uint32_t len = record->len > record->stored_len ? record->len : record->stored_len;
+
+	if (fcs_len == 0 || len < fcs_len)
+		return;
+	record->len = len - fcs_len;
+	if (record->stored_len > record->len)
+		record->stored_len = record->len;
 }
 
 /* Each returns 1 if the file is of its kind, and then sets file->next; 0 if it is not; or -1. */

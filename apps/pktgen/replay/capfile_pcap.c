@@ -4,6 +4,7 @@
 #include "capfile.h"
 
 #define FILE_HEADER 24
+#define HAS_FCS (1U << 26) /* in the link type, whose top 4 bits then count its 16-bit words */
 #define NS_PER_SECOND 1000000000ULL
 
 static const struct {
@@ -38,6 +39,7 @@ next_record(struct capfile *file, struct capfile_record *record)
 			capfile_u32(file, header + 4) *
 				(NS_PER_SECOND / interface->ticks_per_second),
 	};
+	capfile_drop_fcs(record, interface->fcs_len);
 	file->position += size;
 	return 1;
 }
@@ -57,8 +59,9 @@ capfile_start_pcap(struct capfile *file, const uint8_t *magic)
 			return -1;
 		file->swapped = found != variants[i].magic;
 		file->record_header = variants[i].record_header;
-		/* The upper half of the link type holds flags. */
-		file->interfaces[0].link_type = capfile_u32(file, header + 20) & 0xffff;
+		found = capfile_u32(file, header + 20);
+		file->interfaces[0].link_type = found & 0xffff;
+		file->interfaces[0].fcs_len = found & HAS_FCS ? (found >> 28) * 2 : 0;
 		file->interfaces[0].ticks_per_second = variants[i].ticks_per_second;
 		file->position += FILE_HEADER;
 		file->next = next_record;

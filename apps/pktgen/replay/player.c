@@ -8,7 +8,7 @@
 struct player {
 	struct sender sender;
 	struct replay *replay;
-	const struct stream *stream;
+	const struct streams *streams;
 	uint64_t count;
 	bool started, paced;
 	int state;          /* as replay_next() last returned */
@@ -30,17 +30,16 @@ due(const struct player *player)
 static void
 advance(struct player *player)
 {
-	player->state = player->frames < player->count
-				? replay_next(player->replay, player->sender.txq, &player->frame)
-				: 0;
+	player->state =
+		player->frames < player->count ? replay_next(player->replay, &player->frame) : 0;
 }
 
 /* The rate is known only now, with the link up. */
 static void
 start(struct player *player, uint64_t now)
 {
-	const struct vn_rate rate = player->stream->spec.rate;
-	const double speed = player->replay->options.speed;
+	const struct vn_rate rate = player->streams->stream[0].spec.rate;
+	const double speed = player->replay->options->speed;
 
 	player->started = true;
 	player->sender.start = RTE_MAX(player->sender.start, now);
@@ -48,27 +47,32 @@ start(struct player *player, uint64_t now)
 	if (!rate.unit && speed != SPEED_MAX)
 		player->time_scale = speed > 0 ? 1 / speed : 1;
 	player->paced = player->sender.needs_clock = rate.unit || speed != SPEED_MAX;
+	replay_start(player->replay, player->streams);
 	advance(player);
 }
 
+/* A burst ends where the next frame is for the other port. */
 static bool
 build(struct player *player, uint64_t due_by)
 {
 	struct sender *sender = &player->sender;
-	const unsigned int room = vn_port_policy.burst;
-	struct rte_mbuf **mbufs = sender->buffer.mbufs;
+	const struct frame *frame = &player->frame;
 	unsigned int count = 0;
 
-	if (rte_pktmbuf_alloc_bulk(sender->txq->port->pool, mbufs, room) < 0)
-		return false;
-	while (count < room && player->state == 1 && (!player->paced || due(player) <= due_by) &&
-	       vn_mbuf_append(mbufs[count], player->frame.data, player->frame.len)) {
-		count++;
+	sender->txq = frame->txq;
+	while (count < vn_port_policy.burst && player->state == 1 && frame->txq == sender->txq &&
+	       (!player->paced || due(player) <= due_by)) {
+		struct rte_mbuf *mbuf = rte_pktmbuf_alloc(sender->txq->port->pool);
+
+		if (unlikely(!mbuf || !vn_mbuf_append(mbuf, frame->data, frame->len))) {
+			rte_pktmbuf_free(mbuf);
+			break;
+		}
+		sender->buffer.mbufs[count++] = mbuf;
 		player->frames++;
-		player->bits += vn_wire_bits(player->frame.len);
+		player->bits += vn_wire_bits(frame->len);
 		advance(player);
 	}
-	rte_pktmbuf_free_bulk(mbufs + count, room - count);
 	vn_tx_buffer_filled(&sender->buffer, count);
 	return count > 0;
 }
@@ -96,21 +100,19 @@ refill(struct sender *sender, uint64_t now)
 }
 
 int
-player_plan(struct senders *senders, struct replay *replay, const struct stream *stream,
+player_plan(struct senders *senders, struct replay *replay, const struct streams *streams,
 	    uint64_t count)
 {
-	const struct field *fields = stream->spec.fields;
-	struct player *player =
-		(struct player *)sender_new(senders, sizeof(*player), stream->port->txq, refill);
+	struct player *player = (struct player *)sender_new(senders, sizeof(*player),
+							    streams->stream[0].port->txq, refill);
 
 	if (!player)
 		return -VN_FAILED;
 	player->replay = replay;
-	player->stream = stream;
+	player->streams = streams;
 	player->count = count;
-	player->sender.task.fd = replay->file.input.is_pipe ? replay->file.input.fd : -1;
-	memcpy(mempcpy(replay->macs, fields[DST_MAC].first, RTE_ETHER_ADDR_LEN),
-	       fields[SRC_MAC].first, RTE_ETHER_ADDR_LEN);
-	replay->source_given = fields[SRC_MAC].given;
+	player->sender.task.fd = replay->playlist.bell;
+	/* Whatever else sends on the servers' queue must share this worker. */
+	streams->stream[streams->count - 1].port->txq->waker.task = &player->sender.task;
 	return 0;
 }

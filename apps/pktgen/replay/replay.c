@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "replay.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <linux/if_ether.h>
 
-#include "util/output.h"
-
-#define UNKNOWN_LINK_TYPE UINT32_MAX
-
-VN_DROP_REASON(drop_replay_oversize, "replay_oversize");
-VN_DROP_REASON(drop_replay_truncated, "replay_truncated");
-VN_DROP_REASON(drop_replay_link_type, "replay_link_type");
-VN_DROP_REASON(drop_replay_damaged, "replay_damaged");
+#include "link_type.h"
+#include "packet/bytes.h"
+#include "traffic/random.h"
 
 bool
 replay_parse_speed(struct vn_value *value)
@@ -26,211 +20,259 @@ replay_parse_speed(struct vn_value *value)
 	return true;
 }
 
-static int
-reject_link_type(const char *path, uint32_t link_type)
-{
-	return vn_bad_option(
-		"pcap",
-		"--pcap '%s': its link type is %u, and only Ethernet, Linux cooked and raw IP can be "
-		"sent: capture on one of those",
-		path, link_type);
-}
-
-/* A pcapng file may start with other links' frames. A pipe cannot be looked through. */
-static int
-find_first_link_type(struct capfile *file, const char *path, uint32_t *link_type)
-{
-	struct capfile_record record = {.link_type = CAPFILE_ETHERNET};
-	const bool is_pcap = file->record_header != 0;
-	int ret;
-
-	*link_type = is_pcap ? file->interfaces[0].link_type : UNKNOWN_LINK_TYPE;
-	if (is_pcap && !link_type_can_be_sent(*link_type))
-		return reject_link_type(path, *link_type);
-	if (file->input.is_pipe)
-		return 0;
-	while ((ret = capfile_next(file, &record)) > 0 && !link_type_can_be_sent(record.link_type))
-		;
-	if (!link_type_can_be_sent(record.link_type))
-		return reject_link_type(path, record.link_type);
-	if (ret < 0)
-		return vn_bad_option("pcap",
-				     "--pcap '%s': at byte %" PRIu64 ", %s; name a whole capture",
-				     path, capfile_offset(file), file->problem);
-	if (ret == 0)
-		return vn_bad_option("pcap", "--pcap '%s': it holds no frames; name one that does",
-				     path);
-	*link_type = record.link_type;
-	return capfile_rewind(file) < 0
-		       ? vn_bad_option("pcap", "--pcap '%s': %s", path, file->problem)
-		       : 0;
-}
-
-/* A pipe can be read only once. Returns the copy's descriptor, or an error after logging. */
-static int
-copy_to_file(int from, const char *path)
-{
-	const char *chosen = getenv("TMPDIR"), *directory = chosen ? chosen : "/var/tmp";
-	const struct vn_output copy = {.fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)};
-	char buffer[1 << 16];
-	ssize_t got = copy.fd;
-
-	while (got >= 0 && (got = read(from, buffer, sizeof(buffer))) > 0)
-		if (vn_output_write(&copy, buffer, got) < (size_t)got)
-			got = -1;
-	if (got < 0 || lseek(copy.fd, 0, SEEK_SET) < 0)
-		return vn_failure(
-			"--pcap '%s': cannot keep a copy for --loop in %s: %m; set TMPDIR", path,
-			directory);
-	close(from);
-	return copy.fd;
-}
-
-static int
-check_macs(const struct stream_spec *options, uint32_t link_type)
-{
-	for (enum field_id id = SRC_MAC; id <= DST_MAC; id++) {
-		const struct field *mac = &options->fields[id];
-		const char *name = id == SRC_MAC ? "src-mac" : "dst-mac";
-
-		if (mac->given && link_type == CAPFILE_ETHERNET)
-			return vn_bad_option(
-				name,
-				"--%s has no effect with --pcap, which sends Ethernet frames as they are: drop one",
-				name);
-		if (mac->random || mac->count > 1)
-			return vn_bad_option(name, "--%s cannot vary in a replay: give one address",
-					     name);
-	}
-	return 0;
-}
-
 int
-replay_open(struct replay *replay, const struct stream_spec *options)
+replay_open(struct replay *replay, const struct replay_options *options)
 {
-	const char *path = replay->options.path;
-	const bool is_stdin = strcmp(path, "-") == 0;
-	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-			  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	uint32_t link_type;
-	int ret;
+	replay->options = options;
+	return playlist_open(&replay->playlist, &options->paths, options->loops > 1);
+}
 
-	if (fd < 0)
-		return vn_bad_option("pcap", "--pcap '%s': %m; check the path", path);
-	if (isatty(fd))
-		return vn_bad_option("pcap",
-				     "--pcap '%s' is a terminal: pipe a capture in, or name a file",
-				     path);
-	replay->loops_left = RTE_MAX(replay->options.loops, 1UL);
-	if (replay->options.loops > 1 && lseek(fd, 0, SEEK_CUR) < 0)
-		fd = copy_to_file(fd, path);
-	if (fd < 0)
-		return fd;
-	if (capfile_open(&replay->file, fd) < 0)
-		return vn_bad_option("pcap", "--pcap '%s': %s; name a capture file", path,
-				     replay->file.problem);
-	ret = find_first_link_type(&replay->file, path, &link_type);
-	if (ret == 0)
-		ret = check_macs(options, link_type);
-	return ret < 0 ? ret : vn_output_protect("--pcap", is_stdin ? "/dev/stdin" : path);
+/* A range gives each loop one of its addresses. */
+static struct address
+address_for_loop(const struct replay *replay, enum field_id id)
+{
+	const struct traffic_options *traffic = replay->streams->options;
+	const struct field *field = &traffic->specs[0].fields[id];
+	struct address address = {field->given ? field->size : 0, {0}};
+	const uint32_t index = field->random ? random_pick(random_mix(traffic->seed, id),
+							   replay->loop, field->count)
+					     : replay->loop % field->count;
+
+	memcpy(address.bytes, field->first, field->size);
+	vn_put32(address.bytes + field->size - 4, field_low(field) + index);
+	return address;
+}
+
+static struct address
+mac_address(const struct field *field)
+{
+	struct address address = {ETH_ALEN, {0}};
+
+	memcpy(address.bytes, field->first, ETH_ALEN);
+	return address;
+}
+
+/* The options name a client's addresses. A server's frames have them the other way round. */
+static void
+begin_loop(struct replay *replay)
+{
+	replay->edits = replay->streams->options->checksums == CHECKSUMS_SOFTWARE;
+	for (enum side side = CLIENT; side < replay->streams->count; side++) {
+		const struct stream *stream = &replay->streams->stream[side];
+		struct rewrite *rewrite = &replay->rewrite[side];
+
+		rewrite->source_mac = address_for_loop(replay, SRC_MAC ^ side);
+		rewrite->destination_mac = address_for_loop(replay, DST_MAC ^ side);
+		rewrite->source_ip = address_for_loop(replay, SRC_IP ^ side);
+		rewrite->destination_ip = address_for_loop(replay, DST_IP ^ side);
+		rewrite->ip_offset = replay->loop * replay->options->ip_step;
+		rewrite->vlans = stream->spec.vlans;
+		if (stream->has_gateway) {
+			rewrite->source_mac = mac_address(&stream->spec.fields[SRC_MAC]);
+			rewrite->destination_mac = mac_address(&stream->spec.fields[DST_MAC]);
+		}
+		replay->edits |= rewrite_is_needed(rewrite) || replay->options->ip_step;
+	}
+	replay->sent_in_loop = false;
+}
+
+void
+replay_start(struct replay *replay, const struct streams *streams)
+{
+	replay->streams = streams;
+	begin_loop(replay);
 }
 
 /* Returns false when the replay is over. */
 static bool
 next_loop(struct replay *replay)
 {
-	if (--replay->loops_left == 0 || replay->frames_in_loop == 0)
+	replay->ended = ++replay->loop >= replay->options->loops || !replay->sent_in_loop ||
+			replay->playlist.failed;
+	if (replay->ended)
 		return false;
-	replay->frames_in_loop = 0;
-	replay->loop_start = replay->last_time;
-	replay->cannot_loop = capfile_rewind(&replay->file) < 0;
-	return !replay->cannot_loop;
+	playlist_rewind(&replay->playlist);
+	begin_loop(replay);
+	return true;
 }
 
-static vn_counter_t
-validate(struct replay *replay, struct capfile_record *record, const struct vn_queue *txq)
+static struct vn_queue *
+queue_of(const struct replay *replay, enum side side)
 {
-	const bool foreign = record->link_type != CAPFILE_ETHERNET;
+	return replay->streams->stream[side].port->txq;
+}
 
-	if (link_type_can_be_sent(record->link_type) && record->stored_len < record->len)
-		return drop_replay_truncated;
-	if (foreign &&
-	    (!link_type_can_be_sent(record->link_type) || !link_type_convert(replay, record))) {
-		replay->foreign_type = record->link_type;
-		return drop_replay_link_type;
+/* The longest that a frame with these tags may be. */
+static uint32_t
+longest_for(const struct vn_queue *txq, const uint8_t *frame)
+{
+	return vn_fits(txq, frame, txq->max_frame) ? txq->max_frame : txq->max_untagged;
+}
+
+/* Until its side is known, a frame that had no MACs gets the clients' defaults. */
+static void
+put_ethernet_header(const struct replay *replay, enum side side, const struct link_header *header,
+		    uint8_t *frame, uint32_t len)
+{
+	const struct field *fields = replay->streams->stream[side].spec.fields;
+	const bool ipv6 = header->type == ETH_P_IPV6;
+	const size_t address = ETH_HLEN + (ipv6 ? 24 : 16);
+
+	memcpy(frame, fields[DST_MAC].first, ETH_ALEN);
+	memcpy(frame + ETH_ALEN, header->source ?: fields[SRC_MAC].first, ETH_ALEN);
+	vn_put16(frame + 2 * ETH_ALEN, header->type);
+	if (header->broadcast)
+		memset(frame, 0xff, ETH_ALEN);
+	else if ((ipv6 || header->type == ETH_P_IP) && address + (ipv6 ? 16 : 4) <= len)
+		vn_group_mac(frame, frame + address, ipv6);
+}
+
+static enum side
+choose_side(struct replay *replay, const uint8_t *frame, uint32_t len)
+{
+	return replay->streams->count == SIDES ? side_of(&replay->sides, frame, len) : CLIENT;
+}
+
+/* For a frame in replay->edited. Returns false if it is skipped. */
+static bool
+fit(struct replay *replay, uint8_t *data, uint32_t len, struct frame *frame)
+{
+	const uint32_t longest = longest_for(frame->txq, data);
+	const uint32_t at_mtu = (vn_l2_len(data, len) ?: ETH_HLEN) + frame->txq->port->mtu;
+
+	frame->data = data;
+	frame->len = len;
+	if (len <= longest && (len <= at_mtu || !replay->options->segment))
+		return true;
+
+	const bool is_tcp = segments_start(&replay->segments, data, len,
+					   RTE_MIN(RTE_MIN(longest, at_mtu), (uint32_t)UINT16_MAX));
+
+	if (is_tcp && replay->options->segment) {
+		frame->data = replay->segment;
+		frame->len = segments_make(&replay->segments, replay->segment);
+		return true;
 	}
-	if (record->stored_len < RTE_ETHER_HDR_LEN)
-		return drop_replay_truncated;
-	return vn_fits(txq, record->data, record->stored_len) ? VN_TX_PACKETS
-							      : drop_replay_oversize;
+	replay->segments.count = 0;
+	if (len > longest)
+		skip_oversize(&replay->skipped, frame->txq, len - RTE_MIN(longest, at_mtu), is_tcp);
+	return len <= longest;
+}
+
+/* "header" is NULL for an Ethernet frame. Returns false if it is skipped. */
+static bool
+edit(struct replay *replay, const struct capfile_record *record, const struct link_header *header,
+     struct frame *frame)
+{
+	const uint32_t removed = header ? header->len : 0, added = header ? ETH_HLEN : 0;
+	const uint32_t stored = record->stored_len - removed + added;
+	uint32_t len = RTE_MAX(record->len, record->stored_len) - removed + added;
+	uint8_t *data = replay->edited + REWRITE_HEADROOM;
+	enum side side;
+
+	memcpy(data + added, record->data + removed, stored - added);
+	if (unlikely(stored < len))
+		memset(data + stored, 0, len - stored);
+	if (header)
+		put_ethernet_header(replay, CLIENT, header, data, len);
+	side = choose_side(replay, data, len);
+	if (header && side != CLIENT)
+		put_ethernet_header(replay, side, header, data, len);
+	if (replay->edits) {
+		replay->rewrite[side].keeps_group_macs =
+			replay->streams->stream[side].has_gateway || (header && header->broadcast);
+		data = rewrite_frame(&replay->rewrite[side], data, &len);
+	}
+	if (record->stored_len < record->len ||
+	    replay->streams->options->checksums == CHECKSUMS_SOFTWARE)
+		rewrite_checksums(data, len);
+	frame->txq = queue_of(replay, side);
+	return fit(replay, data, len, frame);
+}
+
+/* Returns false if it is skipped. */
+static bool
+prepare_slow(struct replay *replay, const struct capfile_record *record, struct frame *frame)
+{
+	const bool is_ethernet = record->link_type == CAPFILE_ETHERNET;
+	const uint32_t len = RTE_MAX(record->len, record->stored_len);
+	struct vn_queue *txq = queue_of(replay, CLIENT);
+	struct link_header header;
+
+	if (!is_ethernet && !link_type_read(record, &header))
+		skip_foreign(&replay->skipped, txq, record->link_type);
+	else if (is_ethernet && record->stored_len < ETH_HLEN)
+		skip_headless(&replay->skipped, txq);
+	else if (record->stored_len < len && !replay->options->pad)
+		skip_cut(&replay->skipped, txq);
+	else if (len > LONGEST_RECORDED - ETH_HLEN)
+		skip_oversize(&replay->skipped, txq, len, false);
+	else
+		return edit(replay, record, is_ethernet ? NULL : &header, frame);
+	return false;
+}
+
+static bool
+prepare(struct replay *replay, const struct capfile_record *record, struct frame *frame)
+{
+	const uint32_t len = record->stored_len;
+
+	if (likely(!replay->edits && record->link_type == CAPFILE_ETHERNET && len >= record->len &&
+		   len >= ETH_HLEN)) {
+		frame->data = record->data;
+		frame->len = len;
+		frame->txq = queue_of(replay, choose_side(replay, record->data, len));
+		if (likely(len <= frame->txq->port->mtu + ETH_HLEN &&
+			   vn_fits(frame->txq, record->data, len)))
+			return true;
+	}
+	return prepare_slow(replay, record, frame);
 }
 
 int
-replay_next(struct replay *replay, struct vn_queue *txq, struct frame *frame)
+replay_next(struct replay *replay, struct frame *frame)
 {
-	struct capfile_record record;
+	struct played played;
 
-	for (;;) {
-		int ret = capfile_next(&replay->file, &record);
-
-		if (unlikely(ret == CAPFILE_STARVED))
-			return ret;
-		if (likely(ret > 0)) {
-			vn_counter_t verdict = validate(replay, &record, txq);
-
-			if (likely(verdict == VN_TX_PACKETS))
-				break;
-			vn_count_drops(txq, verdict, 1);
-			continue;
-		}
-		if (ret < 0) {
-			replay->problem = replay->file.problem;
-			replay->problem_offset = capfile_offset(&replay->file);
-			vn_count_drops(txq, drop_replay_damaged, 1);
-		}
-		if (!next_loop(replay))
-			return 0;
+	if (unlikely(replay->segments.next < replay->segments.count)) {
+		frame->len = segments_make(&replay->segments, replay->segment);
+		return 1;
 	}
+	for (bool found = false; !found;) {
+		const int ret = playlist_next(&replay->playlist, &played);
 
-	if (replay->frames_in_loop++ == 0)
-		replay->first_stamp = VN_NEVER;
-	if (replay->first_stamp == VN_NEVER && !record.untimed)
-		replay->first_stamp = record.time;
-	/* A frame stamped before its predecessor follows it at once. */
-	if (record.time > replay->first_stamp)
-		replay->last_time = RTE_MAX(replay->last_time,
-					    replay->loop_start + record.time - replay->first_stamp);
-	*frame = (struct frame){record.data, record.stored_len, replay->last_time};
+		if (likely(ret == 1)) {
+			/* A file's first frame follows the last one's at once. */
+			replay->sent_in_file &= !played.first;
+			replay->gap = replay->sent_in_file ? replay->gap + played.gap : 0;
+			found = prepare(replay, &played.record, frame);
+		} else if (ret == PLAYLIST_DAMAGED) {
+			skip_damaged(&replay->skipped, queue_of(replay, CLIENT));
+		} else if (ret == CAPFILE_STARVED || !next_loop(replay)) {
+			return ret;
+		}
+	}
+	frame->time = replay->time += replay->gap;
+	replay->gap = 0;
+	replay->sent = replay->sent_in_loop = replay->sent_in_file = true;
 	return 1;
 }
 
 int
-replay_close(struct replay *replay, const struct vn_port *port)
+replay_close(struct replay *replay)
 {
-	const char *path = replay->options.path;
-	uint64_t oversize = vn_port_counter(port, drop_replay_oversize);
-	uint64_t truncated = vn_port_counter(port, drop_replay_truncated);
-	uint64_t foreign = vn_port_counter(port, drop_replay_link_type);
+	const struct paths *paths = &replay->options->paths;
+	const char *name = paths->count == 1 ? paths->path[0] : "--pcap";
+	const uint64_t other_version =
+		replay->rewrite[CLIENT].other_version + replay->rewrite[SERVER].other_version;
+	const int ret = playlist_close(&replay->playlist);
+	const bool skipped = skipped_report(&replay->skipped, name, vn_ports[0]);
 
-	capfile_close(&replay->file);
-	if (replay->problem)
-		vn_log("%s: at byte %" PRIu64 ", %s; the rest was skipped", path,
-		       replay->problem_offset, replay->problem);
-	if (oversize)
-		vn_log("%s: skipped %" PRIu64
-		       " frames over the MTU of %u; raise --mtu to send them",
-		       path, oversize, port->mtu);
-	if (truncated)
-		vn_log("%s: skipped %" PRIu64 " frames that were not captured whole", path,
-		       truncated);
-	if (foreign)
-		vn_log("%s: skipped %" PRIu64
-		       " frames that Ethernet cannot carry, such as of link type %u",
-		       path, foreign, replay->foreign_type);
-	if (replay->cannot_loop)
-		return vn_failure("%s: cannot read it again: %s", path, replay->file.problem);
-	if ((oversize + truncated + foreign > 0 || replay->problem || replay->loops_left == 0) &&
-	    vn_port_counter(port, VN_TX_PACKETS) == 0)
-		return vn_failure("%s: nothing was sent", path);
-	return 0;
+	if (other_version)
+		vn_log("%s: %" PRIu64
+		       " packets kept their addresses, being of the other IP version",
+		       name, other_version);
+	if (ret == 0 && !replay->sent && (skipped || replay->ended))
+		return vn_failure("%s: nothing was sent", name);
+	return ret;
 }

@@ -63,18 +63,16 @@ y_of(double value, double top)
 static void
 print_axes(const struct chart *chart, double top, double step, FILE *stream)
 {
-	const double unit = top >= 1e6 ? 1e6 : top >= 1e4 ? 1e3 : 1;
+	static const char *const prefixes[] = {"", "k", "M", "G"};
+	const int power = top >= 1e9 ? 3 : top >= 1e6 ? 2 : top >= 1e4;
 
 	for (int i = 0; i <= lround(top / step); i++)
 		fprintf(stream,
 			"<path class=grid d='M%d %.1fh%d'/><text x=%d y=%.1f text-anchor=end>%g%s</text>\n",
 			LEFT, y_of(i * step, top), PLOT_WIDTH, LEFT - 6, y_of(i * step, top) + 4,
-			i * step / unit,
-			i == 0 || unit == 1 ? ""
-			: unit == 1e3       ? "k"
-					    : "M");
+			i * step / pow(1000, power), prefixes[i > 0 ? power : 0]);
 	for (unsigned int i = 0; i < chart->x_count; i += (chart->x_count - 1) / MOST_LABELS + 1)
-		fprintf(stream, "<text x=%.1f y=%d text-anchor=middle>%u</text>\n", x_of(chart, i),
+		fprintf(stream, "<text x=%.1f y=%d text-anchor=middle>%s</text>\n", x_of(chart, i),
 			TOP + PLOT_HEIGHT + 18, chart->x[i]);
 	fprintf(stream,
 		"<text x=%d y=%d text-anchor=middle>%s</text>\n"
@@ -97,7 +95,7 @@ print_series(const struct chart *chart, unsigned int index, double top, FILE *st
 	for (unsigned int i = 0; i < chart->x_count; i++)
 		if (!isnan(series->y[i]))
 			fprintf(stream,
-				"<circle cx=%.1f cy=%.1f r=%d><title>%s: %.6g</title></circle>\n",
+				"<circle cx=%.1f cy=%.1f r=%d><title>%s: %.10g</title></circle>\n",
 				x_of(chart, i), y_of(series->y[i], top), series->dashed ? 2 : 4,
 				series->name, series->y[i]);
 	fputs("</g>\n", stream);

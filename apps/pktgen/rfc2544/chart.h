@@ -12,7 +12,7 @@
 struct chart {
 	const char *title, *x_title, *y_title;
 	unsigned int x_count, series_count;
-	unsigned int x[CHART_MAX]; /* evenly spaced labels */
+	char x[CHART_MAX][8]; /* evenly spaced labels */
 	struct series {
 		char name[32];
 		bool dashed;

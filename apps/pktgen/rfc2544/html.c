@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* The results as one page that needs nothing else. */
+#include <jansson.h>
 #include <math.h>
 
 #include <rte_version.h>
 
 #include "chart.h"
+#include "departures.h"
 #include "report.h"
+#include "verdict/markup.h"
+#include "verdict/verdict.h"
 
 #define SIZE_TITLE "frame size, bytes"
 
@@ -22,6 +26,8 @@ static const char start[] =
 	"th, td { padding: .3rem .6rem; text-align: right; border-bottom: 1px solid #8885 }\n"
 	"th[colspan] { text-align: center }\n"
 	".note { padding: .6rem .9rem; border-left: 4px solid #e69f00; background: #e69f0022 }\n"
+	".pass, .fail { padding: .6rem .9rem; border-left: 8px solid; font-size: 1.2rem }\n"
+	".pass { border-color: #009e73; background: #009e7322 } .fail { border-color: #d55e00; background: #d55e0022 }\n"
 	".charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)); gap: 0 2rem }\n"
 	"figure { margin: 0; max-width: 36rem } figcaption { text-align: center }\n"
 	"figcaption span { white-space: nowrap; margin: 0 .3rem }\n"
@@ -41,20 +47,91 @@ static const char key[] =
 	"</dl>\n";
 
 static void
-print_text(const char *text, FILE *stream)
+print_member(const json_t *object, const char *name, FILE *stream)
 {
-	for (; *text != '\0'; text++) {
-		if (strchr("<>&'\"", *text))
-			fprintf(stream, "&#%d;", *text);
-		else
-			fputc(*text, stream);
+	markup_print(json_string_value(json_object_get(object, name)), stream);
+}
+
+static void
+print_checks(bool met, FILE *stream)
+{
+	const json_t *check;
+	size_t index;
+
+	fputs("<dl>", stream);
+	json_array_foreach (verdict_checks(), index, check) {
+		if (json_is_true(json_object_get(check, "met")) != met)
+			continue;
+		fputs("<dt>", stream);
+		print_member(check, "subject", stream);
+		fputs(", ", stream);
+		print_member(check, "limit", stream);
+		fputs("<dd>", stream);
+		print_member(check, "detail", stream);
+		fputc('\n', stream);
 	}
+	fputs("</dl>\n", stream);
+}
+
+/* Quoted so that a shell would take it back. */
+static void
+print_word(const char *word, FILE *stream)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789%+,-./:=@_";
+	const char *quote = word[0] != '\0' && word[strspn(word, plain)] == '\0' ? "" : "'";
+	char *copy = strdup(word), *rest = copy;
+
+	fputs(quote, stream);
+	while (rest) {
+		markup_print(strsep(&rest, "'"), stream);
+		fputs(rest ? "'\\''" : quote, stream);
+	}
+	free(copy);
+}
+
+static void
+print_verdict(const struct rfc2544 *rfc2544, FILE *stream)
+{
+	if (verdict_passed()) {
+		fputs("<p class=pass><b>PASS</b>: every limit was met.</p>\n", stream);
+	} else {
+		fputs("<p class=fail><b>FAIL</b>: ", stream);
+		markup_print(verdict_failure() ?: "a limit was missed", stream);
+		fputs(".</p>\n", stream);
+		print_checks(false, stream);
+	}
+	fputs("<dl><dt>Device under test<dd>", stream);
+	markup_print(rfc2544->settings->dut ?: "not named", stream);
+	fputs("\n<dt>Command<dd><code>", stream);
+	for (char *const *word = rfc2544->argv; *word; word++) {
+		print_word(*word, stream);
+		fputs(word[1] ? " " : "</code></dl>\n", stream);
+	}
+}
+
+static void
+print_departures(const struct rfc2544 *rfc2544, FILE *stream)
+{
+	json_t *departures = rfc2544_departures(rfc2544), *each;
+	size_t index;
+
+	fputs("<h2>Departures from RFC 2544</h2>\n<dl>", stream);
+	json_array_foreach (departures, index, each) {
+		fputs("<dt>Section ", stream);
+		print_member(each, "section", stream);
+		fputs("<dd>", stream);
+		print_member(each, "text", stream);
+		fputc('\n', stream);
+	}
+	fputs("</dl>\n", stream);
+	json_decref(departures);
 }
 
 static void
 print_table(const struct rfc2544 *rfc2544, FILE *stream)
 {
-	fputs("<div class=scroll><table>\n<tr><th><th colspan=3>Throughput<th colspan=3>Latency"
+	fputs("<div class=scroll><table>\n<tr><th><th colspan=3>Throughput<th colspan=4>Latency"
 	      "<th colspan=2>Burst\n<tr>",
 	      stream);
 	for (enum column column = 0; column < COLUMNS; column++)
@@ -76,7 +153,8 @@ by_size(const struct rfc2544 *rfc2544, const char *title, const char *y_title)
 			      .x_count = rfc2544->size_count};
 
 	for (unsigned int i = 0; i < rfc2544->size_count; i++)
-		chart.x[i] = rfc2544->results[i].size;
+		snprintf(chart.x[i], sizeof(chart.x[i]), "%.7s",
+			 result_cell(&rfc2544->results[i], COLUMN_SIZE).text);
 	return chart;
 }
 
@@ -84,14 +162,14 @@ static void
 print_throughput(const struct rfc2544 *rfc2544, bool in_bits, FILE *stream)
 {
 	struct chart chart = by_size(rfc2544, in_bits ? "Throughput on the wire" : "Throughput",
-				     in_bits ? "Gbit/s" : "frames a second");
+				     in_bits ? "bits a second" : "frames a second");
 	struct series *found = chart_add(&chart, "throughput"),
 		      *offered = chart_add(&chart, "most offered");
 
 	offered->dashed = true;
 	for (unsigned int i = 0; i < rfc2544->size_count; i++) {
 		const struct size_result *result = &rfc2544->results[i];
-		const double scale = in_bits ? wire_gbps(1, result->size) : 1;
+		const double scale = in_bits ? result->bits : 1;
 
 		if (result->done & TEST_THROUGHPUT) {
 			found->y[i] = result->pps * scale;
@@ -127,12 +205,11 @@ print_loss(const struct rfc2544 *rfc2544, FILE *stream)
 			      .x_count = LOSS_STEPS};
 
 	for (unsigned int i = 0; i < LOSS_STEPS; i++)
-		chart.x[i] = (i + 1) * 100 / LOSS_STEPS;
+		snprintf(chart.x[i], sizeof(chart.x[i]), "%u", (i + 1) * 100 / LOSS_STEPS);
 	for (unsigned int n = 0; n < rfc2544->size_count; n++) {
 		const struct size_result *result = &rfc2544->results[n];
-		struct series *series = chart_add(&chart, "");
+		struct series *series = chart_add(&chart, result->name);
 
-		snprintf(series->name, sizeof(series->name), "%u B", result->size);
 		for (unsigned int i = 0; i < result->loss_count; i++)
 			series->y[LOSS_STEPS - 1 - i] = result->loss[i].loss_percent;
 	}
@@ -164,31 +241,32 @@ print_method(const struct rfc2544 *rfc2544, FILE *stream)
 		VECNET_VERSION, rte_version(), date);
 	VN_FOREACH_PORT (port) {
 		fprintf(stream, "<dt>Port %u<dd>", port->number);
-		print_text(port->name, stream);
+		markup_print(port->name, stream);
 	}
 	for (const struct stream *each = rfc2544->streams->stream;
 	     each < rfc2544->streams->stream + rfc2544->streams->count; each++) {
 		fputs("\n<dt>Stream<dd>", stream);
-		print_text(each->spec.name, stream);
+		markup_print(each->spec.name, stream);
 		fprintf(stream, "%s%s over IPv%d from port %u, flows: %" PRIu64,
 			each->spec.name[0] ? ": " : "", protocols[each->spec.proto],
 			each->spec.ipv6.on ? 6 : 4, each->port->number, each->flows);
 	}
 	fprintf(stream,
-		"\n<dt>Trials<dd>%g s each, where the RFC asks for 60. Up to %g%% may be lost, and searches end within %g%%.\n"
+		"\n<dt>Trials<dd>%g s each. Up to %g%% may be lost, and searches end within %g%%.\n"
 		"<dt>Figures<dd>For each sending port. Sizes count the FCS, and bit rates the preamble and gap too. "
-		"Latency is timed in software, so it includes the tester's own queues.</dl>\n",
+		"Latency is timed in software, so it includes the tester's own queues. "
+		"The tagged latency is the RFC's: the mean of one frame from the middle of each trial.</dl>\n",
 		(double)rfc2544->settings->trial_time / VN_SECOND,
 		rfc2544->settings->limits.max_loss, rfc2544->settings->resolution);
 }
 
 void
-rfc2544_print_html(const struct rfc2544 *rfc2544, FILE *stream)
+rfc2544_print_html(const void *context, FILE *stream)
 {
+	const struct rfc2544 *rfc2544 = context;
+
 	fputs(start, stream);
-	if (!rfc2544->complete)
-		fputs("<p class=note>The run was cut short, so some results are missing.</p>\n",
-		      stream);
+	print_verdict(rfc2544, stream);
 	if (rfc2544_generator_was_limit(rfc2544))
 		fputs("<p class=note>Where the limit is the generator, the device can do more than is shown.</p>\n",
 		      stream);
@@ -204,7 +282,10 @@ rfc2544_print_html(const struct rfc2544 *rfc2544, FILE *stream)
 		print_loss(rfc2544, stream);
 	if (rfc2544->settings->tests & TEST_BACK_TO_BACK)
 		print_bursts(rfc2544, stream);
-	fprintf(stream, "</div>\n%s", key);
+	fputs("</div>\n<h2>Limits that were met</h2>\n", stream);
+	print_checks(true, stream);
+	print_departures(rfc2544, stream);
+	fputs(key, stream);
 	print_method(rfc2544, stream);
 	fputs("</html>\n", stream);
 }

@@ -10,7 +10,7 @@
 int rfc2544_conclude(const struct rfc2544 *rfc2544);
 void rfc2544_describe(const struct rfc2544 *rfc2544, struct json_t *root);
 
-/* html.c */
-void rfc2544_print_html(const struct rfc2544 *rfc2544, FILE *stream);
+/* html.c. The context is a struct rfc2544. */
+void rfc2544_print_html(const void *context, FILE *stream);
 
 #endif

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "results.h"
 
+#include <math.h>
+
+#include "util/scale.h"
+
 const char *const limit_names[] = {
 	[LIMIT_DEVICE] = "device",
 	[LIMIT_PUSH_BACK] = "push-back",
@@ -14,19 +18,22 @@ result_cell(const struct size_result *result, enum column column)
 	static const enum statistic statistics[] = {[COLUMN_MEAN] = LATENCY_MEAN,
 						    [COLUMN_P99] = LATENCY_P99,
 						    [COLUMN_MAX] = LATENCY_MAX};
-	const unsigned int test = column >= COLUMN_BURST  ? TEST_BACK_TO_BACK
-				  : column >= COLUMN_MEAN ? TEST_LATENCY
-							  : TEST_THROUGHPUT;
+	const unsigned int test = column >= COLUMN_BURST    ? TEST_BACK_TO_BACK
+				  : column >= COLUMN_TAGGED ? TEST_LATENCY
+							    : TEST_THROUGHPUT;
 	struct cell cell = {"-"};
 
 	if (column == COLUMN_SIZE)
-		sprintf(cell.text, "%u", result->size);
-	else if (!(result->done & test) || (test == TEST_LATENCY && result->latency.samples == 0))
+		sprintf(cell.text, "%.*s", (int)strcspn(result->name, " "), result->name);
+	else if (!(result->done & test) || (test == TEST_LATENCY && result->latency.samples == 0) ||
+		 (column == COLUMN_TAGGED && result->tagged == 0))
 		return cell;
 	else if (column == COLUMN_PPS)
 		sprintf(cell.text, "%.0f", result->pps);
-	else if (column == COLUMN_GBPS)
-		sprintf(cell.text, "%.3f", wire_gbps(result->pps, result->size));
+	else if (column == COLUMN_BITS)
+		sprintf(cell.text, "%s", vn_scale(result->pps * result->bits).text);
+	else if (column == COLUMN_TAGGED)
+		sprintf(cell.text, "%.2f", (double)result->tagged / VN_US);
 	else if (column == COLUMN_BURST)
 		sprintf(cell.text, "%" PRIu64, result->burst);
 	else if (test == TEST_LATENCY)
@@ -38,8 +45,9 @@ result_cell(const struct size_result *result, enum column column)
 	return cell;
 }
 
-const char *const column_names[COLUMNS] = {"size",   "frames/s", "Gbit/s",       "limit", "mean us",
-					   "p99 us", "max us",   "back-to-back", "limit"};
+const char *const column_names[COLUMNS] = {"size",         "frames/s", "bit/s",  "limit",
+					   "tagged us",    "mean us",  "p99 us", "max us",
+					   "back-to-back", "limit"};
 
 bool
 rfc2544_generator_was_limit(const struct rfc2544 *rfc2544)
@@ -55,10 +63,24 @@ rfc2544_generator_was_limit(const struct rfc2544 *rfc2544)
 
 void
 rfc2544_begin(struct rfc2544 *rfc2544, const struct rfc2544_settings *settings,
-	      const struct streams *streams)
+	      const struct streams *streams, char *const *argv)
 {
-	*rfc2544 = (struct rfc2544){
-		.settings = settings, .streams = streams, .size_count = settings->sizes.count};
-	for (unsigned int i = 0; i < rfc2544->size_count; i++)
-		rfc2544->results[i].size = settings->sizes.item[i].min;
+	*rfc2544 = (struct rfc2544){.settings = settings,
+				    .streams = streams,
+				    .argv = argv,
+				    .size_count = settings->sizes.count};
+	for (unsigned int i = 0; i < rfc2544->size_count; i++) {
+		const struct size_item *item = &settings->sizes.item[i];
+		struct size_result *result = &rfc2544->results[i];
+
+		result->imix = item->imix;
+		result->sizes =
+			item->imix ? sizes_imix(settings->least_size) : sizes_fixed(item->min);
+		result->size = lround(sizes_mean(&result->sizes));
+		result->bits = (sizes_mean(&result->sizes) - FCS) * 8 + (double)vn_wire_bits(0);
+		if (item->imix)
+			snprintf(result->name, sizeof(result->name), "imix");
+		else
+			snprintf(result->name, sizeof(result->name), "%u B", result->size);
+	}
 }

@@ -22,24 +22,33 @@ struct loss_point {
 };
 
 struct size_result {
-	uint32_t size;
-	unsigned int done;  /* the tests that have a result */
-	double max_pps;     /* the most that was offered; 0 until known */
-	bool paced;         /* that is a set rate, and not just the most that the port took */
+	struct sizes sizes;
+	uint32_t size; /* for IMIX, the mean */
+	bool imix;
+	double bits;   /* of a mean frame on the wire */
+	char name[16]; /* such as "64 B" */
+
+	unsigned int done; /* the tests that have a result */
+	double max_pps;    /* the most that was offered; 0 until known */
+	bool paced;        /* that is a set rate, and not just the most that the port took */
+	bool at_line_rate;
 	double reached_pps; /* what the last trial at the top did send */
 	double pps;
 	enum limit limit;
-	struct latency latency;
-	enum limit loss_limit; /* of the first point's rate */
+	struct latency latency; /* of every frame of every trial */
+	uint64_t tagged;        /* the mean latency of one frame from the middle of each, or 0 */
+	enum limit loss_limit;  /* of the first point's rate */
 	unsigned int loss_count;
 	struct loss_point loss[LOSS_STEPS];
-	uint64_t burst;
+	uint64_t burst; /* the mean of the searches */
+	double burst_deviation;
 	enum limit burst_limit;
 };
 
 struct rfc2544 {
 	const struct rfc2544_settings *settings;
 	const struct streams *streams;
+	char *const *argv;
 	unsigned int size_count;
 	struct size_result results[SIZES_MAX_ITEMS];
 	bool complete;
@@ -48,19 +57,20 @@ struct rfc2544 {
 extern const char *const limit_names[];
 
 static inline double
-wire_gbps(double pps, uint32_t size)
+wire_gbps(const struct size_result *result)
 {
-	return pps * (size + 20) * 8 / 1e9;
+	return result->pps * result->bits / 1e9;
 }
 
 void rfc2544_begin(struct rfc2544 *rfc2544, const struct rfc2544_settings *settings,
-		   const struct streams *streams);
+		   const struct streams *streams, char *const *argv);
 
 enum column {
 	COLUMN_SIZE,
 	COLUMN_PPS,
-	COLUMN_GBPS,
+	COLUMN_BITS,
 	COLUMN_LIMIT,
+	COLUMN_TAGGED,
 	COLUMN_MEAN,
 	COLUMN_P99,
 	COLUMN_MAX,

@@ -3,9 +3,10 @@
 
 #include <math.h>
 
-#define LONGEST_BURST (2 * VN_SECOND)
-#define LEARNING_FRAMES 20
-#define LEARNING_PPS 200
+#include "neighbour/learning.h"
+
+#define PRIMING_FRAMES 20
+#define PRIMING_PPS 200
 #define FEWEST_FRAMES 10 /* a search for throughput goes no lower than this many in a trial */
 
 struct search {
@@ -13,6 +14,7 @@ struct search {
 	const struct rfc2544_settings *settings;
 	struct size_result *result;
 	struct vn_rate ceiling; /* for each port, or none */
+	double line_rate;       /* in bit/s, or 0 */
 	unsigned int ports;     /* that send */
 	unsigned int stage, stages, trials_in_stage;
 	uint64_t started;
@@ -21,7 +23,8 @@ struct search {
 struct trial {
 	const char *test;
 	double pps;     /* 0 for as fast as can be */
-	uint64_t count; /* or NO_COUNT for a trial's duration */
+	uint64_t count; /* or NO_COUNT */
+	uint64_t time;  /* without a count; 0 for the usual */
 
 	struct counts counts;
 	double achieved;            /* frames a second */
@@ -37,10 +40,11 @@ show_progress(const struct search *search, const struct trial *trial)
 	const uint64_t left = llround((double)(vn_now() - search->started) / VN_SECOND *
 				      (search->stages - so_far) / so_far);
 
-	vn_log("%u B %s: %" PRIu64 " frames at %.6g Mpps, lost %" PRIu64
-	       "; test %u of %u, about %" PRIu64 ":%02" PRIu64 " left",
-	       search->result->size, trial->test, trial->counts.sent, trial->achieved / 1e6,
-	       trial->counts.lost, search->stage + 1, search->stages, left / 60, left % 60);
+	vn_log("%s %s: %" PRIu64 " frames at %s, lost %" PRIu64 "; test %u of %u, about %" PRIu64
+	       ":%02" PRIu64 " left",
+	       search->result->name, trial->test, trial->counts.sent,
+	       figure_of(trial->achieved, "pps").text, trial->counts.lost, search->stage + 1,
+	       search->stages, left / 60, left % 60);
 }
 
 static void
@@ -63,24 +67,40 @@ evaluate(struct search *search, struct trial *trial, const struct outcome *outco
 	trial->losing = we_missed ? LIMIT_GENERATOR : LIMIT_DEVICE;
 }
 
+/* Section 23: the device settles after the last trial, and then learns where frames are to go. */
+static int
+prepare_device(const struct search *search)
+{
+	const struct tester *tester = search->tester;
+	const int ret = trial_wait(tester, search->started ? search->settings->settle : 0);
+
+	if (ret < 0)
+		return ret;
+	learning_send(&tester->neighbours, &tester->streams, &tester->senders);
+	return trial_wait(tester, search->settings->learn_wait);
+}
+
 static int
 run(struct search *search, struct trial *trial)
 {
 	struct tester *tester = search->tester;
+	int ret = prepare_device(search);
 	const uint64_t missed = vn_ports_total(vn_rx_missed);
 	struct outcome outcome;
-	int ret;
 
+	if (ret < 0)
+		return ret;
 	for (unsigned int id = 0; id < tester->streams.count; id++) {
 		struct stream *stream = &tester->streams.stream[id];
 
-		stream->spec.sizes = sizes_fixed(search->result->size);
+		stream->spec.sizes = search->result->sizes;
 		stream->spec.rate =
 			(struct vn_rate){trial->pps > 0 ? VN_RATE_FRAMES : VN_RATE_UNLIMITED,
 					 trial->pps / streams_on(&tester->streams, stream->port)};
 	}
 	ret = trial_run(tester, trial->count,
-			trial->count == NO_COUNT ? search->settings->trial_time : 0, &outcome);
+			trial->count == NO_COUNT ? trial->time ?: search->settings->trial_time : 0,
+			&outcome);
 	if (ret < 0)
 		return ret;
 	if (outcome.stuck && !outcome.stuck->carrier)
@@ -156,15 +176,33 @@ find_throughput(struct search *search)
 	return ret;
 }
 
+/* The RFC times one frame in the middle of each trial. The rest give the distribution. */
 static int
 find_latency(struct search *search)
 {
-	struct trial trial = {.test = "latency", .pps = search->result->pps, .count = NO_COUNT};
-	int ret = trial.pps > 0 ? run(search, &trial) : 0;
+	const struct measure *measure = &search->tester->measure;
+	struct size_result *result = search->result;
+	struct trial trial = {.test = "latency",
+			      .pps = result->pps,
+			      .count = NO_COUNT,
+			      .time = search->settings->latency_time};
+	struct histogram all = {0};
+	uint64_t sum = 0, tags = 0;
 
-	if (ret == 0 && trial.pps > 0)
-		search->result->latency = measure_latency(&search->tester->measure, ALL_STREAMS);
-	return ret;
+	for (unsigned int i = 0; trial.pps > 0 && i < search->settings->latency_trials; i++) {
+		const int ret = run(search, &trial);
+
+		if (ret < 0)
+			return ret;
+		measure_add_latencies(measure, ALL_STREAMS, &all);
+		for (unsigned int id = 0; id < MAX_STREAMS; id++) {
+			sum += measure->arrivals[id].tagged;
+			tags += measure->arrivals[id].tagged > 0;
+		}
+	}
+	result->latency = histogram_summary(&all);
+	result->tagged = tags ? sum / tags : 0;
+	return 0;
 }
 
 /* From the top down in tenths, until two trials running lose nothing. */
@@ -192,29 +230,56 @@ find_loss(struct search *search)
 }
 
 static int
+search_burst(struct search *search, uint64_t longest, uint64_t *found)
+{
+	struct size_result *result = search->result;
+
+	*found = 0;
+	for (uint64_t high = longest, count = longest;; count = (*found + high) / 2) {
+		struct trial trial = {
+			.test = "back-to-back", .pps = top_rate(result), .count = count};
+		const int ret = run(search, &trial);
+
+		if (ret < 0)
+			return ret;
+		/* Of several searches, one that lost frames names the limit. */
+		if (trial.counts.lost > 0)
+			result->burst_limit = trial.losing;
+		else if (count == longest && result->burst_limit == LIMIT_OFFERED)
+			result->burst_limit = trial.sending;
+		*(trial.counts.lost > 0 ? &high : found) = count;
+		if (trial.counts.received == 0 || high - *found <= 1 ||
+		    is_within(search, (double)*found, (double)high))
+			return 0;
+	}
+}
+
+static int
 find_burst(struct search *search)
 {
 	struct size_result *result = search->result;
-	const uint64_t time = RTE_MIN(search->settings->trial_time, (uint64_t)LONGEST_BURST);
+	const unsigned int searches = search->settings->burst_searches;
+	const uint64_t time = RTE_MIN(search->settings->trial_time, (uint64_t)RFC_BURST);
 	struct trial trial;
 	int ret = result->reached_pps > 0 ? 0 : run_at_top(search, &trial, "back-to-back");
 	const uint64_t longest =
 		RTE_MAX(llround(result->reached_pps * (double)time / VN_SECOND), 1LL);
+	double mean = 0, squares = 0;
 
-	for (uint64_t high = longest, count = longest; ret == 0;
-	     count = (result->burst + high) / 2) {
-		trial = (struct trial){
-			.test = "back-to-back", .pps = top_rate(result), .count = count};
-		ret = run(search, &trial);
-		if (ret < 0)
-			break;
-		if (trial.counts.lost > 0 || count == longest)
-			result->burst_limit = trial.counts.lost > 0 ? trial.losing : trial.sending;
-		*(trial.counts.lost > 0 ? &high : &result->burst) = count;
-		if (trial.counts.received == 0 || high - result->burst <= 1 ||
-		    is_within(search, (double)result->burst, (double)high))
-			break;
+	result->burst_limit = LIMIT_OFFERED;
+	for (unsigned int n = 1; ret == 0 && n <= searches; n++) {
+		uint64_t found;
+
+		ret = search_burst(search, longest, &found);
+
+		/* Welford's method. */
+		const double change = (double)found - mean;
+
+		mean += change / n;
+		squares += change * ((double)found - mean);
 	}
+	result->burst = llround(mean);
+	result->burst_deviation = searches > 1 ? sqrt(squares / (searches - 1)) : 0;
 	return ret;
 }
 
@@ -228,9 +293,9 @@ run_size(struct search *search)
 	int ret = 0;
 
 	result->paced = ceiling.unit != VN_RATE_UNLIMITED;
-	result->max_pps =
-		ceiling.value /
-		(ceiling.unit == VN_RATE_BITS ? (double)vn_wire_bits(result->size - FCS) : 1);
+	result->max_pps = ceiling.value / (ceiling.unit == VN_RATE_BITS ? result->bits : 1);
+	result->at_line_rate = search->line_rate > 0 &&
+			       result->max_pps * result->bits >= search->line_rate * 0.999;
 	for (size_t i = 0; ret == 0 && i < RTE_DIM(tests); i++) {
 		if (!(search->settings->tests & 1U << i))
 			continue;
@@ -243,18 +308,16 @@ run_size(struct search *search)
 	return ret;
 }
 
-/* --rate, or else the speed of the slowest link that has one. */
-static struct vn_rate
-find_ceiling(const struct tester *tester)
+/* The speed of the slowest link that has one. */
+static double
+find_line_rate(void)
 {
 	uint32_t mbps = UINT32_MAX;
 
 	VN_FOREACH_PORT (port)
 		if (port->limits.has_speed && port->mbps > 0)
 			mbps = RTE_MIN(mbps, (uint32_t)port->mbps);
-	if (tester->streams.stream[0].spec.rate.unit || mbps == UINT32_MAX)
-		return tester->streams.stream[0].spec.rate;
-	return (struct vn_rate){VN_RATE_BITS, mbps * 1e6};
+	return mbps == UINT32_MAX ? 0 : mbps * 1e6;
 }
 
 int
@@ -263,19 +326,19 @@ rfc2544_run(struct tester *tester, struct rfc2544 *rfc2544)
 	struct search search = {.tester = tester,
 				.settings = rfc2544->settings,
 				.result = rfc2544->results,
-				.ceiling = find_ceiling(tester),
+				.ceiling = tester->streams.stream[0].spec.rate,
+				.line_rate = find_line_rate(),
 				.stages = rfc2544->size_count *
 					  __builtin_popcount(rfc2544->settings->tests)};
-	/*
-	 * These let a switch learn and a router resolve its neighbours.
-	 * Their loss does not count.
-	 */
-	struct trial learning = {.pps = LEARNING_PPS, .count = LEARNING_FRAMES};
+	/* These show a switch the sources, and have a router resolve its neighbours. */
+	struct trial priming = {.pps = PRIMING_PPS, .count = PRIMING_FRAMES};
 	int ret;
 
 	VN_FOREACH_PORT (port)
 		search.ports += streams_on(&tester->streams, port) > 0;
-	ret = run(&search, &learning);
+	if (!search.ceiling.unit && search.line_rate > 0)
+		search.ceiling = (struct vn_rate){VN_RATE_BITS, search.line_rate};
+	ret = run(&search, &priming);
 	search.started = vn_now();
 	for (; ret == 0 && search.result < rfc2544->results + rfc2544->size_count; search.result++)
 		ret = run_size(&search);

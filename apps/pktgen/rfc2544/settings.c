@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "settings.h"
 
-#define DEFAULT_TRIAL (5 * VN_SECOND)
+#include "packet/bytes.h"
+
+#define QUICK_TRIAL (5 * VN_SECOND)
+#define QUICK_LEARN_WAIT (50 * VN_MS)
+
+const uint32_t standard_sizes[STANDARD_SIZES] = {64, 128, 256, 512, 1024, 1280, 1518};
 
 bool
 rfc2544_parse_tests(struct vn_value *value)
@@ -29,39 +34,95 @@ rfc2544_parse_tests(struct vn_value *value)
 	return true;
 }
 
-/* The smallest of the standard sizes grows to hold long headers. */
 static int
-choose_standard_sizes(struct traffic_options *traffic)
+find_least_size(struct rfc2544_settings *settings, const struct traffic_options *traffic)
 {
-	static const uint32_t standard[] = {64, 128, 256, 512, 1024, 1280, 1518};
-	struct sizes sizes = {.count = RTE_DIM(standard)};
-
-	for (size_t i = 0; i < RTE_DIM(standard); i++)
-		sizes.item[i] = sizes_fixed(standard[i]).item[0];
 	for (unsigned int i = 0; i < traffic->spec_count; i++) {
 		struct stream_spec spec = traffic->specs[i];
 
 		if (spec_complete(&spec, &traffic->defaults, true) < 0)
 			return -VN_INVALID;
-		sizes.item[0].max = sizes.item[0].min =
-			RTE_MAX(sizes.item[0].min, spec_min_size(&spec, true));
+		settings->least_size = RTE_MAX(settings->least_size, spec_min_size(&spec, true));
 	}
-	traffic->defaults.sizes = sizes;
 	return 0;
 }
 
+/* The smallest of the standard sizes grows to hold long headers. */
 static int
-check_sizes(struct traffic_options *traffic)
+choose_sizes(struct rfc2544_settings *settings, struct traffic_options *traffic)
 {
-	const struct sizes *sizes = &traffic->defaults.sizes;
+	struct sizes *sizes = &traffic->defaults.sizes;
 
-	if (sizes->count == 0 && choose_standard_sizes(traffic) < 0)
+	if (find_least_size(settings, traffic) < 0)
 		return -VN_INVALID;
-	for (unsigned int i = 0; i < sizes->count; i++)
-		if (sizes->shuffled || sizes->item[i].min != sizes->item[i].max)
-			return vn_bad_option(
-				"size",
-				"--rfc2544 tries one size at a time: give --size a plain list, such as 64,1518");
+	if (sizes->imix)
+		*sizes = (struct sizes){.count = 1, .item = {sizes_imix_item()}};
+	if (sizes->count == 0)
+		for (; sizes->count < STANDARD_SIZES; sizes->count++)
+			sizes->item[sizes->count] =
+				sizes_fixed(
+					RTE_MAX(standard_sizes[sizes->count], settings->least_size))
+					.item[0];
+	for (const struct size_item *item = sizes->item; item < sizes->item + sizes->count; item++)
+		if (sizes->shuffled || (item->min != item->max && !item->imix))
+			return vn_bad_option("size",
+					     "--rfc2544 tries one size at a time: give --size a "
+					     "plain list, such as 64,1518,imix");
+	settings->sizes = *sizes;
+	return 0;
+}
+
+/* The UDP echo request of appendix C, where the user has not said otherwise. */
+static void
+choose_strict_frame(struct stream_spec *defaults)
+{
+	for (enum field_id id = SRC_PORT; id <= DST_PORT; id++) {
+		struct field *port = &defaults->fields[id];
+
+		if (port->given)
+			continue;
+		*port = (struct field){.size = 2, .count = 1};
+		vn_put16(port->first, id == SRC_PORT ? RFC_SOURCE_PORT : RFC_DESTINATION_PORT);
+	}
+	if (!defaults->marks[TTL].count)
+		defaults->marks[TTL] = mark_fixed(RFC_TTL);
+	if (!defaults->payload.given)
+		defaults->payload = payload_increment();
+}
+
+static void
+choose_times(struct rfc2544_settings *settings)
+{
+	const bool strict = settings->strict;
+
+	if (settings->trial_time == 0)
+		settings->trial_time = strict ? RFC_TRIAL : QUICK_TRIAL;
+	if (settings->learn_wait == VN_NEVER)
+		settings->learn_wait = strict ? RFC_LEARN_WAIT : QUICK_LEARN_WAIT;
+	if (settings->settle == VN_NEVER)
+		settings->settle = strict ? RFC_SETTLE : 0;
+	settings->latency_time = settings->trial_time * (strict ? 2 : 1);
+	settings->latency_trials = settings->repeat ?: strict ? RFC_LATENCY_TRIALS : 1;
+	settings->burst_searches = settings->repeat ?: strict ? RFC_BURST_SEARCHES : 1;
+}
+
+static int
+check_tests(const struct rfc2544_settings *settings)
+{
+	const struct limits *limits = &settings->limits;
+
+	if (limits->max_latency.nanoseconds && !(settings->tests & TEST_LATENCY))
+		return vn_bad_option("max-latency",
+				     "--max-latency needs the latency test: add it to --tests");
+	if ((limits->max_loss >= 0 || limits->min_rate.unit) &&
+	    !(settings->tests & TEST_THROUGHPUT))
+		return vn_bad_option("max-loss min-rate",
+				     "%s needs the throughput test: add it to --tests",
+				     limits->max_loss >= 0 ? "--max-loss" : "--min-rate");
+	if (settings->repeat && !(settings->tests & (TEST_LATENCY | TEST_BACK_TO_BACK)))
+		return vn_bad_option("repeat",
+				     "--repeat is for the latency and back-to-back tests: "
+				     "add one to --tests");
 	return 0;
 }
 
@@ -83,17 +144,13 @@ rfc2544_validate(struct rfc2544_settings *settings, struct traffic_options *traf
 		settings->resolution = 1;
 	if (settings->tests == 0)
 		settings->tests = TEST_THROUGHPUT | TEST_LATENCY | TEST_LOSS | TEST_BACK_TO_BACK;
-	if (settings->limits.max_latency.nanoseconds && !(settings->tests & TEST_LATENCY))
-		return vn_bad_option("max-latency",
-				     "--max-latency needs the latency test: add it to --tests");
-	if (settings->limits.max_loss >= 0 && !(settings->tests & TEST_THROUGHPUT))
-		return vn_bad_option("max-loss",
-				     "--max-loss needs the throughput test: add it to --tests");
+	if (check_tests(settings) < 0)
+		return -VN_INVALID;
 	settings->limits.max_loss = RTE_MAX(settings->limits.max_loss, 0.0);
-	if (settings->trial_time == 0)
-		settings->trial_time = DEFAULT_TRIAL;
-	ret = check_sizes(traffic);
-	settings->sizes = traffic->defaults.sizes;
+	choose_times(settings);
+	if (settings->strict)
+		choose_strict_frame(&traffic->defaults);
+	ret = choose_sizes(settings, traffic);
 	if (ret == 0 && settings->csv_path)
 		ret = vn_error_blame(vn_output_check(&settings->csv, "--csv", settings->csv_path),
 				     NULL, "csv");

@@ -8,6 +8,22 @@
 #include "traffic/streams.h"
 #include "util/output.h"
 
+/* What the RFC asks for, in sections 23, 24 and 26 and in appendix C. */
+#define RFC_LEARN_WAIT (2 * VN_SECOND)
+#define RFC_RESIDUAL_WAIT (2 * VN_SECOND)
+#define RFC_SETTLE (5 * VN_SECOND)
+#define RFC_TRIAL (60 * VN_SECOND)
+#define RFC_BURST (2 * VN_SECOND)
+#define RFC_LATENCY_TRIALS 20
+#define RFC_BURST_SEARCHES 50
+#define RFC_SOURCE_PORT 0xc020
+#define RFC_DESTINATION_PORT 7
+#define RFC_TTL 10
+
+#define STANDARD_SIZES 7
+
+extern const uint32_t standard_sizes[STANDARD_SIZES];
+
 enum rfc2544_test {
 	TEST_THROUGHPUT = 1,
 	TEST_LATENCY = 2,
@@ -16,13 +32,18 @@ enum rfc2544_test {
 };
 
 struct rfc2544_settings {
-	bool on;
+	bool on, strict;
 	unsigned int tests;
 	double resolution; /* per cent */
+	uint64_t repeat;
+	uint64_t learn_wait, settle; /* VN_NEVER if not given */
 	char *csv_path, *html_path;
 
 	/* From other options, by rfc2544_validate(). */
-	uint64_t trial_time;
+	uint64_t trial_time, latency_time, linger;
+	unsigned int latency_trials, burst_searches;
+	const char *dut;
+	uint32_t least_size; /* that all streams can have */
 	struct limits limits;
 	struct sizes sizes;
 	struct vn_output csv, html;
@@ -30,7 +51,7 @@ struct rfc2544_settings {
 
 bool rfc2544_parse_tests(struct vn_value *value);
 
-/* "trial_time" and "limits" are as the user gave them. This gives the traffic its default sizes. */
+/* "trial_time" and "limits" are as the user gave them. This gives the traffic its defaults. */
 int rfc2544_validate(struct rfc2544_settings *settings, struct traffic_options *traffic);
 
 #endif

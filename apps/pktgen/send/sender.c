@@ -8,6 +8,7 @@
 
 #define CARRIER_CHECK (100 * VN_MS)
 #define START_CHECK (500 * VN_US)
+#define ROOM_CHECK (100 * VN_US)
 #define POLLS_PER_CLOCK 16
 
 static enum vn_task_state
@@ -40,6 +41,11 @@ wait_for_room(struct sender *sender)
 		senders->carrier_lost = true;
 	if (senders->carrier_lost || now - RTE_MIN(now, sender->end) > MAX_LAG)
 		return finish(sender);
+	/* Only one queue can wake a task. */
+	if (sender->task.output != &sender->txq->waker) {
+		sender->task.wake_at = now + ROOM_CHECK;
+		return VN_WAIT_TIME;
+	}
 	sender->task.wake_at = RTE_MIN(now + CARRIER_CHECK, RTE_MAX(sender->end, now + VN_MS));
 	return VN_WAIT_TX;
 }
@@ -57,6 +63,7 @@ static enum vn_task_state
 send_frames(struct vn_task *task)
 {
 	struct sender *sender = container_of(task, struct sender, task);
+	uint64_t offered;
 	uint16_t sent;
 
 	if (unlikely(!sender->armed))
@@ -80,9 +87,12 @@ send_frames(struct vn_task *task)
 			return next == SOURCE_STARVED ? VN_WAIT_FD : VN_WAIT_TIME;
 		}
 	}
+	offered = sender->buffer.bytes;
 	sent = vn_send_in_turn(&sender->buffer, sender->txq);
 	if (unlikely(sent == 0))
 		return wait_for_room(sender);
+	sender->frames += sent;
+	sender->bytes += offered - sender->buffer.bytes;
 	if (sender->credit)
 		vn_count(sender->credit, sent);
 	if (unlikely(sender->blocked_since)) {
@@ -134,6 +144,7 @@ sender_arm(struct sender *sender, uint64_t start, uint64_t end)
 	sender->end = end;
 	sender->slipped = sender->late = sender->blocked = sender->blocked_since = sender->polls =
 		0;
+	sender->frames = sender->bytes = 0;
 	sender->paced = false;
 	sender->armed = true;
 	if (sender->has_bell)

@@ -19,7 +19,7 @@
 
 struct sender {
 	struct vn_task task;
-	struct vn_queue *txq;
+	struct vn_queue *txq; /* a source may change it as it fills the buffer */
 	struct senders *all;
 	uint64_t (*refill)(struct sender *sender, uint64_t now);
 	bool has_bell;    /* task.fd is an eventfd that starts a trial */
@@ -36,6 +36,7 @@ struct sender {
 	_Atomic uint64_t slipped; /* by how much a schedule has been moved */
 	uint64_t late;            /* the last burst, beyond that */
 	bool paced;
+	uint64_t frames, bytes; /* sent in this trial */
 	uint64_t blocked, finished_at;
 	uint64_t stuck; /* for how long the port had taken nothing by then */
 	struct vn_tx_buffer buffer;

@@ -2,7 +2,8 @@
 
 /*
  * Frames into mbufs. Each gets an mbuf fresh from the pool, since a NIC may hold a
- * sent one for any length of time. Its payload is the zeros that the pool began with.
+ * sent one for any length of time. Its payload is the zeros that the pool began with, unless
+ * some stream has --payload.
  */
 #include "packet/bytes.h"
 #include "packet/mbuf.h"
@@ -88,6 +89,51 @@ put_variables(const struct stream *stream, uint8_t *frame, uint64_t number, uint
 			vn_put16(frame + variable->offset, value);
 		sums.ip += variable->in_ip_sum ? value : 0;
 		sums.l4 += variable->in_l4_sum ? value : 0;
+	}
+	return sums;
+}
+
+static uint32_t
+payload_offset(const struct stream *stream)
+{
+	return vn_headers_len(&stream->headers) + (stream->stamped ? STAMP_SIZE : 0);
+}
+
+/* Where in the stream's payload bytes this frame's start. It is even, to keep the sums in step. */
+static uint32_t
+payload_start(const struct payload *payload, uint64_t number)
+{
+	return 2 * random_pick(payload->key, number, payload->starts);
+}
+
+/* The payload is only summed here. It is copied once the frame has all its mbufs. */
+static __rte_noinline struct sums
+put_extras(const struct stream *stream, uint8_t *frame, uint32_t len, uint64_t number,
+	   struct sums sums)
+{
+	uint64_t turn = number;
+
+	for (const struct varying_mark *mark = stream->marks;
+	     mark < stream->marks + stream->mark_count; mark++) {
+		const struct mark *values = mark->values;
+		const uint16_t bits =
+			values->value[values->random ? random_pick(mark->key, number, values->count)
+						     : turn % values->count]
+			<< mark->shift;
+
+		if (!values->random)
+			turn /= values->count;
+		vn_put16(frame + mark->offset, vn_get16(frame + mark->offset) | bits);
+		sums.ip += mark->in_ip_sum ? bits : 0;
+		sums.l4 += mark->in_l4_sum ? bits : 0;
+	}
+	if (stream->group_address)
+		vn_group_mac(frame, frame + stream->group_address, stream->headers.ipv6);
+	if (stream->payload) {
+		const uint32_t *before =
+			stream->payload->sum_before + payload_start(stream->payload, number);
+
+		sums.l4 += before[len - payload_offset(stream)] - before[0];
 	}
 	return sums;
 }
@@ -268,6 +314,8 @@ cast_singly(struct lane *shared, struct rte_mbuf **mbufs, unsigned int count)
 		struct sums sums =
 			put_variables(stream, frame, lane.next + i * lane.stride, lane.flow);
 
+		if (unlikely(stream->has_extras))
+			sums = put_extras(stream, frame, len, lane.next + i * lane.stride, sums);
 		if (stream->stamped)
 			sums.l4 +=
 				stamp_write(frame + vn_headers_len(&stream->headers), lane.stamp);
@@ -301,9 +349,21 @@ extend(struct rte_mbuf *head, uint32_t room)
 	return true;
 }
 
-static __rte_noinline bool
-finish_slow(const struct stream *stream, struct rte_mbuf **mbufs, unsigned int count)
+static void
+copy_payload(const struct stream *stream, struct rte_mbuf *mbuf, uint64_t number)
 {
+	const uint8_t *bytes = stream->payload->bytes + payload_start(stream->payload, number);
+
+	for (uint32_t at = payload_offset(stream); mbuf; mbuf = mbuf->next, at = 0) {
+		memcpy(rte_pktmbuf_mtod_offset(mbuf, void *, at), bytes, mbuf->data_len - at);
+		bytes += mbuf->data_len - at;
+	}
+}
+
+static __rte_noinline bool
+finish_slow(const struct lane *lane, struct rte_mbuf **mbufs, unsigned int count)
+{
+	const struct stream *stream = lane->stream;
 	const uint32_t room = rte_pktmbuf_data_room_size(stream->pool) - RTE_PKTMBUF_HEADROOM;
 	const struct vn_headers *headers = &stream->headers;
 
@@ -312,6 +372,8 @@ finish_slow(const struct stream *stream, struct rte_mbuf **mbufs, unsigned int c
 							   headers->l4_len, 0, 0, 0, 0);
 		if (!extend(mbufs[i], room))
 			return false;
+		if (stream->payload)
+			copy_payload(stream, mbufs[i], lane->next + i * lane->stride);
 	}
 	return true;
 }
@@ -336,7 +398,8 @@ lane_build(struct lane *lane, struct vn_tx_buffer *buffer, unsigned int count, u
 		cast_in_runs(lane, mbufs, count);
 	else
 		buffer->bytes = cast_singly(lane, mbufs, count);
-	if (unlikely(stream->offloads || stream->chains) && !finish_slow(stream, mbufs, count)) {
+	if (unlikely(stream->offloads || stream->chains || stream->payload) &&
+	    !finish_slow(lane, mbufs, count)) {
 		rte_pktmbuf_free_bulk(mbufs, count);
 		lane->flow = flow;
 		lane->position = position;

@@ -44,13 +44,17 @@ sizes_parse(struct vn_value *value)
 	if (strncasecmp(copy + 1, "random:", 7) == 0)
 		*(at += 7) = ',';
 	if (strcasecmp(at + 1, "imix") == 0) {
-		*sizes = (struct sizes){
-			3, true, true, {{64, 64, 7}, {594, 594, 4}, {1518, 1518, 1}}};
+		*sizes = sizes_imix(MIN_SIZE);
 		return true;
 	}
 	for (; *at == ',' && sizes->count < SIZES_MAX_ITEMS; sizes->count++) {
 		uint32_t min = 0, max, weight = 1;
 
+		if (strncasecmp(at, ",imix", 5) == 0) {
+			sizes->item[sizes->count] = sizes_imix_item();
+			at += 5;
+			continue;
+		}
 		scan_after(&at, ',', &min);
 		max = min;
 		scan_after(&at, '-', &max);
@@ -94,6 +98,16 @@ sizes_largest(const struct sizes *sizes)
 	for (unsigned int i = 0; i < sizes->count; i++)
 		size = RTE_MAX(size, sizes->item[i].max);
 	return size;
+}
+
+double
+sizes_mean(const struct sizes *sizes)
+{
+	double sum = 0;
+
+	for (const struct size_item *item = sizes->item; item < sizes->item + sizes->count; item++)
+		sum += (item->min + item->max) / 2.0 * (item->max - item->min + 1) * item->weight;
+	return sum / (double)cycle_length(sizes);
 }
 
 bool

@@ -2,6 +2,7 @@
 
 /* From what the user said about a stream to all that must be known. */
 #include <ctype.h>
+#include <netinet/tcp.h>
 
 #include "packet/bytes.h"
 #include "stream.h"
@@ -12,6 +13,7 @@ static const char *const default_ips[2][2] = {{"198.18.0.1", "198.19.0.1"},
 #define DEFAULT_IPS 65534
 #define SOURCE_PORT 49152
 #define DESTINATION_PORT 9
+#define DEFAULT_TTL 64
 
 bool
 spec_parse_vlans(struct vn_value *value)
@@ -56,7 +58,11 @@ static void
 inherit(struct stream_spec *spec, const struct stream_spec *defaults)
 {
 	if (!spec->proto)
-		spec->proto = defaults->proto ? defaults->proto : PROTO_UDP;
+		spec->proto =
+			defaults->proto
+				?: spec->marks[TCP_FLAGS].count || defaults->marks[TCP_FLAGS].count
+				   ? PROTO_TCP
+				   : PROTO_UDP;
 	if (!spec->flows)
 		spec->flows = defaults->flows;
 	if (!spec->ipv6.given)
@@ -70,6 +76,11 @@ inherit(struct stream_spec *spec, const struct stream_spec *defaults)
 	for (unsigned int i = 0; i < FIELDS; i++)
 		if (!spec->fields[i].given)
 			spec->fields[i] = defaults->fields[i];
+	for (unsigned int i = 0; i < MARKS; i++)
+		if (!spec->marks[i].count)
+			spec->marks[i] = defaults->marks[i];
+	if (!spec->payload.given)
+		spec->payload = defaults->payload;
 }
 
 static int
@@ -116,6 +127,26 @@ complete_others(struct stream_spec *spec)
 							 spec->fields[i].random ? 1ULL << 32 : 1};
 }
 
+/* Flags at the top of a file are for those of its streams that are TCP. */
+static int
+complete_marks(struct stream_spec *spec, bool own_flags)
+{
+	struct mark *marks = spec->marks;
+
+	if (own_flags && spec->proto != PROTO_TCP)
+		return spec_reject(spec, "tcp-flags proto", "only TCP has flags: use --proto tcp");
+	if (spec->proto != PROTO_TCP)
+		marks[TCP_FLAGS].count = 0;
+	else if (!marks[TCP_FLAGS].count)
+		marks[TCP_FLAGS] = mark_fixed(TH_ACK);
+	if (!marks[TTL].count)
+		marks[TTL] = mark_fixed(DEFAULT_TTL);
+	if (marks[PRIORITY].count && spec->vlans.count == 0)
+		return spec_reject(spec, "vlan-priority vlan",
+				   "a priority is part of a tag: add --vlan ID, or --vlan 0");
+	return 0;
+}
+
 static uint64_t
 combinations(const struct stream_spec *spec)
 {
@@ -142,7 +173,7 @@ widen_for_flows(struct stream_spec *spec)
 
 	for (size_t i = spec->proto == PROTO_ICMP; i < RTE_DIM(order); i++) {
 		struct field *field = &spec->fields[order[i]];
-		const uint64_t most = order[i] == SRC_PORT ? 65536 - SOURCE_PORT : DEFAULT_IPS;
+		const uint64_t most = order[i] == SRC_PORT ? 65536 - field_low(field) : DEFAULT_IPS;
 
 		if (!field->given)
 			field->count = RTE_MIN((spec->flows - 1) / combinations(spec) + 1, most);
@@ -168,7 +199,10 @@ complete_sizes(struct stream_spec *spec, bool stamped)
 	if (sizes->count == 0)
 		*sizes = sizes_fixed(least);
 	if (sizes->imix)
-		sizes->item[0].min = sizes->item[0].max = least;
+		*sizes = sizes_imix(least);
+	for (unsigned int i = 0; i < sizes->count; i++)
+		if (sizes->item[i].imix)
+			sizes->item[i].min = least;
 	if (sizes_smallest(sizes) < least)
 		return spec_reject(spec, "size",
 				   "--size %u is too small for these headers%s: use at least %u",
@@ -180,6 +214,7 @@ int
 spec_complete(struct stream_spec *spec, const struct stream_spec *defaults, bool stamped)
 {
 	const bool own_ports = spec->fields[SRC_PORT].given || spec->fields[DST_PORT].given;
+	const bool own_flags = spec->marks[TCP_FLAGS].count > 0;
 
 	inherit(spec, defaults);
 	if (spec->proto == PROTO_ICMP && own_ports)
@@ -188,7 +223,7 @@ spec_complete(struct stream_spec *spec, const struct stream_spec *defaults, bool
 			"ICMP has no ports: drop --src-port and --dst-port, or use --proto udp");
 	if (spec->proto == PROTO_ICMP)
 		spec->fields[SRC_PORT] = spec->fields[DST_PORT] = (struct field){0};
-	if (complete_ips(spec) < 0)
+	if (complete_ips(spec) < 0 || complete_marks(spec, own_flags) < 0)
 		return -VN_INVALID;
 	complete_others(spec);
 	if (spec->flows && combinations(spec) == 1)

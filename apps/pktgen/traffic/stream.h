@@ -10,13 +10,15 @@
 #include <rte_reciprocal.h>
 
 #include "field.h"
+#include "marks.h"
 #include "measure/stamp.h"
 #include "pace.h"
 #include "packet/packet.h"
+#include "payload.h"
 #include "port/port.h"
 #include "sizes.h"
 
-#define STREAM_HEAD 128 /* holds any headers and a stamp; the rest of a frame is zeros */
+#define STREAM_HEAD 128 /* holds any headers and a stamp */
 
 /* In the order that flows go through them, fastest first. */
 enum field_id {
@@ -54,6 +56,8 @@ struct stream_spec {
 	struct choice ipv6;
 	struct vlans vlans;
 	struct field fields[FIELDS];
+	struct mark marks[MARKS];
+	struct payload_spec payload;
 	struct sizes sizes;
 	struct vn_rate rate;
 };
@@ -70,6 +74,15 @@ struct variable {
 	uint32_t first;
 	uint64_t count, key;
 	struct rte_reciprocal_u64 divisor;
+};
+
+/* A mark that differs between frames. It lies in a 16-bit word, where the head has zeros for it. */
+struct varying_mark {
+	const struct mark *values;
+	uint16_t offset;
+	uint8_t shift;
+	bool in_ip_sum, in_l4_sum;
+	uint64_t key;
 };
 
 /* Where in a frame these are, or 0 if it has none or the port sets it. */
@@ -99,8 +112,15 @@ struct stream {
 	uint64_t flows;
 	struct cycle cycle;
 
+	bool has_extras; /* any of the following, which only SINGLY can do */
+	unsigned int mark_count;
+	struct varying_mark marks[MARKS];
+	uint16_t group_address;  /* where a varying destination is that may be a group's, or 0 */
+	struct payload *payload; /* NULL if the pool's zeros serve */
+
 	unsigned int id;
 	struct stream_spec spec; /* with every default filled in */
+	bool has_gateway;
 	struct vn_port *port;
 	struct rte_mempool *pool;
 };
@@ -126,7 +146,7 @@ struct stream_spec spec_reverse(const struct stream_spec *spec);
 bool stream_compile(struct stream *stream, uint64_t seed);
 
 /* Returns their end. */
-uint8_t *put_tags(uint8_t *at, const struct vlans *vlans);
+uint8_t *put_tags(uint8_t *at, const struct vlans *vlans, uint16_t priority_bits);
 
 /* One queue's share of a stream: frames next, next + stride, and so on. */
 struct lane {
@@ -147,7 +167,8 @@ void stream_seal(struct stream *stream);
  */
 void stream_prefill(struct stream *stream);
 
-/* The pool's buffers must be zero past STREAM_HEAD. Returns false if it runs dry. */
+/* Without a payload, the pool's buffers must be zero past STREAM_HEAD. Returns false if it runs
+ * dry. */
 bool lane_build(struct lane *lane, struct vn_tx_buffer *buffer, unsigned int count, uint64_t now);
 
 #endif

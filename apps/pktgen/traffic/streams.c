@@ -3,12 +3,13 @@
 
 #include <math.h>
 
+#include "random.h"
+
 #define CHECKSUM_OFFLOADS                                                                          \
 	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM |                            \
 	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
 
-/* Ports pair up as in l2fwd. NULL for an odd one. */
-static const struct vn_port *
+const struct vn_port *
 partner_of(const struct vn_port *port)
 {
 	const size_t index = port->id ^ 1;
@@ -53,7 +54,7 @@ choose_macs(const struct streams *streams, struct stream *stream)
 
 	if (!fields[SRC_MAC].given)
 		memcpy(fields[SRC_MAC].first, &stream->port->mac, RTE_ETHER_ADDR_LEN);
-	if (!fields[DST_MAC].given && partner && !streams->replayed)
+	if (!fields[DST_MAC].given && partner && (!streams->replayed || streams->options->bidir))
 		memcpy(fields[DST_MAC].first, &partner->mac, RTE_ETHER_ADDR_LEN);
 }
 
@@ -68,11 +69,11 @@ add_stream(struct streams *streams, const struct stream_spec *spec, struct vn_po
 				    MAX_STREAMS);
 	*stream = (struct stream){
 		.id = streams->count++, .spec = *spec, .port = port, .stamped = streams->stamped};
-	port->needs_zeros = true;
+	port->needs_zeros = !streams->replayed;
 	choose_macs(streams, stream);
 	if (spec->rate.unit == VN_RATE_PERCENT && !port->limits.has_speed)
 		return reject_percentage(stream);
-	return check_size(stream);
+	return streams->replayed ? 0 : check_size(stream);
 }
 
 static int
@@ -82,6 +83,11 @@ place(struct streams *streams, const struct stream_spec *spec)
 	const unsigned int before = streams->count;
 	int ret = 0;
 
+	if (streams->replayed && streams->options->bidir && vn_port_count != 2)
+		return vn_bad_option("bidir port",
+				     "--bidir replays on two ports, not %u: give the clients' and "
+				     "then the servers'",
+				     vn_port_count);
 	for (unsigned int i = 0; ret == 0 && i < vn_port_count; i++) {
 		if (spec->port ? vn_ports[i]->number == spec->port - 1
 			       : i == 0 || streams->options->bidir)
@@ -107,7 +113,8 @@ check_rates(const struct streams *streams, const struct stream *stream)
 	return 0;
 }
 
-/* Payloads are zeros, so a checksum costs less here than any offload, which ends a vector path. */
+/* Sums are known ahead, so a checksum costs less here than any offload, which ends a vector path.
+ */
 static int
 choose_checksums(const struct streams *streams, struct vn_port *port)
 {
@@ -136,14 +143,17 @@ streams_plan(struct streams *streams)
 	return ret;
 }
 
-void
+int
 streams_open(struct streams *streams)
 {
-	bool long_heads = false;
+	bool long_heads = false, payloads = false;
 
-	for (unsigned int id = 0; id < streams->count; id++)
-		long_heads |= spec_min_size(&streams->stream[id].spec, streams->stamped) >
-			      STREAM_HEAD / 2 + FCS;
+	for (unsigned int id = 0; id < streams->count; id++) {
+		const struct stream_spec *spec = &streams->stream[id].spec;
+
+		long_heads |= spec_min_size(spec, streams->stamped) > STREAM_HEAD / 2 + FCS;
+		payloads |= !payload_is_zeros(&spec->payload);
+	}
 	for (unsigned int id = 0; id < streams->count; id++) {
 		struct stream *stream = &streams->stream[id];
 
@@ -152,7 +162,14 @@ streams_open(struct streams *streams)
 		stream->long_heads = long_heads;
 		stream->chains = sizes_largest(&stream->spec.sizes) - FCS + RTE_PKTMBUF_HEADROOM >
 				 rte_pktmbuf_data_room_size(stream->pool);
+		/* One stream's payload spoils the pool's zeros for all. */
+		if (payloads)
+			stream->payload = payload_make(&stream->spec.payload,
+						       random_mix(~streams->options->seed, id));
+		if (payloads && !stream->payload)
+			return vn_no_memory();
 	}
+	return 0;
 }
 
 int

@@ -24,15 +24,18 @@ struct traffic_options {
 struct streams {
 	const struct traffic_options *options;
 	bool stamped;
-	bool replayed; /* the one stream only holds a replay's port, rate and MACs */
+	bool replayed; /* the streams only hold a replay's ports, rate and defaults */
 	unsigned int count;
 	struct stream stream[MAX_STREAMS];
 };
 
-/* Give them their ports, then their pools, and then rates that are not percentages. */
+/* Give them their ports, then their pools and payloads, and then rates that are not percentages. */
 int streams_plan(struct streams *streams);
-void streams_open(struct streams *streams);
+int streams_open(struct streams *streams);
 int streams_resolve_rates(struct streams *streams);
+
+/* Ports pair up as in l2fwd. NULL for an odd one. */
+const struct vn_port *partner_of(const struct vn_port *port);
 
 unsigned int streams_on(const struct streams *streams, const struct vn_port *port);
 

@@ -10,20 +10,19 @@
 #include "random.h"
 #include "stream.h"
 
-#define HOP_LIMIT 64
 #define SHORTEST_RUN 8
 
 uint8_t *
-put_tags(uint8_t *at, const struct vlans *vlans)
+put_tags(uint8_t *at, const struct vlans *vlans, uint16_t priority_bits)
 {
 	for (unsigned int i = 0; i < vlans->count; i++, at += RTE_VLAN_HLEN) {
 		vn_put16(at, i + 1 < vlans->count ? RTE_ETHER_TYPE_QINQ : RTE_ETHER_TYPE_VLAN);
-		vn_put16(at + 2, vlans->id[i]);
+		vn_put16(at + 2, priority_bits | vlans->id[i]);
 	}
 	return at;
 }
 
-/* Lengths, checksums, addresses and ports stay 0. */
+/* Lengths, checksums, addresses, ports and marks stay 0. */
 static void
 put_headers(struct stream *stream)
 {
@@ -36,17 +35,17 @@ put_headers(struct stream *stream)
 	uint8_t *ip, *l4;
 
 	memset(stream->head, 0, sizeof(stream->head));
-	ip = put_tags(stream->head + 2 * RTE_ETHER_ADDR_LEN, &spec->vlans) + 2;
+	ip = put_tags(stream->head + 2 * RTE_ETHER_ADDR_LEN, &spec->vlans, 0) + 2;
 	vn_put16(ip - 2, ipv6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4);
 	stream->headers = (struct vn_headers){ip - stream->head, ipv6 ? 40 : 20,
 					      protocol == IPPROTO_TCP ? 20 : 8, ipv6, protocol};
 	if (ipv6)
-		memcpy(ip, (uint8_t[]){0x60, [6] = protocol, HOP_LIMIT}, 8);
+		memcpy(ip, (uint8_t[]){0x60, [6] = protocol}, 7);
 	else /* with "don't fragment", so that the ID need not vary */
-		memcpy(ip, (uint8_t[]){0x45, [6] = 0x40, 0, HOP_LIMIT, protocol}, 10);
+		memcpy(ip, (uint8_t[]){0x45, [6] = 0x40, 0, 0, protocol}, 10);
 	l4 = ip + stream->headers.l3_len;
-	if (protocol == IPPROTO_TCP) /* no options, ACK, and the largest window */
-		memcpy(l4 + 12, (uint8_t[]){0x50, 0x10, 0xff, 0xff}, 4);
+	if (protocol == IPPROTO_TCP) /* no options, and the largest window */
+		memcpy(l4 + 12, (uint8_t[]){0x50, 0, 0xff, 0xff}, 4);
 	else if (protocol != IPPROTO_UDP)
 		l4[0] = ipv6 ? ICMP6_ECHO_REQUEST : ICMP_ECHO;
 }
@@ -96,6 +95,46 @@ put_field(struct stream *stream, enum field_id id, uint64_t seed)
 	    (__builtin_mul_overflow(stream->flows, field->count, &stream->flows) ||
 	     stream->flows > INT64_MAX))
 		stream->flows = INT64_MAX;
+}
+
+static void
+put_mark(struct stream *stream, enum mark_id id, uint64_t seed)
+{
+	const struct vn_headers *headers = &stream->headers;
+	const uint16_t ip = headers->l2_len, l4 = ip + headers->l3_len;
+	const bool ipv6 = headers->ipv6;
+	const struct varying_mark places[MARKS] = {
+		[DSCP] = {.offset = ip, .shift = ipv6 ? 6 : 2, .in_ip_sum = true},
+		[PRIORITY] = {.offset = RTE_ETHER_HDR_LEN, .shift = 13},
+		[TTL] = {.offset = ip + (ipv6 ? 6 : 8), .shift = ipv6 ? 0 : 8, .in_ip_sum = true},
+		[TCP_FLAGS] = {.offset = l4 + VN_TCP_FLAGS_OFFSET - 1, .in_l4_sum = true},
+	};
+	struct varying_mark mark = places[id];
+	uint8_t *word = stream->head + mark.offset;
+
+	mark.values = &stream->spec.marks[id];
+	mark.key = random_mix(seed, FIELDS + id);
+	if (mark.values->count == 1)
+		vn_put16(word, vn_get16(word) | mark.values->value[0] << mark.shift);
+	else if (mark.values->count > 1)
+		stream->marks[stream->mark_count++] = mark;
+}
+
+/* A group has a MAC of its own, whatever the gateway. */
+static void
+put_group_mac(struct stream *stream)
+{
+	const struct field *destination = &stream->spec.fields[DST_IP];
+	const bool ipv6 = stream->headers.ipv6;
+	const uint64_t last = field_low(destination) + destination->count - 1;
+
+	stream->group_address = 0;
+	if (stream->spec.fields[DST_MAC].given)
+		return;
+	if (destination->count == 1)
+		vn_group_mac(stream->head, destination->first, ipv6);
+	else if (ipv6 ? destination->first[0] == 0xff : last >= INADDR_UNSPEC_GROUP)
+		stream->group_address = offset_of(&stream->headers, DST_IP);
 }
 
 static uint64_t
@@ -167,8 +206,9 @@ choose_method(struct stream *stream)
 
 	for (unsigned int i = 0; i < stream->variable_count; i++)
 		in_runs &= stream->variables[i].order == IN_ORDER;
-	stream->method = in_runs ? IN_RUNS : SINGLY;
-	if (!spec_varies(&stream->spec) && !stream->stamped) {
+	stream->has_extras = stream->mark_count > 0 || stream->group_address || stream->payload;
+	stream->method = in_runs && !stream->has_extras ? IN_RUNS : SINGLY;
+	if (!spec_varies(&stream->spec) && !stream->stamped && !stream->has_extras) {
 		stream->method = CONSTANT;
 		stream_seal(stream);
 	}
@@ -181,13 +221,16 @@ stream_compile(struct stream *stream, uint64_t seed)
 	if (!cycle_make(&stream->cycle, &stream->spec.sizes, seed))
 		return false;
 	put_headers(stream);
-	stream->variable_count = 0;
+	stream->variable_count = stream->mark_count = 0;
 	stream->flows = 1;
 	for (enum field_id id = stream->spec.proto == PROTO_ICMP ? SRC_IP : SRC_PORT; id < FIELDS;
 	     id++)
 		put_field(stream, id, seed);
 	if (stream->spec.flows)
 		stream->flows = stream->spec.flows;
+	for (enum mark_id id = 0; id < MARKS; id++)
+		put_mark(stream, id, seed);
+	put_group_mac(stream);
 	add_up(stream);
 	stream->offloads = offload_flags(stream);
 	stream->at = find_places(stream);
