@@ -4,7 +4,7 @@
 #define PKTGEN_MIN_RATE_H
 
 #include "trial.h"
-#include "verdict/limits.h"
+#include "verdict/limit.h"
 
 /* Returns 0, or what vn_missed() does. */
 int min_rate_conclude(const struct limits *limits, const struct tester *tester,

@@ -14,8 +14,8 @@ from lab import BUILD, ROOT
 # A part may use itself and the parts of earlier tiers.
 LIBRARIES = [["util"], ["packet", "filter", "control"], ["vecring", "kni-bridge"], ["config"],
              ["stats"], ["sched"], ["port"], ["ports"], ["app"]]
-PKTGEN = [["measure"], ["traffic"], ["send"], ["replay", "neighbour"], ["receiver", "trial"],
-          ["rfc2544"], ["options"], ["conductor"], ["main"]]
+PKTGEN = [["measure"], ["traffic", "verdict"], ["send"], ["replay", "neighbour"],
+          ["receiver", "trial"], ["rfc2544", "min_rate"], ["options"], ["conductor"], ["main"]]
 TIERS = {f"{home}/{part}": base + tier
          for home, base, tiers in [("lib", 0, LIBRARIES), ("apps/pktgen", 100, PKTGEN)]
          for tier, parts in enumerate(tiers) for part in parts}

@@ -50,6 +50,8 @@ def test_each_page_s_commands(reader, page):
     for block in blocks(PAGES[page]):
         if page in NEEDS_THE_WIRE:
             reader.start(WIRE)
+        if page == "pktgen.md":  # a sender fails if nothing takes its frames
+            reader.start("vecnet-pktgen -i vecring:demo/out --rx-only")
         for line in block:
             for written, typed in STAND_INS.items():
                 line = line.replace(written, typed)

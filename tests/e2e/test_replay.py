@@ -169,7 +169,7 @@ def test_real_cooked_captures_keep_their_packets(lab, captures):
 
 
 @pytest.mark.parametrize("kind,name", [("snoop", "Sun snoop"), ("netmon2", "Network Monitor"),
-                                       ("ngsniffer", "Sniffer"), ("commview-ncf", "not a pcap")])
+                                       ("ngsniffer", "Sniffer"), ("k12text", "not a pcap")])
 def test_another_format_is_named_with_a_command_that_converts_it(lab, mixed, kind, name):
     subprocess.run(["editcap", "-F", kind, mixed, lab.path / "FILE"], check=True)
     pktgen = lab.launch("pktgen", *SINK, "--pcap", "FILE")
@@ -269,6 +269,6 @@ def test_advice_about_large_frames_is_true(lab):
 
     assert "raise --mtu to 8986 " in advice(udp_frames([9000])[0], *SINK)
     lab.run("pktgen", *SINK, "--pcap", "in.pcap", "--mtu", 8986)
-    for size, port in (70000, ["-i", "net_null0,no-rx=1", "--mtu", 65521]), (20000, SINK):
+    for size, port in (70000, ["-i", "vecring:t/l,master", "-i", "vecring:t/l", "--mtu", 65521]), (20000, SINK):
         log = advice(bytes(size), *port)
         assert "raise --mtu" not in log and "over the largest MTU" in log

@@ -4,9 +4,9 @@
 #ifndef PKTGEN_RFC2544_SETTINGS_H
 #define PKTGEN_RFC2544_SETTINGS_H
 
-#include "measure/report.h"
 #include "traffic/streams.h"
 #include "util/output.h"
+#include "verdict/measurement.h"
 
 /* What the RFC asks for, in sections 23, 24 and 26 and in appendix C. */
 #define RFC_LEARN_WAIT (2 * VN_SECOND)

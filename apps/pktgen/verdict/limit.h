@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* --max-loss, --max-latency and --min-rate. */
-#ifndef PKTGEN_LIMITS_H
-#define PKTGEN_LIMITS_H
+#ifndef PKTGEN_LIMIT_H
+#define PKTGEN_LIMIT_H
 
 #include "config/rate.h"
 #include "measure/measure.h"

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* The results of --measure, and its limits. */
-#ifndef PKTGEN_MEASURE_REPORT_H
-#define PKTGEN_MEASURE_REPORT_H
+#ifndef PKTGEN_MEASUREMENT_H
+#define PKTGEN_MEASUREMENT_H
 
-#include "measure.h"
+#include "limit.h"
+#include "measure/measure.h"
 #include "stats/stats.h"
-#include "verdict/limits.h"
 
 struct measure_report {
 	const struct measure *measure;
