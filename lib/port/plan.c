@@ -27,17 +27,24 @@ vn_room_for(uint32_t mtu)
 	return whole_frame_room(mtu) > LARGE_ROOM ? SMALL_ROOM : whole_frame_room(mtu);
 }
 
+uint32_t
+vn_port_largest_mtu(const struct vn_port *port)
+{
+	if ((port->limits.rx_offloads & RTE_ETH_RX_OFFLOAD_SCATTER) &&
+	    (port->limits.tx_offloads & RTE_ETH_TX_OFFLOAD_MULTI_SEGS))
+		return port->limits.mtu;
+	return RTE_MIN(port->limits.mtu,
+		       (uint32_t)(LARGE_ROOM - VN_FRAME_OVERHEAD - RTE_ETHER_CRC_LEN));
+}
+
 static int
 plan_frames(struct vn_port *port)
 {
 	const struct vn_port_policy *policy = &vn_port_policy;
 	const bool can_scatter = port->limits.rx_offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
-	const bool can_gather = port->limits.tx_offloads & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 	const bool takes_all = policy->receive_only && policy->mtu == 0;
-	uint32_t limit = port->limits.mtu;
+	const uint32_t limit = vn_port_largest_mtu(port);
 
-	if (!can_scatter || !can_gather)
-		limit = RTE_MIN(limit, LARGE_ROOM - VN_FRAME_OVERHEAD - RTE_ETHER_CRC_LEN);
 	if (policy->mtu > limit)
 		return vn_bad_key(port->spec->section, "mtu", "--mtu %u: %s takes at most %u",
 				  policy->mtu, port->name, limit);

@@ -203,6 +203,9 @@ unsigned int vn_queues_wanted(void);
 /* The mbuf size of a port that sends. */
 uint32_t vn_room_for(uint32_t mtu);
 
+/* The most that --mtu may be for it. */
+uint32_t vn_port_largest_mtu(const struct vn_port *port);
+
 /* Give a task the queues that it waits for, before it is polled. Either may be NULL. */
 static inline void
 vn_task_bind(struct vn_task *task, struct vn_queue *rxq, struct vn_queue *txq)

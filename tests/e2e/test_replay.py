@@ -169,7 +169,7 @@ def test_real_cooked_captures_keep_their_packets(lab, captures):
 
 
 @pytest.mark.parametrize("kind,name", [("snoop", "Sun snoop"), ("netmon2", "Network Monitor"),
-                                       ("ngsniffer", "Sniffer"), ("k12text", "not a pcap")])
+                                       ("ngsniffer", "Sniffer"), ("lanalyzer", "not a pcap")])
 def test_another_format_is_named_with_a_command_that_converts_it(lab, mixed, kind, name):
     subprocess.run(["editcap", "-F", kind, mixed, lab.path / "FILE"], check=True)
     pktgen = lab.launch("pktgen", *SINK, "--pcap", "FILE")

@@ -129,7 +129,7 @@ open_track(const struct playlist *playlist, struct track *track, bool loops)
 	return reject(
 		path, ": %s; %s", track->file->problem,
 		track->file->foreign
-			? "if Wireshark opens it, convert it with 'editcap -F pcapng FILE NEW'"
+			? "if Wireshark opens it, convert it with 'editcap -F pcapng FILE NEW', adding -T ether if that refuses"
 			: "name a capture file");
 }
 

@@ -40,7 +40,7 @@ skip_damaged(struct skipped *skipped, struct vn_queue *txq)
 static uint32_t
 largest_mtu(const struct vn_port *port)
 {
-	return RTE_MIN(port->limits.mtu, (uint32_t)LARGEST_MTU);
+	return RTE_MIN(vn_port_largest_mtu(port), (uint32_t)LARGEST_MTU);
 }
 
 void

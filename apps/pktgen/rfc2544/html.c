@@ -46,10 +46,18 @@ static const char key[] =
 	"<dt>offered<dd>The highest rate or the longest burst that was offered got through."
 	"</dl>\n";
 
+/* One entry of a list, whose term is "prefix" and a member of the object. */
 static void
-print_member(const json_t *object, const char *name, FILE *stream)
+print_entry(const char *prefix, const json_t *object, const char *term, const char *text,
+	    FILE *stream)
 {
-	markup_print(json_string_value(json_object_get(object, name)), stream);
+	fputs("<dt>", stream);
+	markup_print(prefix, stream);
+	fputc(' ', stream);
+	markup_print(json_string_value(json_object_get(object, term)), stream);
+	fputs("<dd>", stream);
+	markup_print(json_string_value(json_object_get(object, text)), stream);
+	fputc('\n', stream);
 }
 
 static void
@@ -59,17 +67,10 @@ print_checks(bool met, FILE *stream)
 	size_t index;
 
 	fputs("<dl>", stream);
-	json_array_foreach (verdict_checks(), index, check) {
-		if (json_is_true(json_object_get(check, "met")) != met)
-			continue;
-		fputs("<dt>", stream);
-		print_member(check, "subject", stream);
-		fputs(", ", stream);
-		print_member(check, "limit", stream);
-		fputs("<dd>", stream);
-		print_member(check, "detail", stream);
-		fputc('\n', stream);
-	}
+	json_array_foreach (verdict_checks(), index, check)
+		if (json_is_true(json_object_get(check, "met")) == met)
+			print_entry(json_string_value(json_object_get(check, "subject")), check,
+				    "limit", "detail", stream);
 	fputs("</dl>\n", stream);
 }
 
@@ -117,13 +118,8 @@ print_departures(const struct rfc2544 *rfc2544, FILE *stream)
 	size_t index;
 
 	fputs("<h2>Departures from RFC 2544</h2>\n<dl>", stream);
-	json_array_foreach (departures, index, each) {
-		fputs("<dt>Section ", stream);
-		print_member(each, "section", stream);
-		fputs("<dd>", stream);
-		print_member(each, "text", stream);
-		fputc('\n', stream);
-	}
+	json_array_foreach (departures, index, each)
+		print_entry("Section", each, "section", "text", stream);
 	fputs("</dl>\n", stream);
 	json_decref(departures);
 }
