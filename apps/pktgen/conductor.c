@@ -91,6 +91,18 @@ check_sending(const struct options *options, const struct senders *senders,
 	return 0;
 }
 
+static void
+mention_unread(const struct streams *streams)
+{
+	VN_FOREACH_PORT (port) {
+		const uint64_t unread = streams_on(streams, port) > 0 ? unread_on(port) : 0;
+
+		if (unread > 0)
+			vn_log("%s: its peer has not read the last %" PRIu64 " frames", port->title,
+			       unread);
+	}
+}
+
 int
 conclude(const struct conductor *conductor, const struct measure_report *report)
 {
@@ -99,5 +111,6 @@ conclude(const struct conductor *conductor, const struct measure_report *report)
 	const int measured = options->measure ? measure_conclude(report) : 0;
 	const int rate = min_rate_conclude(&options->limits, conductor->tester, outcome);
 
+	mention_unread(&conductor->tester->streams);
 	return check_sending(options, &conductor->tester->senders, outcome) ?: measured ?: rate;
 }

@@ -1,6 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "min_rate.h"
 
+#include "port/in_place.h"
+
+uint64_t
+unread_on(const struct vn_port *port)
+{
+	uint64_t frames = 0;
+
+	for (struct vn_queue *txq = port->txq; txq < port->txq + port->tx_queues; txq++)
+		if (txq->frame_ops && txq->frame_ops->unread)
+			frames += vn_unread(txq);
+	return frames;
+}
+
 static double
 mean_bits(uint64_t frames, uint64_t bytes)
 {
@@ -21,33 +34,62 @@ check_received(const struct limits *limits, const struct measure *measure)
 }
 
 /* With stamps, only what came back counts. */
+static uint64_t
+count_delivered(const struct tester *tester, const struct vn_port *port, uint64_t sent)
+{
+	const struct streams *streams = &tester->streams;
+	uint64_t received = 0, unread = unread_on(port);
+
+	if (streams->replayed && streams->count > 1)
+		unread += unread_on(streams->stream[1].port);
+	if (!tester->measure.on)
+		return sent - RTE_MIN(sent, unread);
+	for (unsigned int id = 0; id < streams->count; id++)
+		if (streams->stream[id].port == port)
+			received += measure_counts(&tester->measure, id).received;
+	return received;
+}
+
+/* A paced run ends with its last frame, and not with the gap that belongs to that frame. */
+static double
+sending_time(const struct tester *tester, const struct outcome *outcome, const struct vn_port *port,
+	     uint64_t sent)
+{
+	const double offered =
+		tester->streams.replayed ? 0 : streams_offered(&tester->streams, port);
+	double time = (double)RTE_MAX(outcome->time, 1UL);
+
+	if (offered > 0)
+		time = RTE_MAX(time, (double)sent * VN_SECOND / offered);
+	else if (tester->streams.replayed && outcome->ended < tester->senders.sender[0]->end)
+		time *= sent > 1 ? (double)sent / (double)(sent - 1) : 1;
+	/* What waited in the device's queues had not got through when the sending ended. */
+	if (outcome->pushed_back)
+		time = RTE_MAX(time, (double)measure_last_arrival(&tester->measure) -
+					     (double)outcome->started);
+	return time / VN_SECOND;
+}
+
 static int
 check_port(const struct limits *limits, const struct tester *tester, const struct outcome *outcome,
 	   const struct vn_port *port)
 {
-	const struct streams *streams = &tester->streams;
-	uint64_t frames = 0, bytes = 0, received = 0, end = outcome->started + outcome->time;
+	uint64_t frames = 0, bytes = 0;
 	char subject[32] = "in all";
 
 	for (unsigned int i = 0; i < tester->senders.count; i++) {
 		const struct sender *sender = tester->senders.sender[i];
 
-		if (streams->replayed || sender->txq->port == port) {
+		if (tester->streams.replayed || sender->txq->port == port) {
 			frames += sender->frames;
 			bytes += sender->bytes;
 		}
 	}
-	for (unsigned int id = 0; id < streams->count; id++)
-		if (streams->stream[id].port == port)
-			received += measure_counts(&tester->measure, id).received;
-	/* What waited in the device's queues had not got through when the sending ended. */
-	if (outcome->pushed_back)
-		end = RTE_MAX(end, measure_last_arrival(&tester->measure));
-	if (!streams->replayed)
+	if (!tester->streams.replayed)
 		snprintf(subject, sizeof(subject), "port %u", port->number);
 	return limits_check_rate(limits, subject, port,
-				 (double)(tester->measure.on ? received : frames) * VN_SECOND /
-					 (double)RTE_MAX(end - outcome->started, 1UL),
+				 (double)count_delivered(tester, port, frames) /
+					 sending_time(tester, outcome, port, frames),
 				 mean_bits(frames, bytes));
 }
 
@@ -57,6 +99,8 @@ min_rate_conclude(const struct limits *limits, const struct tester *tester,
 {
 	int ret = 0;
 
+	if (!limits->min_rate.unit)
+		return 0;
 	if (tester->streams.count == 0)
 		return check_received(limits, &tester->measure);
 	if (tester->streams.replayed)

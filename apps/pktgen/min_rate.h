@@ -10,4 +10,7 @@
 int min_rate_conclude(const struct limits *limits, const struct tester *tester,
 		      const struct outcome *outcome);
 
+/* Once the workers have ended: how many of the frames that a link took its peer has not read. */
+uint64_t unread_on(const struct vn_port *port);
+
 #endif

@@ -154,6 +154,8 @@ describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, enum 
 	} else if (type == ETH_P_ARP && l2_len + ARP_LEN <= visible &&
 		   print_arp(line, frame + l2_len)) {
 		fprintf(line, ", length %zu", len - l2_len);
+	} else if (detail == WHOLE_HEADER && l2_len == ETH_HLEN) {
+		fprintf(line, "payload of %zu bytes", len - l2_len);
 	} else {
 		if (detail == MACS_IF_UNKNOWN)
 			print_macs(line, frame);

@@ -149,7 +149,7 @@ def conversations():
               TCP(sport=50000, dport=20, flags="A")),
         *pair("10.0.0.3", "10.0.0.4", TCP(sport=50000, dport=8080, flags="A"),
               TCP(sport=8080, dport=50000, flags="A"))[::-1],
-        *pair("10.0.0.5", "10.0.0.6", UDP(sport=3000, dport=4000), UDP(sport=4000, dport=3000)),
+        *pair("10.0.0.5", "10.0.0.6", UDP(sport=3000, dport=4000), UDP(sport=5000, dport=4000)),
         *pair("10.0.0.7", "10.0.0.8", ICMP(), ICMP(type=0))]
 
 

@@ -143,3 +143,17 @@ def test_bad_input_names_its_fix(lab, namespace, port, advice):
     assert advice in refused.log
     other.stop()
     assert "taken" not in home.run("ip link")
+
+
+def test_ports_keep_mtus_of_their_own_under_the_switchs(lab, namespace):
+    home, far = namespace(), namespace()
+    home.cable("v0", far)
+    switch = home.start("l2fwd", "--mode", "switch", "--mtu", 1600, "-i", "v0",
+                        "-i", "tap:t0,mtu=1400")
+    assert switch.ctl("port", "list")["ports"][0]["mtu"] == 1500 and home.link("t0")["mtu"] == 1400
+    switch.ctl("port", "set", 1, "no-mtu")
+    assert home.link("t0")["mtu"] == 1500
+    home.raise_host(1, "t0")
+    far.raise_host(2, "v0")
+    home.run("sysctl -q net.ipv4.conf.v0.arp_ignore=8")
+    home.copy_to(far, "10.0.0.2")

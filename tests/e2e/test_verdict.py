@@ -56,6 +56,21 @@ def test_a_sender_a_replay_and_a_receiver_each_miss_a_rate(lab):
         receiver.finish(status)
 
 
+def test_a_few_frames_do_not_pass_for_a_higher_rate(lab):
+    write_pcap(lab.path / "in.pcap", udp_frames([60] * 3), [0, 100000, 200000])
+    for options in (["--rate", "10pps", "--count", 3], ["--rate", "10pps", "--duration", 0.21],
+                    ["--pcap", "in.pcap"]):
+        lab.launch("pktgen", *NULL, *options, "--min-rate", "11pps").finish(3)
+
+
+def test_frames_that_wait_in_a_links_ring_do_not_count(lab):
+    pktgen = lab.start("pktgen", "-i", "vecring:t/l,master", "--rate", "1kpps", "--count", 100,
+                       "--min-rate", "1pps")
+    lab.end("vecring:t/l")
+    pktgen.finish(3)
+    assert "its peer has not read the last 100 frames" in pktgen.log
+
+
 @pytest.mark.parametrize("dies", [False, True])
 def test_a_run_whose_port_stops_taking_frames_fails(lab, dies):
     peer = lab.start("pktgen", "-i", "vecring:t/l,master", "--rx-only")

@@ -48,8 +48,9 @@ def test_top_tells_work_from_polling_and_names_drops(start):
     idle = start("l2fwd", "idle", "-i", "vecring:t/l,master", "--busy-poll", "--cpus", CPUS[0])
     busy = start("l2fwd", "busy", "-i", "net_null0", "-i", "vecring:t/m,master", "--push-back", 0)
     wait_for(lambda: busy.port()["rx_packets"], "frames")
-    view = idle.ctl("top", 0.3, as_json=False)
-    assert f"idle: vecnet-l2fwd[{idle.pid}], busy 0% on CPU {CPUS[0]}\n" in view
+    line = f"idle: vecnet-l2fwd[{idle.pid}], busy 0% on CPU {CPUS[0]}\n"
+    # Being preempted in one busy round can look like work.
+    view = wait_for(lambda: line in (text := idle.ctl("top", 0.3, as_json=False)) and text, line, 5)
     assert re.search(r"busy: vecnet-l2fwd\S+ busy (100|9\d)%", view)
     assert re.search(r"vecring:t/m +down .* tx_link_down [\d.]+[kMG] \([\d.]+[kM]/s\)", view)
     assert "\033" not in view and set(idle.ctl("top")["programs"]) == {"busy", "idle"}

@@ -207,7 +207,8 @@ def test_it_takes_tenants_keys_and_is_traced(lab, namespace):
     lines = trace.lines()
     assert "from port 1 (vxlan:7)" in lines[0] and "is not in the port's static=" in lines[0]
     assert "not in the tunnel's remote=" in lines[1] and "in VLAN 10" in lines[2]
-    assert "sent to port 0 (vecring:t/up), port 1 (vxlan:7)" in lines[3]
+    assert "sent to port 0 (vecring:t/up) as the underlay, port 1 (vxlan:7)" in lines[3]
+    assert "table: not asked" in lines[1] and "VLAN" not in lines[1]
     assert tshark(lab.path / "up.pcapng", "vxlan.vni") == [["7"]] * 4
 
 

@@ -56,6 +56,35 @@ explain_port(FILE *out, const struct vswitch *sw, const struct event *event, uns
 		fprintf(out, "port %u (deleted)", number);
 }
 
+static bool
+is_tunnel(const struct member *member)
+{
+	return member && member->port->spec->type->traits.is_tunnel;
+}
+
+/* Whether this output had the frame from a tunnel, with that one's headers on it. */
+static bool
+is_underlay_for(const struct vswitch *sw, const struct event *event, const struct member *output)
+{
+	const uint16_t vlan = event->finding.vlan;
+	bool tunnelled = false;
+
+	for (unsigned int i = 0; i < event->output_count; i++)
+		tunnelled |= is_tunnel(event_member(sw, event, event->outputs[i].port));
+	if (output && output->rules->in_bond)
+		output = sw->members[output->rules->in_bond->bond->port->id];
+	return tunnelled && output && !is_tunnel(output) && output->rules->untagged != vlan &&
+	       !(vlan != NO_VLAN && vlan_set_has(&output->rules->tagged, vlan));
+}
+
+void
+explain_output(FILE *out, const struct vswitch *sw, const struct event *event, unsigned int number)
+{
+	explain_port(out, sw, event, number);
+	if (is_underlay_for(sw, event, event_member(sw, event, number)))
+		fputs(" as the underlay", out);
+}
+
 /* A host that is known in another VLAN is the surest sign of a wrong one. */
 static void
 look_elsewhere(FILE *out, const struct vswitch *sw, const struct event *event)
@@ -316,7 +345,7 @@ plain_words(const struct scene *scene, vn_counter_t drop)
 		{drop_no_buffer, "the switch had no buffer for it"},
 		{vn_tx_link_down,
 		 link ? "the link has no peer: start its program, and see 'vecnet-ctl links'"
-		      : "the port has no carrier: check its cable and its far end"},
+		      : "the port has no carrier: check its cable, and that its far end is up"},
 		{vn_tx_full,
 		 link ? "the link's ring is full: its peer has stopped reading, or is too slow"
 		      : "the port's queue is full: it is sent more than it can carry"},
@@ -352,8 +381,10 @@ explain_drop(FILE *out, const struct vswitch *sw, const struct event *event, str
 
 	if (drop == vn_rx_oversize || drop == vn_tx_oversize)
 		fprintf(out,
-			"its %u bytes are over the port's MTU of %u: lower the sender's MTU, or raise the switch's --mtu or the interface's own",
-			event->len, member->port->mtu);
+			"its %u bytes%s are over the port's MTU of %u: lower the sender's MTU, or raise the switch's --mtu or the interface's own",
+			event->len,
+			is_underlay_for(sw, event, member) ? " and a tunnel's headers" : "",
+			member->port->mtu);
 	else if (drop == vn_tx_link_down && vn_port_waits(member->port))
 		fprintf(out, "the port is waiting: %s", member->port->absence);
 	else if (drop == vn_tx_link_down && vn_bond_of(member->port))

@@ -19,6 +19,10 @@ const struct member *event_member(const struct vswitch *sw, const struct event *
 void explain_port(FILE *out, const struct vswitch *sw, const struct event *event,
 		  unsigned int number);
 
+/* The same for one of the frame's outputs, which may have had it only inside a tunnel. */
+void explain_output(FILE *out, const struct vswitch *sw, const struct event *event,
+		    unsigned int number);
+
 /* What the table said of its destination. */
 void explain_table(FILE *out, const struct vswitch *sw, const struct event *event);
 

@@ -4,6 +4,7 @@
 #include <rte_mbuf_dyn.h>
 
 #include "filter/mbuf.h"
+#include "ports/vxlan/tunnel.h"
 #include "sched/worker.h"
 #include "switch/output.h"
 
@@ -240,6 +241,10 @@ watch_drops(const struct vn_queue *queue, vn_counter_t reason, struct rte_mbuf *
 		/* The table may have learned its destination from this very burst. */
 		if (note && queue < queue->port->txq)
 			note->finding = look_up(observed, note->mbuf);
+		/* A tunnel that refuses a frame has not looked inside. */
+		if (note && (reason == vn_vxlan_unlisted || reason == vn_vxlan_malformed))
+			note->finding = (struct finding){note->finding.input, NO_VLAN,
+							 TABLE_NOT_ASKED, NO_PORT};
 		if (note)
 			note_outcome(observed, queue, reason, mbufs[i]);
 	}

@@ -79,7 +79,7 @@ print_outputs(FILE *line, const struct vswitch *sw, const struct event *event, b
 		if (dropped)
 			print_drop(line, sw, event, *each);
 		else
-			explain_port(line, sw, event, each->port);
+			explain_output(line, sw, event, each->port);
 	}
 	if (count > most)
 		fprintf(line, dropped ? " | dropped at %u more" : " and %u more", count - most);

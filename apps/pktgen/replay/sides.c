@@ -59,15 +59,27 @@ hash(const uint8_t *bytes, size_t len)
 	return random_mix(random_mix(len, words[0]), words[1]);
 }
 
+/* A frame whose ports tell nothing keeps to its sender's last side, or faces its receiver's. */
+static enum side
+by_hosts(const struct sides *sides, uint64_t source, uint64_t destination)
+{
+	const enum side own = recall(sides, source);
+
+	return own != UNKNOWN ? own : recall(sides, destination) == CLIENT ? SERVER : CLIENT;
+}
+
 /* For the first frame that is seen of a conversation. */
 static enum side
-guess(const uint8_t *l4, bool is_tcp)
+by_ports(const uint8_t *l4, bool is_tcp)
 {
 	const uint16_t from = vn_get16(l4), to = vn_get16(l4 + 2);
 
 	if (is_tcp && (l4[VN_TCP_FLAGS_OFFSET] & TH_SYN))
 		return l4[VN_TCP_FLAGS_OFFSET] & TH_ACK ? SERVER : CLIENT;
-	return from < to && (is_tcp || from < IPPORT_RESERVED) ? SERVER : CLIENT;
+	/* In a UDP tunnel, each end sends from a port of its own to the same high one. */
+	if (from == to || (!is_tcp && from >= IPPORT_RESERVED && to >= IPPORT_RESERVED))
+		return UNKNOWN;
+	return from < to ? SERVER : CLIENT;
 }
 
 static enum side
@@ -79,19 +91,12 @@ by_conversation(struct sides *sides, uint64_t source, uint64_t destination, cons
 	/* Both directions share an entry, which has the side of the end with the lower hash. */
 	const uint64_t key = random_mix(from + to, is_tcp);
 	const enum side known = recall(sides, key);
-	const enum side side = known == UNKNOWN ? guess(l4, is_tcp) : known ^ (from > to);
+	enum side side = known == UNKNOWN ? by_ports(l4, is_tcp) : known ^ (from > to);
 
+	if (side == UNKNOWN)
+		side = by_hosts(sides, source, destination);
 	remember(sides, key, side ^ (from > to));
 	return side;
-}
-
-/* A frame without ports keeps to its sender's last side, or faces its receiver's. */
-static enum side
-by_hosts(const struct sides *sides, uint64_t source, uint64_t destination)
-{
-	const enum side own = recall(sides, source);
-
-	return own != UNKNOWN ? own : recall(sides, destination) == CLIENT ? SERVER : CLIENT;
 }
 
 enum side

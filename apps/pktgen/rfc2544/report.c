@@ -159,9 +159,11 @@ check_limits(const struct rfc2544 *rfc2544, const struct size_result *result)
 	if (!(result->done & TEST_THROUGHPUT))
 		return;
 	if (result->pps == 0)
-		verdict_check(result->name, "--max-loss", false,
-			      "no rate was within --max-loss; does the device send frames back to "
-			      "one of these ports?");
+		verdict_check(
+			result->name, "--max-loss", false, "no rate was within --max-loss; %s",
+			result->any_returned
+				? "some frames were lost however slowly they came: check the device's MTU and its filters"
+				: "does the device send frames of this size back to one of these ports?");
 	else
 		verdict_check(result->name, "--max-loss", true,
 			      "%s got through with a loss within %g%%",

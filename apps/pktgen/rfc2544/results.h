@@ -34,6 +34,7 @@ struct size_result {
 	bool at_line_rate;
 	double reached_pps; /* what the last trial at the top did send */
 	double pps;
+	bool any_returned;
 	enum limit limit;
 	struct latency latency; /* of every frame of every trial */
 	uint64_t tagged;        /* the mean latency of one frame from the middle of each, or 0 */

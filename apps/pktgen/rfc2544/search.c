@@ -157,6 +157,7 @@ find_throughput(struct search *search)
 	for (double low = 0, high = result->max_pps; ret == 0; ret = run(search, &trial)) {
 		const bool at_top = trial.pps == top_rate(result);
 
+		result->any_returned |= trial.counts.received > 0;
 		if (trial.counts.sent > 0 &&
 		    loss_percent(trial.counts) <= search->settings->limits.max_loss) {
 			/* After a stall, less than was asked for has been shown to get through. */

@@ -22,12 +22,14 @@ scan_number(const char *word)
 										    : NO_VALUE;
 }
 
-/* The names of RFC 2474, 2597 and 3246. */
+/* The names of RFC 2474, 2597, 3246 and 8622. */
 static unsigned int
 scan_dscp(const char *word)
 {
 	if (strcasecmp(word, "ef") == 0)
 		return 46;
+	if (strcasecmp(word, "le") == 0)
+		return 1;
 	if (strcasecmp(word, "be") == 0)
 		return 0;
 	if (strlen(word) == 3 && strncasecmp(word, "cs", 2) == 0 && strchr("01234567", word[2]))

@@ -198,6 +198,7 @@ streams_on(const struct streams *streams, const struct vn_port *port)
 	return count;
 }
 
+/* Its frames a second, or 1 if it has no rate. */
 static long double
 weight_of(const struct stream *stream)
 {
@@ -207,6 +208,17 @@ weight_of(const struct stream *stream)
 		return rate.unit ? rate.value : 1;
 	return rate.value * stream->cycle.count /
 	       (double)stream->cycle.bits_before[stream->cycle.count];
+}
+
+double
+streams_offered(const struct streams *streams, const struct vn_port *port)
+{
+	double pps = 0;
+
+	for (unsigned int id = 0; id < streams->count; id++)
+		if (streams->stream[id].port == port && streams->stream[id].spec.rate.unit)
+			pps += (double)weight_of(&streams->stream[id]);
+	return pps;
 }
 
 /* Each takes its part of what is left, so that the parts add up exactly. */

@@ -39,6 +39,9 @@ const struct vn_port *partner_of(const struct vn_port *port);
 
 unsigned int streams_on(const struct streams *streams, const struct vn_port *port);
 
+/* The frames a second that a port's compiled streams ask for, or 0 for as many as can be. */
+double streams_offered(const struct streams *streams, const struct vn_port *port);
+
 /* Share a port's count among its streams, by their rates. UINT64_MAX is no count. */
 void streams_share(const struct streams *streams, uint64_t count, uint64_t *shares);
 

@@ -92,7 +92,8 @@ read_interface(struct vn_port *port, struct vn_interface *interface)
 			port->spec->section, "",
 			"%s does not carry Ethernet frames, so only vecnet-capture can use it: name another interface",
 			name);
-	if (vn_port_policy.mtu > interface->mtu)
+	/* A switch's --mtu is the most for any port, and a tenant's is often less. */
+	if (vn_port_policy.mtu > interface->mtu && !vn_port_policy.switching)
 		return vn_bad_key(
 			port->spec->section, "mtu",
 			"--mtu %u: %s takes %u; raise its own with 'ip link set %s mtu N'",
@@ -165,6 +166,8 @@ start(struct vn_port *port)
 		return vn_fail(ret == -EMFILE ? VN_FULL : VN_FAILED, NULL, "",
 			       "%s: cannot open a packet socket: %s%s", port->name, strerror(-ret),
 			       ret == -EPERM ? "; run as root, or with CAP_NET_RAW" : "");
+	if (vn_port_policy.switching && port->mtu > kernel->interface.mtu)
+		vn_port_follow_mtu(port, kernel->interface.mtu);
 	vn_view_start(&kernel->view);
 	return 0;
 }

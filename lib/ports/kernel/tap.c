@@ -223,7 +223,7 @@ configure(struct vn_port *port, bool fresh)
 	    !rte_is_same_ether_addr(&mac, &tap->interface.mac))
 		change.mac = &mac;
 	if (settings->mtu != tap->applied.mtu)
-		change.mtu = settings->mtu;
+		change.mtu = settings->mtu ?: RTE_ETHER_MTU;
 	tap->applied = *settings;
 	return vn_link_change(&tap->device.netlink, tap->interface.name, &change);
 }
