@@ -10,9 +10,11 @@
 #ifndef PKTGEN_CAPFILE_H
 #define PKTGEN_CAPFILE_H
 
+#include <byteswap.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "input.h"
 
@@ -80,11 +82,34 @@ capfile_offset(const struct capfile *file)
 
 /* The rest is for the parsers. */
 
-/* The next "len" bytes, or NULL with file->problem set, unless the file ends here or is starved. */
-const uint8_t *capfile_peek(struct capfile *file, size_t len);
+const uint8_t *capfile_peek_slow(struct capfile *file, size_t len);
 
-uint16_t capfile_u16(const struct capfile *file, const uint8_t *at);
-uint32_t capfile_u32(const struct capfile *file, const uint8_t *at);
+/* The next "len" bytes, or NULL with file->problem set, unless the file ends here or is starved. */
+static inline const uint8_t *
+capfile_peek(struct capfile *file, size_t len)
+{
+	file->starved = false;
+	return file->end - file->position >= len ? file->buffer + file->position
+						 : capfile_peek_slow(file, len);
+}
+
+static inline uint16_t
+capfile_u16(const struct capfile *file, const uint8_t *at)
+{
+	uint16_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return file->swapped ? bswap_16(value) : value;
+}
+
+static inline uint32_t
+capfile_u32(const struct capfile *file, const uint8_t *at)
+{
+	uint32_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return file->swapped ? bswap_32(value) : value;
+}
 
 static inline int
 capfile_fail(struct capfile *file, const char *problem)

@@ -3,7 +3,6 @@
 /* What the parsers of both formats read with. */
 #include "capfile.h"
 
-#include <byteswap.h>
 #include <string.h>
 
 /* Short reads keep the pauses in a timed replay short. */
@@ -29,15 +28,13 @@ read_more(struct capfile *file, size_t len)
 }
 
 const uint8_t *
-capfile_peek(struct capfile *file, size_t len)
+capfile_peek_slow(struct capfile *file, size_t len)
 {
-	file->starved = false;
 	if (len > CAPFILE_BUFFER) {
 		file->problem = "a record is over the limit of 4 MiB";
 		return NULL;
 	}
-	if (file->end - file->position < len)
-		read_more(file, len);
+	read_more(file, len);
 	if (file->end - file->position >= len)
 		return file->buffer + file->position;
 	if (file->input.problem)
@@ -45,22 +42,4 @@ capfile_peek(struct capfile *file, size_t len)
 	else if (!file->starved && file->position < file->end)
 		file->problem = "the file is cut short";
 	return NULL;
-}
-
-uint16_t
-capfile_u16(const struct capfile *file, const uint8_t *at)
-{
-	uint16_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return file->swapped ? bswap_16(value) : value;
-}
-
-uint32_t
-capfile_u32(const struct capfile *file, const uint8_t *at)
-{
-	uint32_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return file->swapped ? bswap_32(value) : value;
 }

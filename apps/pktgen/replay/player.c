@@ -4,6 +4,7 @@
 #include "packet/mbuf.h"
 
 #define POOL_RETRY (100 * VN_US)
+#define TURN 8U
 
 struct player {
 	struct sender sender;
@@ -57,22 +58,25 @@ build(struct player *player, uint64_t due_by)
 {
 	struct sender *sender = &player->sender;
 	const struct frame *frame = &player->frame;
+	/* Two sides mostly take turns, so their bursts are short. */
+	const unsigned int room = player->streams->count == SIDES
+					  ? RTE_MIN(vn_port_policy.burst, TURN)
+					  : vn_port_policy.burst;
+	struct rte_mbuf **mbufs = sender->buffer.mbufs;
 	unsigned int count = 0;
 
 	sender->txq = frame->txq;
-	while (count < vn_port_policy.burst && player->state == 1 && frame->txq == sender->txq &&
-	       (!player->paced || due(player) <= due_by)) {
-		struct rte_mbuf *mbuf = rte_pktmbuf_alloc(sender->txq->port->pool);
-
-		if (unlikely(!mbuf || !vn_mbuf_append(mbuf, frame->data, frame->len))) {
-			rte_pktmbuf_free(mbuf);
-			break;
-		}
-		sender->buffer.mbufs[count++] = mbuf;
+	if (rte_pktmbuf_alloc_bulk(sender->txq->port->pool, mbufs, room) < 0)
+		return false;
+	while (count < room && player->state == 1 && frame->txq == sender->txq &&
+	       (!player->paced || due(player) <= due_by) &&
+	       vn_mbuf_append(mbufs[count], frame->data, frame->len)) {
+		count++;
 		player->frames++;
 		player->bits += vn_wire_bits(frame->len);
 		advance(player);
 	}
+	rte_pktmbuf_free_bulk(mbufs + count, room - count);
 	vn_tx_buffer_filled(&sender->buffer, count);
 	return count > 0;
 }
