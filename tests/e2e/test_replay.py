@@ -9,6 +9,7 @@ import pytest
 
 import frames as made
 from capture_files import block, interface, packet, section, write_records
+from devices import LOOP
 from lab import drops, hashes, on_time, read_pcap, read_times, tshark, wait_for
 from make_capture import mixed_frames, udp_frames, write_pcap
 
@@ -269,6 +270,6 @@ def test_advice_about_large_frames_is_true(lab):
 
     assert "raise --mtu to 8986 " in advice(udp_frames([9000])[0], *SINK)
     lab.run("pktgen", *SINK, "--pcap", "in.pcap", "--mtu", 8986)
-    for size, port in (70000, ["-i", "vecring:t/l,master", "-i", "vecring:t/l", "--mtu", 65521]), (20000, SINK):
+    for size, port in (70000, [*LOOP, "--mtu", 65521]), (20000, SINK):
         log = advice(bytes(size), *port)
         assert "raise --mtu" not in log and "over the largest MTU" in log

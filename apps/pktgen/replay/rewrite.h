@@ -25,7 +25,8 @@ struct rewrite {
 bool rewrite_is_needed(const struct rewrite *rewrite);
 
 /* The frame has at least an Ethernet header. Returns where it starts now. */
-uint8_t *rewrite_frame(struct rewrite *rewrite, uint8_t *frame, uint32_t *len);
+__attribute__((nonnull)) uint8_t *rewrite_frame(struct rewrite *rewrite, uint8_t *frame,
+						uint32_t *len);
 
 /* Work out the checksums of IP and of the protocol above it afresh. */
 void rewrite_checksums(uint8_t *frame, uint32_t len);
