@@ -70,14 +70,14 @@ outside_the_checkout() {
 build sanitize
 build thread
 
-# The guest and the packages leave a CPU idle for much of the time, which the linters use.
+# The tests leave a CPU idle for much of the time, which the linters use.
 install_packages "${linters[@]}"
-nice -n 19 scripts/lint.sh >build/lint.log 2>&1 &
-linting=$! status=0
-outside_the_checkout || status=$?
-wait "$linting" || status=$?
-cat build/lint.log
-((status == 0)) || exit "$status"
+set -m # for a process group of their own
+nice -n 19 scripts/lint.sh </dev/null >build/lint.log 2>&1 &
+linting=$!
+set +m
+trap 'kill -- -"$linting" 2>/dev/null || true' EXIT
+outside_the_checkout
 
 for kind in release sanitize; do
 	meson test -C "build/$kind" --no-rebuild --print-errorlogs
@@ -89,3 +89,9 @@ VECNET_BUILD=thread setarch -R "${pytest[@]}" -m threads
 # Most DPDK hosts have hugepages, so one of the two passes has some.
 with_hugepages env VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
 "${pytest[@]}"
+
+status=0
+wait "$linting" || status=$?
+trap - EXIT
+cat build/lint.log
+exit "$status"

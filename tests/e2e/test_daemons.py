@@ -156,7 +156,9 @@ def test_lldpd_sees_its_neighbour(lab, namespace):
         host.start("l2fwd", "-i", f"vecring:t/l{role}", "-i", "net_null0,no-rx=1", "--kni")
         host.run("ip link set vEth0 up")
         (lab.path / "lldpd.conf").write_text("configure lldp tx-interval 1\n")
-        host.spawn("unshare", "--pid", "--kill-child", "lldpd", "-d", "-I", "vEth0",
+        # A process that changes its group outlives --kill-child, so a shell comes first.
+        host.spawn("unshare", "--pid", "--kill-child", "sh", "-c", '"$@" & wait', "-",
+                   "lldpd", "-d", "-I", "vEth0",
                    "-O", lab.path / "lldpd.conf", "-u", lab.path / f"lldpd{number}.ctl",
                    "-p", lab.path / f"lldpd{number}.pid")
     wait_for(lambda: hosts[1].link()["address"] in hosts[0].attempt(

@@ -43,7 +43,7 @@ def test_real_captures_come_out_identical(lab, captures, settings):
     l2fwd, capture = start_path(lab, settings, "-w", "out.pcapng")
     expected = []
     for path in sorted(captures.glob("*/*.pcap*")):
-        if tshark(path, "frame.len", where="sll"):
+        if tshark(path, "frame.len", where="sll || null"):
             continue  # these gain a header, and have a test of their own
         frames = hashes(path, sendable)
         pktgen = replay(lab, settings, path)

@@ -54,6 +54,18 @@ is_forbidden(const char *name)
 	       vecring_socket_is_forbidden(&config);
 }
 
+/* A master that is just starting has made its socket, and not yet given it to its owner. */
+static bool
+stays_forbidden(const char *name)
+{
+	for (int waited_ms = 0; is_forbidden(name); waited_ms += 10) {
+		if (waited_ms >= 200)
+			return true;
+		usleep(10000);
+	}
+	return false;
+}
+
 /* The program may be waiting on the first link's descriptor, which is an epoll set. */
 static void
 forward_wakeups(struct vecring *from, struct vecring *to)
@@ -77,7 +89,7 @@ handle_take_over(struct handle *handle)
 				   "pcap_close() there, or open it after the fork",
 				   handle->name);
 	}
-	if (is_forbidden(handle->name)) {
+	if (stays_forbidden(handle->name)) {
 		errno = EACCES;
 		return handle_fail(
 			handle, PCAP_ERROR,
