@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """pktgen -> vecring -> l2fwd -> vecring -> capture, as three processes."""
 
+import functools
 import subprocess
 from pathlib import Path
 
@@ -37,15 +38,24 @@ def test_every_length_comes_out_identical(lab, settings):
     assert hashes(lab.path / "out.pcapng") == hashes(lab.path / "in.pcap")
 
 
+@functools.cache
+def sendable_frames(path):
+    """Those that go unchanged. None if some gain a header, which has a test of its own."""
+    rows = tshark(path, "frame.len", "frame.md5_hash", "frame.cap_len", "frame.encap_type",
+                  "frame.protocols")
+    if any(row[4].startswith(("sll", "null")) for row in rows):
+        return None
+    return [row[:2] for row in rows if row[3] == "1" and row[2] == row[0]
+            and 14 <= int(row[0]) <= 1522]
+
+
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_real_captures_come_out_identical(lab, captures, settings):
-    sendable = "frame.encap_type == 1 && frame.cap_len == frame.len && frame.len in {14..1522}"
     l2fwd, capture = start_path(lab, settings, "-w", "out.pcapng")
     expected = []
     for path in sorted(captures.glob("*/*.pcap*")):
-        if tshark(path, "frame.len", where="sll || null"):
-            continue  # these gain a header, and have a test of their own
-        frames = hashes(path, sendable)
+        if (frames := sendable_frames(path)) is None:
+            continue
         pktgen = replay(lab, settings, path)
         if frames:
             assert pktgen.finish()["ports"][0]["tx_packets"] == len(frames), path
