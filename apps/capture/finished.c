@@ -169,10 +169,13 @@ int
 finished_add(struct finished *finished, const char *name)
 {
 	const size_t size = strlen(name) + 1;
-	struct finished_file *file = finished->command ? malloc(sizeof(*file) + size) : NULL;
+	struct finished_file *file;
 
+	if (!finished->command)
+		return 0;
+	file = malloc(sizeof(*file) + size);
 	if (!file)
-		return finished->command ? vn_no_memory() : 0;
+		return vn_no_memory();
 	memcpy(file->name, name, size);
 	pthread_mutex_lock(&finished->lock);
 	STAILQ_INSERT_TAIL(&finished->queue, file, entry);

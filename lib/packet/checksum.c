@@ -86,7 +86,8 @@ vn_pseudo_sum_store(const struct vn_headers *headers, const uint8_t *frame, uint
 void
 vn_l4_checksum_start(const struct vn_headers *headers, uint8_t *frame)
 {
-	store(frame + l4_start(headers) + vn_checksum_offset(headers), pseudo_sum(headers, frame));
+	vn_pseudo_sum_store(headers, frame,
+			    frame + l4_start(headers) + vn_checksum_offset(headers));
 }
 
 bool

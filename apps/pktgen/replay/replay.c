@@ -222,8 +222,8 @@ prepare(struct replay *replay, const struct capfile_record *record, struct frame
 		frame->data = record->data;
 		frame->len = len;
 		frame->txq = queue_of(replay, choose_side(replay, record->data, len));
-		if (likely(len <= frame->txq->port->mtu + ETH_HLEN &&
-			   vn_fits(frame->txq, record->data, len)))
+		if (likely(vn_fits(frame->txq, record->data, len) &&
+			   (!replay->options->segment || len <= frame->txq->port->mtu + ETH_HLEN)))
 			return true;
 	}
 	return prepare_slow(replay, record, frame);

@@ -19,7 +19,6 @@
 struct packet {
 	struct vn_headers headers;
 	uint8_t *frame, *source, *destination;
-	size_t address_size;
 	uint8_t *checksum; /* the one above IP that covers the addresses, or NULL */
 	bool routed;       /* which then covers a destination in a routing header */
 	bool complete;     /* all that this checksum covers is here */
@@ -76,10 +75,9 @@ find_packet(struct packet *packet, const struct vn_layers *layers, uint8_t *fram
 		.frame = frame,
 		.source = ip + (ipv6 ? offsetof(struct ip6_hdr, ip6_src)
 				     : offsetof(struct iphdr, saddr)),
-		.address_size = ipv6 ? 16 : 4,
 		.routed = ipv6 && has_segments_left(ip, layers->l4 - layers->l3),
 	};
-	packet->destination = packet->source + packet->address_size;
+	packet->destination = packet->source + (ipv6 ? 16 : 4);
 	packet->complete = !layers->is_fragment && !packet->routed &&
 			   vn_ip_end(&packet->headers, frame) == layers->end;
 	if (layers->fragment_offset == 0 && layers->l4 < layers->end)

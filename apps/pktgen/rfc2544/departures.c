@@ -5,7 +5,6 @@
 #include <stdarg.h>
 
 #include "neighbour/learning.h"
-#include "packet/bytes.h"
 
 #define NETWORKS 256 /* that section 12 spreads the destinations over */
 
