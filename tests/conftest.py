@@ -20,6 +20,15 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every program takes hugepages if there are some, so none may run while the pool changes."""
+    for item in items:
+        form = item.callspec.params.get("either_form") if hasattr(item, "callspec") else None
+        if "reserve" in item.fixturenames or form == "-i":
+            item.add_marker("alone")
+
+
 @pytest.fixture
 def lab():
     # pytest's own directories are too deep for a telemetry socket's address.

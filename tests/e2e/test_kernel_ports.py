@@ -87,7 +87,7 @@ def test_large_frames_are_finished_for_a_link(lab, wired):
     cut = link["offload"]
     assert cut["segments"] > 2 * cut["segmented"] > 0
     assert left["rx_packets"] == (link["tx_packets"] - cut["segments"] + cut["segmented"]
-                                  + link["drops"]["tx_full"])
+                                  + sum(link["drops"].values()))
     sent = tshark(lab.path / "out.pcapng", "frame.len", "tcp.checksum.status", options=CHECKSUMS,
                   where='tcp && frame.interface_name contains "port 1"')
     assert {status for _, status in sent} == {"1"} and max(int(size) for size, _ in sent) == 1514

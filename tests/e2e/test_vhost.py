@@ -118,8 +118,8 @@ def test_a_restarted_client_finds_its_guest(lab):
 def test_every_queue_is_read(lab, workers):
     switch = switch_with(lab, before=[*EAL, "--"] * (workers - 1))
     testpmd = guest(lab, queues=3)
+    wait_for(lambda: state(switch)["guest_queues"] == 3, "every queue")
     echoes(switch)
-    assert state(switch)["guest_queues"] == 3
     testpmd.type("stop\nstart tx_first\n")  # a burst of 32 on each
     assert len(collect(switch.ends[0], 96)) == 96
     queues = switch.ctl("port", "list")["ports"][VM]["rx_queues"]
