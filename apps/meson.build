@@ -154,6 +154,11 @@ executable('vecnet-extcap', 'ctl/extcap.c',
 )
 
 programs += executable('vecnet-ctl',
+	'ctl/container/attach.c',
+	'ctl/container/commands.c',
+	'ctl/container/files.c',
+	'ctl/container/plan.c',
+	'ctl/container/ports.c',
 	'ctl/doctor/check_cpus.c',
 	'ctl/doctor/check_iommu.c',
 	'ctl/doctor/check_isolation.c',
@@ -172,7 +177,7 @@ programs += executable('vecnet-ctl',
 	'ctl/show.c',
 	'ctl/table.c',
 	'ctl/top.c',
-	dependencies: [ctl_client, vecring_core],
+	dependencies: [ctl_client, util, vecring_core],
 	install: true,
 )
 

@@ -27,11 +27,6 @@ die() {
 	exit "$1"
 }
 
-mirror() {
-	# shellcheck disable=SC2016
-	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
-}
-
 # Runs a shell command in the root. User namespaces do not work under a plain chroot.
 in_root() {
 	# shellcheck disable=SC2016
@@ -48,15 +43,8 @@ in_root() {
 
 # bootstrap RELEASE PACKAGE,...
 bootstrap() {
-	local security
-	debootstrap --variant=minbase --include="$2" "$1" "$root" "$(mirror Debian)" >"$work/log" ||
-		die 1 "debootstrap failed: $(tail -n 3 "$work/log")"
-	security=$(mirror Debian-Security)
-	[[ -z $security ]] || echo "deb $security $1-security main" >>"$root/etc/apt/sources.list"
-	{ apt-config dump | grep -i '^Acquire::https\?::Proxy' || true; } >"$root/etc/apt/apt.conf.d/proxy"
+	bootstrap_debian "$1" "$root" "$2"
 	printf '%s;\n' 'APT::Get::Assume-Yes true' 'quiet 2' 'Dpkg::Use-Pty 0' >"$root/etc/apt/apt.conf.d/batch"
-	echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/batch"
-	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
 	in_root "apt-get update"
 }
 
@@ -149,8 +137,6 @@ for part; do
 done
 ((EUID == 0)) || die 1 "run this as root"
 install_packages debootstrap git lxc
-[[ -n $(mirror Debian) ]] || apt-get -qq update || true
-[[ -n $(mirror Debian) ]] || die 1 "apt knows no Debian mirror: add one to its sources"
 
 work=$(mktemp -d -p "${TMPDIR:-/var/tmp}" vecnet-XXXXXX)
 root=$work/root container=(--lxcpath "$work" --name "${work##*/}")

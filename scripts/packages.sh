@@ -83,3 +83,38 @@ unpack_package() (
 	fi
 	dpkg -x "$1"_*.deb . && rm "$1"_*.deb
 )
+
+debian_mirror() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
+}
+
+# bootstrap_debian RELEASE ROOT [PACKAGE,...]: a smallest system, from this machine's own mirror.
+bootstrap_debian() {
+	local root=$2 log security
+	[[ -n $(debian_mirror Debian) ]] || apt-get -qq update >&2 || true
+	[[ -n $(debian_mirror Debian) ]] || { echo "apt knows no Debian mirror: add one to its sources" >&2 && return 1; }
+	log=$(debootstrap --variant=minbase ${3:+"--include=$3"} "$1" "$root" "$(debian_mirror Debian)") ||
+		{ echo "debootstrap failed: $(tail -n 3 <<<"$log")" >&2 && return 1; }
+	security=$(debian_mirror Debian-Security)
+	[[ -z $security ]] || echo "deb $security $1-security main" >>"$root/etc/apt/sources.list"
+	{ apt-config dump | grep -i '^Acquire::https\?::Proxy' || true; } >"$root/etc/apt/apt.conf.d/proxy"
+	echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/batch"
+	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
+}
+
+# conda_tools DIRECTORY PACKAGE...: puts programs from conda-forge in DIRECTORY/bin.
+conda_tools() {
+	[[ -e $1/complete ]] ||
+		{ micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}" >&2 && touch "$1/complete"; }
+}
+
+# Debian 12's own Go is too old for Kubernetes's libraries.
+has_go() {
+	in_agent go list -m &>/dev/null && [[ $(in_agent go env GOVERSION) > go1.26 ]]
+}
+
+# Every Go command gets the same settings, so that they share what has been compiled.
+in_agent() (
+	cd apps/k8s-agent && CGO_ENABLED=0 GOFLAGS='-trimpath -buildvcs=false' "$@"
+)

@@ -58,8 +58,9 @@ def root():
 
 
 @pytest.fixture
-def reserve(lab, root):
+def reserve(request, lab, root):
     """Adds hugepages to the machine's pool, until the test ends."""
+    assert request.node.get_closest_marker("alone"), "mark this test as one that runs alone"
     need(os.access(POOL / "nr_hugepages", os.W_OK), "hugepages that can be reserved")
     before, script = pool("nr"), [SCRIPT, "--state", lab.path / "state"]
     yield lambda pages, *options: subprocess.run(

@@ -259,6 +259,26 @@ check_answer(const struct options *options, const char *answer)
 	return status;
 }
 
+char *
+join_keys(char **words, int count)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *out = open_memstream(&text, &len);
+
+	for (int i = 0; out && i < count; i++) {
+		fflush(out);
+		fprintf(out, "%s%s",
+			len == 0 || text[len - 1] == ',' ? ""
+			: strcasestr(text, "allow=")     ? " "
+							 : ",",
+			words[i]);
+	}
+	if (out)
+		fclose(out);
+	return text;
+}
+
 enum status
 ask(const struct options *options, const char *command, struct answer *answer)
 {

@@ -48,6 +48,9 @@ struct answer {
 enum status ask(const struct options *options, const char *command, struct answer *answer);
 void answer_close(struct answer *answer);
 
+/* Keys may be given as several words, and so may the expression of allow=. Returns text to free. */
+char *join_keys(char **words, int count);
+
 /* Whether this is the last line of a list. An entry's own line ends in a comma or one brace. */
 static inline bool
 ends_an_answer(const char *line, size_t len)
@@ -68,6 +71,13 @@ enum status run_doctor(const struct options *options);
 enum status run_top(const struct options *options);
 enum status run_links(const struct options *options);
 enum status run_metrics(const struct options *options);
+
+/* container/ */
+enum status run_container_add(const struct options *options);
+enum status run_container_del(const struct options *options);
+enum status run_container_list(const struct options *options);
+enum status run_container_restore(const struct options *options);
+enum status run_container_attach(const struct options *options);
 
 /* stream.c */
 enum status run_trace(const struct options *options);

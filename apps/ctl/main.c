@@ -22,6 +22,11 @@ static const struct command commands[] = {
 	{"port add", "PORT[,KEY...]", "add a port to a switch, written as for -i", 1, 1, show_added, NULL},
 	{"port set", "PORT KEY[,KEY...]", "change its keys; no-KEY removes one", 2, INT_MAX, show_set, NULL},
 	{"port del", "PORT", "delete one, by its number, name or label", 1, 1, show_deleted, NULL},
+	{"container add", "NAME [KEY,...]", "attach an LXC, Podman or Docker container to a switch", 1, INT_MAX, NULL, run_container_add},
+	{"container del", "NAME", "undo that", 1, 1, NULL, run_container_del},
+	{"container list", "", "show the containers and their ports", 0, 0, NULL, run_container_list},
+	{"container restore", "", "write their CDI files again, after a reboot", 0, 0, NULL, run_container_restore},
+	{"container attach", "NAME", "for a runtime's hook: make its kernel interface", 1, 1, NULL, run_container_attach},
 	{"reload", "", "have a switch read its file again, and apply the difference", 0, 0, show_reloaded, NULL},
 	{"config show", "", "print a file that starts the same switch", 0, 0, show_configuration, NULL},
 	{"restore", "", "put back its kernel addresses, after --restore later", 0, 0, show_nothing, NULL},
@@ -105,27 +110,6 @@ show_answer(const struct command *command, const struct answer *answer)
 	command->show(object);
 	json_decref(object);
 	return true;
-}
-
-/* Keys may be given as several words, and so may the expression of allow=. Returns text to free. */
-static char *
-join_keys(char **words, int count)
-{
-	char *text = NULL;
-	size_t len;
-	FILE *out = open_memstream(&text, &len);
-
-	for (int i = 0; out && i < count; i++) {
-		fflush(out);
-		fprintf(out, "%s%s",
-			len == 0 || text[len - 1] == ',' ? ""
-			: strcasestr(text, "allow=")     ? " "
-							 : ",",
-			words[i]);
-	}
-	if (out)
-		fclose(out);
-	return text;
 }
 
 static enum status

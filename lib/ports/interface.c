@@ -19,6 +19,22 @@ copy_attribute(const struct nlmsghdr *answer, uint16_t type, void *field, size_t
 		memcpy(field, value, size);
 }
 
+static bool
+is_veth(const struct nlmsghdr *answer)
+{
+	const struct nlattr *outer, *inner;
+
+	mnl_attr_for_each (outer, answer, sizeof(struct ifinfomsg)) {
+		if (mnl_attr_get_type(outer) != IFLA_LINKINFO)
+			continue;
+		mnl_attr_for_each_nested(
+			inner, outer) if (mnl_attr_get_type(inner) ==
+					  IFLA_INFO_KIND) return strcmp(mnl_attr_get_str(inner),
+									"veth") == 0;
+	}
+	return false;
+}
+
 static void
 read_answer(const struct nlmsghdr *answer, void *context)
 {
@@ -29,6 +45,7 @@ read_answer(const struct nlmsghdr *answer, void *context)
 	interface->index = link->ifi_index;
 	interface->type = link->ifi_type;
 	interface->flags = link->ifi_flags;
+	interface->is_veth = is_veth(answer);
 	copy_attribute(answer, IFLA_CARRIER, &interface->carrier, 1);
 	copy_attribute(answer, IFLA_MTU, &interface->mtu, sizeof(interface->mtu));
 	copy_attribute(answer, IFLA_ADDRESS, &interface->mac, sizeof(interface->mac));

@@ -19,6 +19,7 @@ struct vn_interface {
 	int index;
 	unsigned int type, flags; /* ARPHRD_* and IFF_* */
 	bool carrier;             /* this falls before IFF_RUNNING does */
+	bool is_veth;
 	uint32_t mtu;
 	struct rte_ether_addr mac;
 	uint64_t tx_dropped;

@@ -32,6 +32,7 @@ ports = declare_dependency(
 		'kernel/tap.c',
 		'kernel/tap_device.c',
 		'kernel/transmit.c',
+		'kernel/veth.c',
 		'link/common.c',
 		'link/driver.c',
 		'link/link.c',

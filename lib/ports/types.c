@@ -5,9 +5,9 @@
 
 /* The first that claims a name gets it. */
 static const struct vn_port_type *const types[] = {
-	&vn_link_type,    &vn_link_ethdev_type, &vn_bond_type,  &vn_vxlan_type,
-	&vn_tap_type,     &vn_vhost_type,       &vn_pci_type,   &vn_kernel_type,
-	&vn_bonding_type, &vn_pcap_type,        &vn_memif_type, &vn_vdev_type,
+	&vn_link_type, &vn_link_ethdev_type, &vn_bond_type, &vn_vxlan_type,  &vn_tap_type,
+	&vn_veth_type, &vn_vhost_type,       &vn_pci_type,  &vn_kernel_type, &vn_bonding_type,
+	&vn_pcap_type, &vn_memif_type,       &vn_vdev_type,
 };
 
 const struct vn_port_type *

@@ -8,8 +8,8 @@
 #include "port/port.h"
 
 extern const struct vn_port_type vn_link_type, vn_link_ethdev_type, vn_pci_type, vn_kernel_type,
-	vn_bond_type, vn_vxlan_type, vn_tap_type, vn_vhost_type, vn_bonding_type, vn_pcap_type,
-	vn_memif_type, vn_vdev_type;
+	vn_bond_type, vn_vxlan_type, vn_tap_type, vn_veth_type, vn_vhost_type, vn_bonding_type,
+	vn_pcap_type, vn_memif_type, vn_vdev_type;
 
 /* Parse the program's keys in a new spec's section, and then the rest by the type that claims it.
  */
@@ -22,7 +22,7 @@ int vn_port_identify(struct vn_port_spec *spec, const struct vn_specs *earlier);
 int vn_port_validate(const struct vn_port_spec *spec, bool late);
 
 #define VN_NO_SUCH_PORT                                                                            \
-	"no such interface: use one that 'ip link' lists, vecring:DOMAIN/LINK, a PCI address, tap:, vhost:, bond:, vxlan:, or a device such as net_null0"
+	"no such interface: use one that 'ip link' lists, vecring:DOMAIN/LINK, a PCI address, tap:, veth:, vhost:, bond:, vxlan:, or a device such as net_null0"
 
 /* The type of a port that the EAL has found. */
 const struct vn_port_type *vn_type_of_driver(const char *driver, bool pci);

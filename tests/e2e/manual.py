@@ -29,7 +29,9 @@ def blocks(page):
             for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)]
 
 
-class Reader:
+class Machine:
+    """Its own network, /run, /etc, /usr and /var/lib."""
+
     def __init__(self, lab):
         self.lab, self.exports, self.jobs = lab, "", []
         lab.path.chmod(0o755)
@@ -39,7 +41,6 @@ class Reader:
                            stdin=subprocess.PIPE).ready()
         self.enter = ["nsenter", f"--target={holder.pid}", "--mount", "--net", f"--wd={lab.path}",
                       "env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "LANG=C.UTF-8"]
-        self.run(f"meson install -C {shlex.quote(str(BUILD))} --no-rebuild --quiet && ldconfig")
 
     def launch(self, line):
         return self.lab.spawn(*self.enter, "bash", "-c", self.exports + line,
@@ -63,6 +64,12 @@ class Reader:
         else:
             process.send(signal.SIGINT)
         assert process.popen.wait(PATIENCE) in (0, -signal.SIGINT), process.log
+
+
+class Reader(Machine):
+    def __init__(self, lab):
+        super().__init__(lab)
+        self.run(f"meson install -C {shlex.quote(str(BUILD))} --no-rebuild --quiet && ldconfig")
 
     def type(self, line, endless):
         if line.startswith("export "):

@@ -42,7 +42,7 @@ def test_hugepages_that_the_eal_could_not_use_are_left(lab, reserve, prefix):
     program.stop()
 
 
-@pytest.mark.parametrize("pages", [0, 13])
+@pytest.mark.parametrize("pages", [0, pytest.param(13, marks=pytest.mark.alone)])
 def test_every_port_can_be_added_with_little_eal_memory(lab, request, pages):
     if pages:
         request.getfixturevalue("reserve")(pages, "--no-mount")

@@ -89,7 +89,7 @@ def test_a_thousand_links_each_get_their_own_frames_and_each_broadcast_once(
     assert not any(end.receive() for end in ends)
 
 
-@pytest.mark.parametrize("pages", [0, 64])
+@pytest.mark.parametrize("pages", [0, pytest.param(64, marks=pytest.mark.alone)])
 def test_a_switch_takes_its_stated_ports_and_every_view_shows_them(
         lab, descriptors, request, pages):
     if pages:

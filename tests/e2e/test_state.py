@@ -202,7 +202,7 @@ def test_a_port_waits_for_its_interface(lab, namespace):
     assert "no such interface" in switch.ctl("port", "add", "right", status=2)["error"]
 
 
-@pytest.mark.parametrize("with_eal", [True, False])
+@pytest.mark.parametrize("with_eal", [True, pytest.param(False, marks=pytest.mark.alone)])
 def test_a_nic_joins_when_it_is_bound_and_leaves_when_it_is_not(nics, request, with_eal):
     lab, nic = nics.lab, nics.port()
     driver = nics.devices / nic.address / "driver"

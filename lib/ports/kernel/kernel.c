@@ -4,6 +4,8 @@
  * A kernel interface that is there already, through packet sockets. The port follows its MTU and
  * carrier, and changes nothing about it. DPDK's AF_PACKET driver would join fragments, lose the
  * 802.1ad type and offloads, and stop for good at a frame that the kernel refuses.
+ *
+ * veth:IFNAME is the same for the host's end of a container's veth pair, which the port takes over.
  */
 #include <net/if_arp.h>
 
@@ -13,7 +15,10 @@
 #include "ring.h"
 #include "sched/worker.h"
 #include "transmit.h"
+#include "util/interface_name.h"
+#include "veth.h"
 
+#define VETH_PREFIX "veth:"
 #define MAX_MTU (UINT16_MAX - VN_FRAME_OVERHEAD)
 #define LONGEST_CAPTURED (UINT16_MAX + 64)
 
@@ -25,6 +30,12 @@ struct kernel {
 	_Atomic uint64_t missed;
 	bool warned_of_arp;
 };
+
+static const char *
+name_of(const struct vn_port_spec *spec)
+{
+	return spec->name + (spec->type->prefix ? strlen(spec->type->prefix) : 0);
+}
 
 static bool
 claims(const char *name)
@@ -46,7 +57,7 @@ parse(struct vn_port_spec *spec)
 static int
 validate(const struct vn_port_spec *spec, bool late __rte_unused)
 {
-	return vn_spec_may_wait(spec) || claims(spec->name)
+	return vn_spec_may_wait(spec) || claims(name_of(spec))
 		       ? 0
 		       : vn_section_reject(spec->section, NULL, VN_NO_SUCH_PORT);
 }
@@ -80,7 +91,7 @@ link_type_of(const struct vn_interface *interface)
 static int
 read_interface(struct vn_port *port, struct vn_interface *interface)
 {
-	const char *name = port->name;
+	const char *name = name_of(port->spec);
 	const int ret = vn_interface_read(NULL, name, interface);
 
 	if (ret < 0)
@@ -253,7 +264,7 @@ warn_of_arp(const struct vn_port *port, struct kernel *kernel)
 
 	if (answers && !kernel->warned_of_arp)
 		vn_log("%s: the host answers ARP there for all its addresses, which takes its traffic past this program: run 'ip link set %s arp off'",
-		       port->title, port->name);
+		       port->title, name_of(port->spec));
 	kernel->warned_of_arp = answers;
 }
 
@@ -262,7 +273,7 @@ poll_carrier(struct vn_port *port)
 {
 	struct kernel *kernel = port->device;
 	struct vn_interface now;
-	const bool exists = vn_interface_read(NULL, port->name, &now) == 0;
+	const bool exists = vn_interface_read(NULL, name_of(port->spec), &now) == 0;
 
 	if (exists && !vn_port_policy.switching && vn_ring_is_orphan(&kernel->rings->socket))
 		reattach(port, &now);
@@ -307,6 +318,46 @@ const struct vn_port_type vn_kernel_type = {
 	.validate = validate,
 	.absence = absence,
 	.open = open_port,
+	.start = start,
+	.stop = stop,
+	.close = close_port,
+	.poll = poll_port,
+	.poll_carrier = poll_carrier,
+	.counter = read_counter,
+	.set_mtu = set_mtu,
+};
+
+static int
+parse_veth(struct vn_port_spec *spec)
+{
+	return vn_is_interface_name(name_of(spec))
+		       ? 0
+		       : vn_section_reject(spec->section, NULL, VN_INTERFACE_NAME_ADVICE);
+}
+
+/* It need not be up, since the port sets it up. */
+static const char *
+veth_absence(const struct vn_port_spec *spec)
+{
+	return claims(name_of(spec)) ? NULL : vn_interface_absence(name_of(spec));
+}
+
+static int
+open_veth(struct vn_port *port)
+{
+	return (vn_port_policy.dry_run ? 0 : vn_veth_take(port->name, name_of(port->spec)))
+		       ?: open_port(port);
+}
+
+const struct vn_port_type vn_veth_type = {
+	.traits = {.keeps_hosts = true, .gives_unfinished = true, .always_waits = true},
+	.prefix = VETH_PREFIX,
+	.keys = (const struct vn_option[]){{0}},
+	.settings_size = 1,
+	.parse = parse_veth,
+	.validate = validate,
+	.absence = veth_absence,
+	.open = open_veth,
 	.start = start,
 	.stop = stop,
 	.close = close_port,

@@ -138,6 +138,12 @@ set_master(struct vecring_config *config, const char *value)
 }
 
 static const char *
+set_private(struct vecring_config *config, const char *value)
+{
+	return vecring_parse_bool(value, &config->private_dir) ? NULL : "true or false";
+}
+
+static const char *
 set_mac(struct vecring_config *config, const char *value)
 {
 	config->has_mac = vecring_parse_unicast_mac(value, config->mac);
@@ -303,6 +309,7 @@ static const struct setting {
 	{"owner", set_owner},
 	{"group", set_group},
 	{"mode", set_mode},
+	{"private", set_private},
 	{"speed", set_speed},
 	{"peer-mac", set_peer_mac},
 	{"max-peer-queues", set_max_peer_queues},
@@ -340,7 +347,7 @@ apply(struct vecring_config *config, char *argument, struct vecring_error *error
 	for (size_t i = 0; i < LENGTH(settings); i++) {
 		if (strcmp(key, settings[i].key) != 0)
 			continue;
-		if (!argument && settings[i].set == set_master)
+		if (!argument && (settings[i].set == set_master || settings[i].set == set_private))
 			value = "true";
 
 		const char *wanted = settings[i].set(config, value);
@@ -352,8 +359,8 @@ apply(struct vecring_config *config, char *argument, struct vecring_error *error
 	}
 	return vecring_fail(error, EINVAL,
 			    "unknown device argument '%.200s': use domain, link, master, mac, "
-			    "socket, dir, lines, isa, store, owner, group, mode, speed, peer-mac, "
-			    "max-peer-queues or max-peer-memory",
+			    "socket, dir, lines, isa, store, owner, group, mode, private, speed, "
+			    "peer-mac, max-peer-queues or max-peer-memory",
 			    key);
 }
 
@@ -385,7 +392,7 @@ vecring_config_same_link(const struct vecring_config *a, const struct vecring_co
 	       memcmp(a->mac, b->mac, sizeof(a->mac)) == 0 && a->lines == b->lines &&
 	       a->speed == b->speed && a->isa == b->isa && a->store == b->store &&
 	       a->node == b->node && a->owner == b->owner && a->group == b->group &&
-	       a->mode == b->mode;
+	       a->mode == b->mode && a->private_dir == b->private_dir;
 }
 
 const char *

@@ -31,6 +31,7 @@ struct vecring_config {
 	char domain[VECRING_NAME_MAX + 1];
 	char link[VECRING_NAME_MAX + 1];
 	bool master;
+	bool private_dir; /* closed to other users */
 	bool has_mac, has_peer_mac;
 	uint8_t mac[6], peer_mac[6];
 	uint32_t lines;

@@ -171,6 +171,31 @@ open_domain(const char *path)
 	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+/* Close dir= to other users before anything is in it. Only a mount then leads to a domain. */
+static int
+make_private(const struct vecring_config *config, struct vecring_error *error)
+{
+	char path[sizeof(config->dir)];
+	struct stat status;
+	int fd, ret = 0;
+
+	if (strcmp(config->dir, vecring_default_dir()) == 0)
+		return vecring_fail(
+			error, EINVAL,
+			"private would shut every other link's peer out of %s: give this one a dir= of its own",
+			config->dir);
+	memcpy(path, config->dir, sizeof(path));
+	fd = make_directories(path) == 0 ? open_domain(path) : -1;
+	if (fd < 0)
+		return fail_to_create(error, errno, path);
+	if (fstat(fd, &status) < 0 || status.st_uid != geteuid() || (status.st_mode & S_ISVTX) ||
+	    fchmod(fd, S_IRWXU) < 0)
+		ret = fail_at(error, EPERM, path, "cannot make it private",
+			      "give dir= a directory that is this user's alone");
+	close(fd);
+	return ret;
+}
+
 /*
  * Keep two masters that start together from each taking the other's socket for a dead one. A peer
  * can hold this lock too, so the wait is bounded.
@@ -247,6 +272,9 @@ vecring_listener_open(struct vecring_listener *listener, const struct vecring_co
 
 	make_paths(&paths, config);
 	*listener = VECRING_NO_LISTENER;
+	ret = config->private_dir ? make_private(config, error) : 0;
+	if (ret < 0)
+		return ret;
 	if (make_directories(paths.directory) == 0)
 		listener->directory = vecring_fd_track(open_domain(paths.directory));
 	if (listener->directory < 0)

@@ -337,5 +337,5 @@ RTE_PMD_REGISTER_PARAM_STRING(
 	net_vecring,
 	"domain=<name> link=<name> master=true|false mac=<address> "
 	"socket=<node> dir=<path> lines=<count> isa=auto|sse|avx2|avx512 "
-	"store=auto|stream|cached owner=<user> group=<group> mode=<octal> "
+	"store=auto|stream|cached owner=<user> group=<group> mode=<octal> private=true|false "
 	"speed=<Mbit/s> peer-mac=<address> max-peer-queues=<count> max-peer-memory=<size>");
