@@ -7,6 +7,11 @@ executable('fdb-lookup', 'fdb_lookup.c', dependencies: [dpdk, fdb])
 executable('capture-stages', 'capture_stages.c', dependencies: [capture_stages, pcap])
 executable('socket-forward', 'socket_forward.c')
 
+# The rest serves only to measure, and takes minutes to compile for a sanitizer.
+if get_option('b_sanitize') != 'none'
+	subdir_done()
+endif
+
 # The switch as it would be without prefetching.
 executable('l2fwd-no-prefetch', switch_data_path,
 	c_args: ['-include', meson.current_source_dir() / 'no_prefetch.h'],

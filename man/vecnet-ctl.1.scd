@@ -33,16 +33,16 @@ service is *vecnet*.
 Join a container to a running switch:
 
 ```
-vecnet-ctl port add vecring:db/eth0,master,owner=nobody,vlan=20
+vecnet-ctl container add db vlan=20
 ```
 
 Find out why its frames are dropped:
 
 ```
-vecnet-ctl trace vecring:db/eth0 --drops
+vecnet-ctl trace db --drops
 ```
 
 # SEE ALSO
 
-*vecnet*(7), *vecnet-l2fwd*(1), and _ctl.md_, _troubleshooting.md_ and
-_doctor.md_ in the manual.
+*vecnet*(7), *vecnet-l2fwd*(1), and _ctl.md_, _containers.md_,
+_troubleshooting.md_ and _doctor.md_ in the manual.

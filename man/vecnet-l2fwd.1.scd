@@ -98,6 +98,10 @@ file. With none, it carries every VLAN, and untagged frames.
 *tap:*_IFNAME_[,*netns=*_NAME_|_PATH_][,*mac=*_MAC_][,*mtu=*_N_]
 	A kernel interface for an ordinary container. It outlives a switch.
 
+*veth:*_IFNAME_
+	The host's end of a container's veth pair. The port waits for it, shuts it
+	off from the host's own stack, and sets it up.
+
 *vhost:*_PATH_[,*client*][,*owner=*_USER_][,*group=*_GROUP_][,*mode=*_MODE_]
 	A vhost-user socket for a virtual machine.
 

@@ -74,6 +74,9 @@ has an extended statistic.
 *owner=*, *group=*, *mode=*
 	Who may connect to a master. The default is its own user and group, 0660.
 
+*private*
+	Close *dir=* to other users, so that only a mount leads to the domain.
+
 # EXAMPLES
 
 Send back all that a peer sends:

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
 
 released=24f2a22
 source=build/released-source directory=build/released
@@ -25,6 +27,7 @@ if ! "${git[@]}" cat-file -e "$released^{commit}" 2>/dev/null; then
 	exit 3
 fi
 
+lock "$directory"
 wanted="$released $(pkg-config --modversion libdpdk)"
 if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted" ]]; then
 	rm -rf "$source" "$directory"

@@ -24,7 +24,11 @@ if (($#)) && [[ $1 != -D* ]]; then
 fi
 case $kind in
 release) options=(-Dbuildtype=release -Ddebug=true) ;;
-sanitize) options=(-Dbuildtype=debugoptimized '-Db_sanitize=address,undefined' -Db_lundef=false) ;;
+sanitize)
+	# Tracking variables for a debugger is very slow in the instrumented burst functions.
+	options=(-Dbuildtype=debugoptimized '-Db_sanitize=address,undefined' -Db_lundef=false
+		-Dc_args=-fno-var-tracking)
+	;;
 thread)
 	# TSan cannot follow fences. They order wake-ups here, and no data.
 	options=(-Dbuildtype=debugoptimized -Db_sanitize=thread -Db_lundef=false -Dc_args=-Wno-tsan)
@@ -37,6 +41,7 @@ esac
 install_packages "${build_dependencies[@]}"
 
 directory=build/$kind
+lock "$directory"
 wanted="${options[*]} $(pkg-config --modversion libdpdk) $*"
 # Meson remembers options, so leaving them out is no change.
 if [[ ! -f $directory/options || $(<"$directory/options") != "$wanted"* ]]; then

@@ -7,7 +7,7 @@ source scripts/packages.sh
 
 usage() {
 	cat <<'EOF'
-Usage: cluster.sh [--check | --prepare | COMMAND...]
+Usage: cluster.sh [--check | --tools | COMMAND...]
 
 Start a Kubernetes cluster of two nodes in namespaces of this machine, build vecnet's images,
 install deploy/kubernetes, and run the tests of tests/cluster. With a command, such as
@@ -16,7 +16,7 @@ install deploy/kubernetes, and run the tests of tests/cluster. With a command, s
 It needs root, Go 1.26 and micromamba. Its tools and images are kept in build/.
 
   --check     only say what is missing, and exit with 1 if anything is
-  --prepare   only get the tools and build the images
+  --tools     only get the tools
 EOF
 }
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
@@ -35,8 +35,7 @@ fi
 tools=$PWD/build/cluster
 
 get_tools() {
-	install_packages buildah busybox-static containernetworking-plugins debootstrap iproute2 openssl \
-		python3-pytest
+	install_packages "${cluster_packages[@]}"
 	conda_tools "$tools/env" kubernetes-{server,node,client}=1.34 etcd runc
 	# Debian's containerd ignores CDI. One test needs just that.
 	if [[ ! -x $tools/debian/usr/bin/containerd ]]; then
@@ -58,8 +57,8 @@ build_images() (
 )
 
 get_tools
+[[ ${1:-} != --tools ]] || exit 0
 build_images >/dev/null
-[[ ${1:-} != --prepare ]] || exit 0
 
 work=$(mktemp -d -p "${TMPDIR:-/var/tmp}" vecnet-XXXXXX)
 cgroups=()

@@ -20,6 +20,15 @@ echo "flake8"
 /usr/bin/python3 -m flake8 bench scripts tests
 echo "mypy"
 /usr/bin/python3 -m mypy --strict --cache-dir build/mypy bench scripts
+if has_go && command -v micromamba >/dev/null; then
+	echo "gofmt, go vet and staticcheck"
+	conda_tools build/tools/go staticcheck
+	gofmt -d apps/k8s-agent | { ! grep .; }
+	in_agent go vet ./...
+	in_agent "$PWD/build/tools/go/bin/staticcheck" ./...
+else
+	skip "the Go linters" "they need Go 1.26 and micromamba"
+fi
 echo "clang-tidy"
 sources '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build/release \
 	--extra-arg=-Wno-unknown-warning-option 2>&1 |

@@ -8,6 +8,9 @@ build_dependencies=(dpkg-dev gcc libc6-dev meson ninja-build pkg-config scdoc xz
 	libarchive-dev libdpdk-dev libinih-dev libjansson-dev libmnl-dev libpcap-dev libsystemd-dev
 	zlib1g-dev)
 # shellcheck disable=SC2034
+cluster_packages=(buildah busybox-static containernetworking-plugins debootstrap iproute2 openssl
+	procps python3-pytest)
+# shellcheck disable=SC2034
 linters=(clang-format clang-tidy flake8 mypy shellcheck)
 
 # Installs those of the named Debian packages that are missing.
@@ -83,6 +86,19 @@ unpack_package() (
 	fi
 	dpkg -x "$1"_*.deb . && rm "$1"_*.deb
 )
+
+# Until this script ends, others wait here. Tests that run side by side may each call for a build.
+lock() {
+	mkdir -p "${1%/*}"
+	exec 9>"$1.lock"
+	flock 9
+}
+
+# skip WHAT WHY. In CI that is a failure.
+skip() {
+	echo "Skipped $1: $2"
+	[[ -z ${CI:-} ]]
+}
 
 debian_mirror() {
 	# shellcheck disable=SC2016

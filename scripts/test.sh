@@ -10,7 +10,8 @@ usage() {
 Usage: test.sh [--quick | PYTEST OPTION...]
 
 Install what is missing, build, and run the linters, the unit tests (optimised, and under
-the sanitizers), the end-to-end tests, the PCI rig's shortest part and the packages' test.
+the sanitizers), the end-to-end tests, the PCI rig's shortest part, the packages' test and
+the Kubernetes cluster's.
 With --quick, run only the optimised unit and end-to-end tests. With other options, run
 only pytest, with those.
 
@@ -21,10 +22,10 @@ EOF
 }
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
-install_packages bird2 bittwist busybox-static bzip2 cpio dpdk-dev dpdk-doc ethtool git iproute2 \
-	iputils-ping keepalived kmod libcmocka-dev linux-headers-amd64 lldpd lxc lz4 make man-db net-tools \
-	openvswitch-switch-dpdk procps python3-pytest python3-scapy qemu-system-x86 tcpdump tshark \
-	util-linux-extra zstd
+install_packages bird2 bittwist busybox-static bzip2 cpio crun dpdk-dev dpdk-doc ethtool git \
+	iproute2 iputils-ping keepalived kmod libcmocka-dev linux-headers-amd64 lldpd lxc lz4 make man-db \
+	net-tools openvswitch-switch-dpdk podman procps python3-pytest python3-pytest-xdist python3-scapy \
+	qemu-system-x86 tcpdump tshark util-linux-extra zstd
 tests/rig/kernel.sh unpack >/dev/null
 # Installing Prometheus would enable its server. From Debian 13, its checker is packaged alone.
 if [[ ! -x build/tools/usr/bin/promtool ]]; then
@@ -39,9 +40,17 @@ build release
 
 # Debian's Python is the one that sees Debian's pytest.
 pytest=(/usr/bin/python3 -m pytest)
+
+# end_to_end [MARKERS]: two tests at a time, and then those that must run alone.
+end_to_end() {
+	"${pytest[@]}" --numprocesses 2 -m "not alone${1:+ and $1}"
+	"${pytest[@]}" -m "alone${1:+ and $1}"
+}
+
 if [[ $* == --quick ]]; then
 	meson test -C build/release --no-rebuild --print-errorlogs
-	exec "${pytest[@]}"
+	end_to_end
+	exit
 elif (($#)); then
 	build "${VECNET_BUILD:-release}"
 	exec "${pytest[@]}" "$@"
@@ -58,27 +67,52 @@ with_hugepages() (
 	"$@"
 )
 
-outside_the_checkout() {
-	scripts/pci-rig.sh no-avx || return
-	if ((EUID == 0)) || [[ -n ${CI:-} ]]; then
-		scripts/fresh-debian.sh packages
-	else
-		echo "Skipped the packages' test: it needs root"
-	fi
+stage() {
+	echo "== $((SECONDS / 60)) min: $1"
 }
 
+# in_background NAME COMMAND...: for the CPU that the first stages often leave idle.
+declare -A jobs
+in_background() {
+	set -m # for a process group of its own
+	nice -n 19 "${@:2}" </dev/null &>"build/$1.log" &
+	jobs[$1]=$!
+	set +m
+}
+finish() {
+	local status=0
+	wait "${jobs[$1]}" || status=$?
+	unset "jobs[$1]"
+	cat "build/$1.log"
+	return $status
+}
+stop_jobs() {
+	local job
+	for job in "${jobs[@]}"; do
+		kill -- -"$job" 2>/dev/null || true
+	done
+}
+trap stop_jobs EXIT
+
+stage "builds, the PCI rig and the packages"
+has_cluster=yes
+if ! missing=$(scripts/cluster.sh --check 2>&1); then
+	skip "the cluster's tests" "$missing"
+	has_cluster=
+fi
+install_packages "${linters[@]}" ${has_cluster:+"${cluster_packages[@]}"}
+in_background lint scripts/lint.sh
 build sanitize
 build thread
+[[ -z $has_cluster ]] || in_background tools scripts/cluster.sh --tools
+scripts/pci-rig.sh no-avx
+if ((EUID == 0)); then
+	scripts/fresh-debian.sh packages
+else
+	skip "the packages' test" "it needs root"
+fi
 
-# The tests leave a CPU idle for much of the time, which the linters use.
-install_packages "${linters[@]}"
-set -m # for a process group of their own
-nice -n 19 scripts/lint.sh </dev/null >build/lint.log 2>&1 &
-linting=$!
-set +m
-trap 'kill -- -"$linting" 2>/dev/null || true' EXIT
-outside_the_checkout
-
+stage "unit tests, and threads under TSan"
 for kind in release sanitize; do
 	meson test -C "build/$kind" --no-rebuild --print-errorlogs
 done
@@ -86,12 +120,24 @@ done
 setarch -R meson test -C build/thread --no-rebuild --print-errorlogs api fdb port sched \
 	ring-{sse,avx2,avx512}
 VECNET_BUILD=thread setarch -R "${pytest[@]}" -m threads
-# Most DPDK hosts have hugepages, so one of the two passes has some.
-with_hugepages env VECNET_BUILD=sanitize "${pytest[@]}" -m 'not release_only'
-"${pytest[@]}"
 
-status=0
-wait "$linting" || status=$?
-trap - EXIT
-cat build/lint.log
-exit "$status"
+stage "Kubernetes"
+if has_go; then
+	in_agent go test -vet=off ./...
+else
+	skip "the agent's unit tests" "they need Go 1.26"
+fi
+if [[ -n $has_cluster ]]; then
+	finish tools
+	scripts/cluster.sh
+fi
+
+stage "the linters"
+finish lint
+
+stage "end to end, under ASan and UBSan"
+# Most DPDK hosts have hugepages, so one of the two passes has some.
+VECNET_BUILD=sanitize with_hugepages end_to_end 'not release_only'
+stage "end to end, optimised"
+end_to_end
+stage passed

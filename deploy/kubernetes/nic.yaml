@@ -9,13 +9,19 @@ spec:
     spec:
       containers:
         - name: switch
+          # A worker runs on each CPU that the kubelet has given it, which differ from node to node.
+          command:
+            - sh
+            - -c
+            - exec vecnet-l2fwd --busy-poll --cpus="$(awk '/^Cpus_allowed_list/ {print $2}' /proc/self/status)" "$@"
+            - sh
           securityContext:
             # A pod may open /dev/vfio only if it is privileged, or has it from a device plug-in.
             privileged: true
             allowPrivilegeEscalation: true
           # With requests equal to limits, the static CPU manager sets these CPUs aside.
           resources:
-            requests: &switch {cpu: "3", memory: 2Gi, hugepages-2Mi: 2Gi}
+            requests: &switch {cpu: "2", memory: 2Gi, hugepages-2Mi: 2Gi}
             limits: *switch
           volumeMounts:
             - {name: vfio, mountPath: /dev/vfio}

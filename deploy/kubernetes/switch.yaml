@@ -23,8 +23,8 @@ spec:
         - name: switch
           image: vecnet
           imagePullPolicy: IfNotPresent
-          command:
-            - vecnet-l2fwd
+          command: [vecnet-l2fwd]
+          args:
             - --conf=/etc/vecnet/switch.conf
             - --instance=k8s
             - --state=/var/lib/vecnet-k8s/switch/state.json

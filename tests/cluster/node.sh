@@ -94,9 +94,9 @@ init() {
 }
 
 make_disk() {
-	mkdir -p "$disk"/{etc/cni/net.d,lib,log,opt,work}
+	mkdir -p "$disk"/{cni,etc,lib,log,opt,work}
 	printf '%032d\n' "$number" >"$disk/etc/machine-id"
-	cat >"$disk/etc/cni/net.d/pods.conflist" <<-EOF
+	cat >"$disk/cni/pods.conflist" <<-EOF
 		{"cniVersion": "1.0.0", "name": "pods", "plugins": [
 			{"type": "ptp", "ipam": {"type": "host-local", "subnet": "198.18.$number.0/24"}}]}
 	EOF
@@ -107,6 +107,7 @@ make_disk() {
 		sandbox_image = "localhost/pause:latest"
 		restrict_oom_score_adj = true
 		cni.bin_dir = "/usr/lib/cni"
+		cni.conf_dir = "$disk/cni"
 	EOF
 	cat >"$disk/kubelet.yaml" <<-EOF
 		apiVersion: kubelet.config.k8s.io/v1beta1
@@ -137,8 +138,7 @@ boot() {
 	[[ -d $disk ]] || { is_new=yes && make_disk; }
 	while read -r cgroup _; do
 		make_cgroup "$cgroup"
-		[[ ! -s $cgroup/cgroup.subtree_control && -e $cgroup/cpu.max ]] &&
-			echo +cpu +cpuset +memory +pids >"$cgroup/cgroup.subtree_control"
+		[[ ! -e $cgroup/cpu.max ]] || echo +cpu +cpuset +memory +pids >"$cgroup/cgroup.subtree_control"
 		make_cgroup "$cgroup/$name"
 		make_cgroup "$cgroup/$name/system"
 	done <"$CLUSTER/cgroups"

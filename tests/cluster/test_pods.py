@@ -136,3 +136,6 @@ def test_the_patch_for_a_nic_makes_a_guaranteed_pod(tmp_path):
                              input=json.dumps({**template, "apiVersion": "v1", "kind": "Pod",
                                                "metadata": {"name": "trial"}})))
     assert pod["status"]["qosClass"] == "Guaranteed"
+    switch = pod["spec"]["containers"][0]
+    kubectl("-n", "vecnet", "exec", "daemonset/vecnet-switch", "--", *switch["command"],
+            switch["args"][0], "--check")

@@ -111,6 +111,7 @@ def test_completion(reader):
     assert offered("vecnet-capture -i vecring:w") == ["web/eth0"]
     assert offered("vecnet-capture -w ") == []
     assert offered("vecnet-ctl d") == ["doctor", "dump"]
+    assert offered("vecnet-ctl container ") == ["add", "attach", "del", "list", "restore"]
     assert offered("vecnet-ctl port ") == ["add", "del", "list", "set"]
 
 

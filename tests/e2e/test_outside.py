@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Debian's DPDK programs on links, with their default options."""
 
+import fcntl
 import re
 import shutil
 import struct
@@ -35,9 +36,11 @@ def example(name):
     need(EXAMPLES.is_dir(), "DPDK's examples, from dpdk-doc")
     version = subprocess.check_output(["pkg-config", "--modversion", "libdpdk"], text=True).strip()
     tree = ROOT / "build" / f"dpdk-examples-{version}"
-    for part in (name, "common"):
-        shutil.copytree(EXAMPLES / part, tree / part, dirs_exist_ok=True)
-    subprocess.run(["make", "-s", "-C", tree / name], check=True)
+    with open(f"{tree}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for part in (name, "common"):
+            shutil.copytree(EXAMPLES / part, tree / part, dirs_exist_ok=True)
+        subprocess.run(["make", "-s", "-C", tree / name], check=True)
     return tree / name / "build" / name
 
 

@@ -70,6 +70,27 @@ systemctl reload vecnet-l2fwd@host
 [[ $(vecnet-ctl port list) == *late0*waiting*label=late* ]]
 [[ $(/usr/lib/x86_64-linux-gnu/wireshark/extcap/vecnet-extcap --extcap-interfaces) == *"{value=vecnet-host-0}"* ]]
 
+echo "Containers attach to it as it is, and are back after what a reboot does to /run"
+vecnet-ctl container add web owner=nobody
+vecnet-ctl container add closed
+vecnet-ctl container add ordinary kernel,address=192.0.2.4/24
+systemctl stop vecnet-l2fwd@host
+rm -r /run/cdi /run/vecring/{web,containers}
+systemctl start vecnet-l2fwd@host
+[[ -s /run/cdi/vecnet-web.json && $(stat -c %a /run/vecring/containers) == 700 ]]
+sed -i '$a lxc.include = /etc/vecnet/containers/web.conf' /var/lib/vecnet/guest/config
+/var/lib/vecnet/guest/run vecnet-pktgen -i vecring:net1/eth0 --proto icmp --count 10 \
+	--src-ip 192.0.2.3 --dst-ip 192.0.2.1 --gateway 192.0.2.1
+sed -i '$d' /var/lib/vecnet/guest/config
+systemd-run --quiet --unit ordinary --service-type exec --property PrivateNetwork=yes sleep 300
+pid=$(systemctl show --value -p MainPID ordinary)
+LXC_PID=$pid vecnet-ctl container attach ordinary
+refused "Connection refused" nsenter --net="/proc/$pid/ns/net" bash -c ': >/dev/tcp/192.0.2.1/1'
+systemctl stop ordinary
+for name in web closed ordinary; do
+	vecnet-ctl container del $name
+done
+
 echo "Bad input is named, and not tried again"
 configure bad 'ageing = never'
 if systemctl start vecnet-l2fwd@bad 2>/dev/null; then false; fi

@@ -1,0 +1,161 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: BSD-3-Clause
+"""In the cluster of scripts/cluster.sh: how soon pods get their links, and how fast those are."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+from typing import Any, Callable
+
+import driver
+import rig
+
+PODS = 50
+ROUNDS = 3
+NODE, AGENT = "node1", "http://192.0.2.101:9437/metrics"
+EXAMPLES = rig.ROOT / "deploy" / "kubernetes" / "examples"
+
+
+def kubectl(*words: object, text: str | None = None) -> str:
+    result = subprocess.run(["kubectl", *map(str, words)], input=text, capture_output=True,
+                            text=True)
+    if result.returncode:
+        raise rig.BenchError(result.stderr)
+    return result.stdout
+
+
+def create_pods(count: int, with_link: bool) -> None:
+    """Copies of the example's tester. Returns once they all run."""
+    kubectl("apply", "-f", EXAMPLES / "networks.yaml")
+    template, _, pod = json.loads(kubectl("apply", "-f", EXAMPLES / "links.yaml", "-o", "json",
+                                          "--dry-run=client"))["items"]
+    pod["spec"]["nodeSelector"] = {"kubernetes.io/hostname": NODE}
+    if not with_link:
+        del pod["spec"]["resourceClaims"], pod["spec"]["containers"][0]["resources"]
+    pods = [{**pod, "metadata": {"name": f"pod{number}"}} for number in range(count)]
+    kubectl("apply", "--server-side", "-f", "-",
+            text=json.dumps({"apiVersion": "v1", "kind": "List", "items": [template, *pods]}))
+    while kubectl("get", "pods", "--no-headers").count(" Running ") < count:
+        time.sleep(0.25)
+
+
+def preparing_seconds() -> float:
+    with urllib.request.urlopen(AGENT) as page:
+        return sum(map(float, re.findall(r"prepare_seconds_sum.* (.*)", page.read().decode())))
+
+
+def start() -> dict[str, Any]:
+    """The hook lets a container start only once the switch serves its port."""
+    seconds: dict[str, list[float]] = {"with links": [], "with none": []}
+    before = preparing_seconds()
+    for number in range(ROUNDS):
+        rig.progress(f"{PODS} pods: round {number + 1} of {ROUNDS}")
+        for name, times in seconds.items():
+            began = time.monotonic()
+            create_pods(PODS, name == "with links")
+            times.append(time.monotonic() - began)
+            kubectl("delete", "pods", "--all")
+    result = {name: sorted(times)[ROUNDS // 2] for name, times in seconds.items()}
+    result["in the agent, for each claim"] = (preparing_seconds() - before) / PODS / ROUNDS
+    print(f"\nSeconds until {PODS} pods run on one node")
+    for name, value in result.items():
+        print(f"{name:<42}{value:>18.3f}")
+    return result
+
+
+def pid_of(pattern: str) -> int:
+    def find() -> str:
+        return subprocess.run(["pgrep", "-of", pattern], capture_output=True, text=True).stdout
+    rig.wait_for(find, pattern)
+    return int(find())
+
+
+def sampler(control: Path, receiver: str, programs: list[rig.Pausable]) -> Callable[[], float]:
+    def delivered() -> int:
+        return sum(port["tx_packets"] for port in json.loads(rig.command(control, "port list"))[
+            "ports"] if port["label"].endswith(receiver))
+
+    def sample() -> float:
+        for program in programs:
+            program.resume()
+        rate = rig.rate_of(delivered)
+        for program in programs:
+            program.pause()
+        return rate
+
+    rig.wait_for(delivered, "frames")
+    sample()
+    return sample
+
+
+def ends(at: driver.Setting, mac: str, tag: str) -> list[list[str]]:
+    """The receiver's options and the sender's, each with a word to find its process by."""
+    common = ["--cpus", str(at.tx_cpu), "-T", "0", "--instance"]
+    return [[*common, f"{tag}-receiver", "--rx-only"], [*common, f"{tag}-sender", "--dst-mac", mac]]
+
+
+def in_pods(stack: contextlib.ExitStack, at: driver.Setting) -> driver.Samplers:
+    create_pods(2, True)
+    stack.callback(kubectl, "delete", "pods", "--all")
+    root = subprocess.check_output([rig.ROOT / "tests/cluster/node.sh", "root", NODE], text=True)
+    control = Path(root.strip(), "run/vecnet/k8s/k8s.sock")
+    switch = json.loads(rig.command(control, "status"))
+    mac, = (port["keys"]["static"] for port in switch["ports"] if port["label"].endswith("pod0/net1"))
+    for pid in subprocess.check_output(["pgrep", "-f", "^vecnet-l2fwd --conf"], text=True).split():
+        os.sched_setaffinity(int(pid), {at.rx_cpu})
+    for number, options in enumerate(ends(at, mac, "pod")):
+        client = stack.enter_context(subprocess.Popen(
+            ["kubectl", "exec", f"pod{number}", "--", "vecnet-pktgen", "-i", "vecring:net1/eth0",
+             *options], stderr=subprocess.DEVNULL))
+        stack.callback(client.kill)
+    programs = [rig.Pausable(pid_of(f"^vecnet-pktgen .*pod-{end}")) for end in ("receiver", "sender")]
+    return {"pods": sampler(control, "pod0/net1", programs)}
+
+
+def plain(stack: contextlib.ExitStack, at: driver.Setting, directory: Path) -> driver.Samplers:
+    """The programs that the images hold, with the keys that the agent gives."""
+    for package in (rig.ROOT / "build" / "packages").glob("*.deb"):
+        subprocess.run(["dpkg", "-x", package, directory], check=True)
+
+    def run(name: str, app: str, *words: object) -> rig.Process:
+        return stack.enter_context(contextlib.closing(rig.Process(
+            ["env", f"LD_LIBRARY_PATH={directory}/usr/lib/x86_64-linux-gnu",
+             f"VECRING_DIR={directory}", f"VECNET_CONTROL_DIR={directory}",
+             directory / "usr" / "bin" / app, *words], directory / name)))
+
+    macs = {"receiver": "02:00:00:00:00:01", "sender": "02:00:00:00:00:02"}
+    switch = run("switch", "vecnet-l2fwd", "--mode", "switch", "--instance", "switch", "-T", 0, *(
+        f"--port=vecring:{end}/eth0,master,label={end},vlan=10,static={mac},check-source,bpdu-guard"
+        for end, mac in macs.items()))
+    os.sched_setaffinity(switch.pid, {at.rx_cpu})
+    rig.wait_for(lambda: "ready\n" in switch.log.read_text(), "the switch")
+    programs: list[rig.Pausable] = [
+        run(f"{end}-run", "vecnet-pktgen", "-i", f"vecring:{end}/eth0", *options)
+        for end, options in zip(macs, ends(at, macs["receiver"], "plain"))]
+    return {"plain processes": sampler(directory / "switch.sock", "receiver", programs)}
+
+
+def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
+    if test == "start":
+        return start()
+    return driver.compare(
+        "Pod to pod, 64 B, Mpps",
+        lambda stack, directory: {**in_pods(stack, at), **plain(stack, at, directory)}, at, seconds,
+        [driver.Ratio("pods / plain processes", "pods", ["plain processes"])])
+
+
+if __name__ == "__main__":
+    TESTS = ["start", "rate"]
+    BENCHMARK = driver.Benchmark(__doc__, TESTS, TESTS, run, seconds=15, hugepages=0)
+    if "CLUSTER" not in os.environ:
+        driver.parse_options(BENCHMARK)
+        rig.build(BENCHMARK.packages)
+        os.execv(rig.ROOT / "scripts" / "cluster.sh",
+                 [rig.ROOT / "scripts" / "cluster.sh", "env", "-C", os.getcwd(), sys.executable, *sys.argv])
+    driver.main(BENCHMARK)
