@@ -30,13 +30,17 @@ def kubectl(*words: object, text: str | None = None) -> str:
     return result.stdout
 
 
-def create_pods(count: int, with_link: bool) -> None:
+def create_pods(count: int, links: int) -> None:
     """Copies of the example's tester. Returns once they all run."""
     kubectl("apply", "-f", EXAMPLES / "networks.yaml")
     template, _, pod = json.loads(kubectl("apply", "-f", EXAMPLES / "links.yaml", "-o", "json",
                                           "--dry-run=client"))["items"]
     pod["spec"]["nodeSelector"] = {"kubernetes.io/hostname": NODE}
-    if not with_link:
+    requests = template["spec"]["spec"]["devices"]["requests"]
+    requests += [{**requests[0], "name": f"net{number + 1}"} for number in range(1, links)]
+    template["metadata"] = {"name": f"links{links}"}
+    pod["spec"]["resourceClaims"][0]["resourceClaimTemplateName"] = f"links{links}"
+    if not links:
         del pod["spec"]["resourceClaims"], pod["spec"]["containers"][0]["resources"]
     pods = [{**pod, "metadata": {"name": f"pod{number}"}} for number in range(count)]
     kubectl("apply", "--server-side", "-f", "-",
@@ -58,7 +62,7 @@ def start() -> dict[str, Any]:
         rig.progress(f"{PODS} pods: round {number + 1} of {ROUNDS}")
         for name, times in seconds.items():
             began = time.monotonic()
-            create_pods(PODS, name == "with links")
+            create_pods(PODS, int(name == "with links"))
             times.append(time.monotonic() - began)
             kubectl("delete", "pods", "--all")
     result = {name: sorted(times)[ROUNDS // 2] for name, times in seconds.items()}
@@ -94,65 +98,69 @@ def sampler(control: Path, receiver: str, programs: list[rig.Pausable]) -> Calla
     return sample
 
 
-def ends(at: driver.Setting, mac: str, tag: str) -> list[list[str]]:
-    """The receiver's options and the sender's, each with a word to find its process by."""
-    common = ["--cpus", str(at.tx_cpu), "-T", "0", "--instance"]
-    return [[*common, f"{tag}-receiver", "--rx-only"], [*common, f"{tag}-sender", "--dst-mac", mac]]
+def commands(at: driver.Setting, links: list[str], mac: str, tag: str, count: int) -> list[list[str]]:
+    """From the first link to the second, in two programs or in one. The tag finds their processes."""
+    sender, receiver = ["-i", links[0], "--dst-mac", mac], ["-i", links[1]]
+    ends = [sender, [*receiver, "--rx-only"]] if count == 2 else [[*sender, *receiver]]
+    return [["vecnet-pktgen", *options, "--cpus", str(at.tx_cpu), "-T", "0", "--instance",
+             f"{tag}{number}"] for number, options in enumerate(ends)]
 
 
-def in_pods(stack: contextlib.ExitStack, at: driver.Setting) -> driver.Samplers:
-    create_pods(2, True)
+def in_pods(stack: contextlib.ExitStack, at: driver.Setting, count: int) -> Callable[[], float]:
+    create_pods(count, 2)
     stack.callback(kubectl, "delete", "pods", "--all")
     root = subprocess.check_output([rig.ROOT / "tests/cluster/node.sh", "root", NODE], text=True)
-    control = Path(root.strip(), "run/vecnet/k8s/k8s.sock")
-    switch = json.loads(rig.command(control, "status"))
-    mac, = (port["keys"]["static"] for port in switch["ports"] if port["label"].endswith("pod0/net1"))
+    control, receiver = Path(root.strip(), "run/vecnet/k8s/k8s.sock"), f"pod{count - 1}/net2"
+    mac, = (port["keys"]["static"] for port in json.loads(rig.command(control, "port list"))["ports"]
+            if port["label"].endswith(receiver))
     for pid in subprocess.check_output(["pgrep", "-f", "^vecnet-l2fwd --conf"], text=True).split():
         os.sched_setaffinity(int(pid), {at.rx_cpu})
-    for number, options in enumerate(ends(at, mac, "pod")):
+    links = ["vecring:net1/eth0", "vecring:net2/eth0"]
+    for number, command in enumerate(commands(at, links, mac, "pod", count)):
         client = stack.enter_context(subprocess.Popen(
-            ["kubectl", "exec", f"pod{number}", "--", "vecnet-pktgen", "-i", "vecring:net1/eth0",
-             *options], stderr=subprocess.DEVNULL))
+            ["kubectl", "exec", f"pod{number}", "--", *command], stderr=subprocess.DEVNULL))
         stack.callback(client.kill)
-    programs = [rig.Pausable(pid_of(f"^vecnet-pktgen .*pod-{end}")) for end in ("receiver", "sender")]
-    return {"pods": sampler(control, "pod0/net1", programs)}
+    return sampler(control, receiver, [rig.Pausable(pid_of(f"^vecnet-pktgen .* pod{number}$"))
+                                       for number in range(count)])
 
 
-def plain(stack: contextlib.ExitStack, at: driver.Setting, directory: Path) -> driver.Samplers:
+def plain(stack: contextlib.ExitStack, at: driver.Setting, count: int,
+          directory: Path) -> Callable[[], float]:
     """The programs that the images hold, with the keys that the agent gives."""
     for package in (rig.ROOT / "build" / "packages").glob("*.deb"):
         subprocess.run(["dpkg", "-x", package, directory], check=True)
+    libraries = {str(path.parent) for path in directory.rglob("lib*.so*")}
 
-    def run(name: str, app: str, *words: object) -> rig.Process:
+    def run(app: str, *words: object) -> rig.Process:
         return stack.enter_context(contextlib.closing(rig.Process(
-            ["env", f"LD_LIBRARY_PATH={directory}/usr/lib/x86_64-linux-gnu",
-             f"VECRING_DIR={directory}", f"VECNET_CONTROL_DIR={directory}",
-             directory / "usr" / "bin" / app, *words], directory / name)))
+            ["env", f"LD_LIBRARY_PATH={':'.join(libraries)}", f"VECRING_DIR={directory}",
+             f"VECNET_CONTROL_DIR={directory}", directory / "usr" / "bin" / app, *words],
+            directory / str(words[-1]))))
 
-    macs = {"receiver": "02:00:00:00:00:01", "sender": "02:00:00:00:00:02"}
-    switch = run("switch", "vecnet-l2fwd", "--mode", "switch", "--instance", "switch", "-T", 0, *(
-        f"--port=vecring:{end}/eth0,master,label={end},vlan=10,static={mac},check-source,bpdu-guard"
-        for end, mac in macs.items()))
+    links = {f"vecring:net{number}/eth0": f"02:00:00:00:00:0{number}" for number in (1, 2)}
+    switch = run("vecnet-l2fwd", "--mode", "switch", "-T", 0, *(
+        f"--port={link},master,label={mac},vlan=10,static={mac},check-source,bpdu-guard"
+        for link, mac in links.items()), "--instance", "switch")
     os.sched_setaffinity(switch.pid, {at.rx_cpu})
     rig.wait_for(lambda: "ready\n" in switch.log.read_text(), "the switch")
-    programs: list[rig.Pausable] = [
-        run(f"{end}-run", "vecnet-pktgen", "-i", f"vecring:{end}/eth0", *options)
-        for end, options in zip(macs, ends(at, macs["receiver"], "plain"))]
-    return {"plain processes": sampler(directory / "switch.sock", "receiver", programs)}
+    mac = [*links.values()][1]
+    return sampler(directory / "switch.sock", mac,
+                   [run(*command) for command in commands(at, [*links], mac, "plain", count)])
 
 
 def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
     if test == "start":
         return start()
+    count, title = (2, "Pod to pod") if test == "rate" else (1, "Between one pod's two links")
     return driver.compare(
-        "Pod to pod, 64 B, Mpps",
-        lambda stack, directory: {**in_pods(stack, at), **plain(stack, at, directory)}, at, seconds,
-        [driver.Ratio("pods / plain processes", "pods", ["plain processes"])])
+        f"{title}, 64 B, Mpps", lambda stack, directory: {
+            "pods": in_pods(stack, at, count), "plain processes": plain(stack, at, count, directory)},
+        at, seconds, [driver.Ratio("pods / plain processes", "pods", ["plain processes"])])
 
 
 if __name__ == "__main__":
-    TESTS = ["start", "rate"]
-    BENCHMARK = driver.Benchmark(__doc__, TESTS, TESTS, run, seconds=15, hugepages=0)
+    TESTS = ["start", "rate", "loop"]
+    BENCHMARK = driver.Benchmark(__doc__, TESTS, TESTS, run, seconds=10, hugepages=0)
     if "CLUSTER" not in os.environ:
         driver.parse_options(BENCHMARK)
         rig.build(BENCHMARK.packages)
