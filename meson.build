@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 project('vecnet', 'c',
-	version: '0.1.0',
+	version: '0.2.0',
 	license: 'BSD-3-Clause',
 	meson_version: '>= 0.61',
 	default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'],

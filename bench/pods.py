@@ -98,8 +98,9 @@ def sampler(control: Path, receiver: str, programs: list[rig.Pausable]) -> Calla
     return sample
 
 
-def commands(at: driver.Setting, links: list[str], mac: str, tag: str, count: int) -> list[list[str]]:
-    """From the first link to the second, in two programs or in one. The tag finds their processes."""
+def commands(at: driver.Setting, links: list[str], mac: str, tag: str,
+             count: int) -> list[list[str]]:
+    """From the first link to the second, in two programs or in one. The tag names them."""
     sender, receiver = ["-i", links[0], "--dst-mac", mac], ["-i", links[1]]
     ends = [sender, [*receiver, "--rx-only"]] if count == 2 else [[*sender, *receiver]]
     return [["vecnet-pktgen", *options, "--cpus", str(at.tx_cpu), "-T", "0", "--instance",
@@ -111,8 +112,8 @@ def in_pods(stack: contextlib.ExitStack, at: driver.Setting, count: int) -> Call
     stack.callback(kubectl, "delete", "pods", "--all")
     root = subprocess.check_output([rig.ROOT / "tests/cluster/node.sh", "root", NODE], text=True)
     control, receiver = Path(root.strip(), "run/vecnet/k8s/k8s.sock"), f"pod{count - 1}/net2"
-    mac, = (port["keys"]["static"] for port in json.loads(rig.command(control, "port list"))["ports"]
-            if port["label"].endswith(receiver))
+    ports = json.loads(rig.command(control, "port list"))["ports"]
+    mac, = (port["keys"]["static"] for port in ports if port["label"].endswith(receiver))
     for pid in subprocess.check_output(["pgrep", "-f", "^vecnet-l2fwd --conf"], text=True).split():
         os.sched_setaffinity(int(pid), {at.rx_cpu})
     links = ["vecring:net1/eth0", "vecring:net2/eth0"]
@@ -154,7 +155,8 @@ def run(test: str, at: driver.Setting, seconds: float) -> dict[str, Any]:
     count, title = (2, "Pod to pod") if test == "rate" else (1, "Between one pod's two links")
     return driver.compare(
         f"{title}, 64 B, Mpps", lambda stack, directory: {
-            "pods": in_pods(stack, at, count), "plain processes": plain(stack, at, count, directory)},
+            "pods": in_pods(stack, at, count),
+            "plain processes": plain(stack, at, count, directory)},
         at, seconds, [driver.Ratio("pods / plain processes", "pods", ["plain processes"])])
 
 
@@ -164,6 +166,6 @@ if __name__ == "__main__":
     if "CLUSTER" not in os.environ:
         driver.parse_options(BENCHMARK)
         rig.build(BENCHMARK.packages)
-        os.execv(rig.ROOT / "scripts" / "cluster.sh",
-                 [rig.ROOT / "scripts" / "cluster.sh", "env", "-C", os.getcwd(), sys.executable, *sys.argv])
-    driver.main(BENCHMARK)
+        cluster = str(rig.ROOT / "scripts" / "cluster.sh")
+        os.execv(cluster, [cluster, "env", "-C", os.getcwd(), sys.executable, *sys.argv])
+driver.main(BENCHMARK)

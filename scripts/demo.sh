@@ -6,12 +6,13 @@ usage() {
 	cat <<'EOF'
 Usage: demo.sh [CAPTURE]
 
-Install what is missing, build, and send a capture along this path of three processes:
+Install what is missing, build, and show two things. First a container behind the switch
+pings the host's vEth0, and the switch captures that. Then a capture goes along this path:
 
     vecnet-pktgen -> vecring -> vecnet-l2fwd -> vecring -> vecnet-capture
 
-Then have tshark compare what came out with what went in. Without CAPTURE, the demo
-makes one. It needs no NIC and no hugepages, and sends nothing to any network.
+and tshark compares what came out with what went in. Without CAPTURE, the demo makes one.
+It needs no NIC and no hugepages, and sends nothing to any network.
 EOF
 }
 
@@ -28,7 +29,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=scripts/packages.sh
 source "$root/scripts/packages.sh"
 "$root/scripts/build.sh"
-install_packages tshark
+install_packages iproute2 procps tshark
 
 programs=$root/build/release/apps
 work=$(mktemp -d)
@@ -42,6 +43,7 @@ trap clean_up EXIT
 export VECRING_DIR=$work RUNTIME_DIRECTORY=$work
 
 mkdir -p "$root/build/demo"
+lock "$root/build/demo"
 input=${1:-$root/build/demo/in.pcap} output=$root/build/demo/out.pcapng
 [[ ! $input -ef $output ]] || die 2 "the demo overwrites '$input': give it a copy"
 (($#)) || python3 "$root/scripts/make_capture.py" "$input"
@@ -66,7 +68,20 @@ hashes() {
 		2>/dev/null || true
 }
 
+# Another user than root gets the right to make interfaces from a user namespace.
+own_network=(unshare --net --mount)
+((EUID == 0)) || own_network+=(--map-root-user)
 echo
+echo "== A container pings its host through the switch"
+if why=$("${own_network[@]}" ip tuntap add mode tap 2>&1); then
+	"${own_network[@]}" "$root/scripts/demo-node.sh" "$programs" "$work" "$root/build/demo/ping.pcapng"
+else
+	echo "Left out, since it needs a network namespace with a TAP interface: $why"
+	echo "To see it, run the demo as root, outside any container."
+fi
+
+echo
+echo "== A capture crosses two links"
 start l2fwd -i vecring:demo/in,master -i vecring:demo/out,master --mtu 9000
 start capture -i vecring:demo/out -w "$output"
 replay=(-i vecring:demo/in --pcap "$input" --speed max --mtu 9000)

@@ -14,11 +14,13 @@ Debian mirror. Run it as root, on Debian 12. Each root is removed afterwards.
 
   packages   build and lint the packages; in Debian 12, booted with systemd and no network,
              follow docs/install.md and test the services
+  upgrade    in the same way, run the last release's packages with a container under traffic,
+             and upgrade them to this checkout's
   clone      in Debian 12, clone the last commit from a git URL, and run the demo
   debian13   in Debian 13, with DPDK 24.11, build the last commit and run its tests; then
              link its programs to this checkout's
 
-The default is all three.
+The default is all four.
 EOF
 }
 
@@ -101,6 +103,24 @@ part_packages() {
 	booted "cd /root && tests/fresh/services.sh steps.log"
 }
 
+part_upgrade() {
+	local old=build/released-source/build/packages
+	scripts/build.sh
+	scripts/build-released.sh
+	[[ -d $old ]] || build/released-source/scripts/build-packages.sh
+	scripts/build-packages.sh
+	bootstrap bookworm systemd-sysv,dbus,jq
+	cp -r "$old" "$root/root/old"
+	cp -r --parents build/packages tests/fresh "$root/root"
+	in_root "apt install ./old/*.deb iproute2 lxc" >"$work/log" 2>&1 ||
+		die 1 "installing failed: $(tail "$work/log")"
+	# What the new packages need is fetched now, since the booted root has no network.
+	in_root "apt-get install --download-only ./build/packages/*.deb" >"$work/log" 2>&1 ||
+		die 1 "downloading failed: $(tail "$work/log")"
+	boot
+	booted "cd /root && tests/fresh/upgrade.sh"
+}
+
 part_clone() {
 	bootstrap_with_clone bookworm
 	in_root "vecnet/scripts/demo.sh" 2>&1 | grep -v '^\['
@@ -131,7 +151,7 @@ clean_up() {
 }
 
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
-(($#)) || set -- packages clone debian13
+(($#)) || set -- packages upgrade clone debian13
 for part; do
 	declare -F "part_$part" >/dev/null || die 2 "unknown part '$part'; see --help"
 done

@@ -23,7 +23,7 @@ echo "mypy"
 if has_go && command -v micromamba >/dev/null; then
 	echo "gofmt, go vet and staticcheck"
 	conda_tools build/tools/go staticcheck
-	gofmt -d apps/k8s-agent | { ! grep .; }
+	if gofmt -l apps/k8s-agent | sed "s/$/: run gofmt/" | grep .; then exit 1; fi
 	in_agent go vet ./...
 	in_agent "$PWD/build/tools/go/bin/staticcheck" ./...
 else

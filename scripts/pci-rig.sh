@@ -31,7 +31,7 @@ die() {
 
 rig=$PWD/build/rig
 pytest="/usr/bin/python3 -m pytest"
-bridge_tests=$(echo tests/e2e/test_{kni,kni_state,punt,switch_host}.py)
+bridge_tests=$(echo tests/e2e/{kni/test_{kni,kni_state},l2fwd/test_{punt,switch_host}}.py)
 declare -A commands=(
 	[pci]="$pytest tests/rig/test_pci.py"
 	[vhost]="modprobe vhost_net && VECNET_KNI_BACKEND=vhost $pytest $bridge_tests -m 'not tap_only'"

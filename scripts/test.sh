@@ -41,15 +41,17 @@ build release
 # Debian's Python is the one that sees Debian's pytest.
 pytest=(/usr/bin/python3 -m pytest)
 
-# end_to_end [MARKERS]: two tests at a time, and then those that must run alone.
+# end_to_end BUILD: two tests at a time, and then those that must run alone.
 end_to_end() {
-	"${pytest[@]}" --numprocesses 2 -m "not alone${1:+ and $1}"
-	"${pytest[@]}" -m "alone${1:+ and $1}"
+	local only=
+	[[ $1 == release ]] || only=' and not release_only'
+	VECNET_BUILD=$1 "${pytest[@]}" --numprocesses 2 -m "not alone$only"
+	VECNET_BUILD=$1 "${pytest[@]}" -m "alone$only"
 }
 
 if [[ $* == --quick ]]; then
 	meson test -C build/release --no-rebuild --print-errorlogs
-	end_to_end
+	end_to_end release
 	exit
 elif (($#)); then
 	build "${VECNET_BUILD:-release}"
@@ -96,8 +98,8 @@ trap stop_jobs EXIT
 
 stage "builds, the PCI rig and the packages"
 has_cluster=yes
-if ! missing=$(scripts/cluster.sh --check 2>&1); then
-	skip "the cluster's tests" "$missing"
+if ! why=$(scripts/cluster.sh --check 2>&1); then
+	skip "the cluster's tests" "$why"
 	has_cluster=
 fi
 install_packages "${linters[@]}" ${has_cluster:+"${cluster_packages[@]}"}
@@ -137,7 +139,7 @@ finish lint
 
 stage "end to end, under ASan and UBSan"
 # Most DPDK hosts have hugepages, so one of the two passes has some.
-VECNET_BUILD=sanitize with_hugepages end_to_end 'not release_only'
+with_hugepages end_to_end sanitize
 stage "end to end, optimised"
-end_to_end
+end_to_end release
 stage passed

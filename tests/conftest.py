@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("lab", "namespace", "nics")
+pytest.register_assert_rewrite("kni_program", "lab", "namespace", "nics")
 
 from hugepages import POOL, SCRIPT, pool  # noqa: E402
 from lab import Lab, need  # noqa: E402

@@ -227,6 +227,10 @@ vn_cmdline_help(const struct vn_schema *schema, FILE *stream)
 	      "  0000:03:00.0                               a PCI device\n"
 	      "  net_null0,size=64                          a DPDK virtual device\n"
 	      "  eth0                                       a kernel interface\n"
+	      "  tap:IFNAME[,netns=NAME], veth:IFNAME       an ordinary container\n"
+	      "  vhost:PATH[,client]                        a virtual machine\n"
+	      "  bond:NAME[,mode=active-backup]             in a switch or vecnet-kni: a bond\n"
+	      "  vxlan:VNI,local=IP,remote=IP,...           in a switch: a tunnel\n"
 	      "\nExit status: 0 done, 1 failed while running, 2 bad usage or input, 3 a limit missed.\n",
 	      stream);
 }

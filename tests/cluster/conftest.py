@@ -6,7 +6,8 @@ import pytest
 
 pytest.register_assert_rewrite("kube")
 
-from kube import NODES, Tenant, kubectl, leases, on_node, ports, wait_for, wait_until_ready  # noqa: E402,E501
+from kube import (NODES, Tenant, kubectl, leases, on_node, ports, wait_for,  # noqa: E402
+                  wait_until_ready)
 
 NUMBERS = itertools.count(os.getpid() * 100)
 

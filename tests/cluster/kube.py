@@ -42,8 +42,9 @@ def create(kind, metadata, api="v1", **rest):
 
 
 def on_node(verb, node, *words):
+    output = None if verb == "boot" else subprocess.PIPE  # its daemons would hold a pipe open
     return subprocess.run([ROOT / "tests/cluster/node.sh", verb, node, *words], check=True,
-                          stdout=subprocess.PIPE if verb in ("run", "root") else None, text=True).stdout
+                          stdout=output, text=True).stdout
 
 
 def ports(node):

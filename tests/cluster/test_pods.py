@@ -10,6 +10,7 @@ import pytest
 
 from kube import NODES, ROOT, Pod, get, kubectl, leases, ports, wait_for
 
+DEPLOY = ROOT / "deploy" / "kubernetes"
 NETWORKS = pytest.mark.parametrize("kind", ["vlan", "vni"])
 PKTGEN = "vecnet-pktgen -i vecring:net1/eth0 -T 0 --json -"
 
@@ -36,8 +37,7 @@ def test_frames_reach_the_other_node_and_no_other_network(tenant, kind):
     listeners = [pod.spawn(f"{PKTGEN} --rx-only") for pod in others]
     wait_for(lambda: all(pod.port()["link"] == "up" for pod in others), "the listeners")
     if kind == "vni":
-        wait_for(lambda: ports("node1")["k8s-vni-10"]["vxlan"]["remotes"][0]["state"] == "reachable",
-                 "the tunnel")
+        wait_for(lambda: "'reachable'" in str(ports("node1")["k8s-vni-10"]["vxlan"]), "the tunnel")
 
     # Few enough at a time for an uplink's ring, however long its switch waits for a CPU.
     for sent in range(1000, 11000, 1000):
@@ -68,7 +68,7 @@ def test_a_pod_has_its_own_mac_and_no_other(tenant):
 
 def test_stock_testpmd_answers_from_a_pod(tenant):
     for example in ("networks", "links", "testpmd"):
-        kubectl("-n", tenant.name, "apply", "-f", ROOT / f"deploy/kubernetes/examples/{example}.yaml")
+        kubectl("-n", tenant.name, "apply", "-f", f"{DEPLOY}/examples/{example}.yaml")
     Pod(tenant, "echo").delete()
     testpmd, tester = Pod(tenant, "testpmd").running(), Pod(tenant, "tester").running()
     wait_for(lambda: "packets/burst" in testpmd.kubectl("logs", "testpmd"), "testpmd to forward")
@@ -127,7 +127,7 @@ def test_both_daemons_have_metrics_and_little_privilege(tenant):
 
 
 def test_the_patch_for_a_nic_makes_a_guaranteed_pod(tmp_path):
-    for file in (ROOT / "deploy/kubernetes").glob("*.*"):
+    for file in DEPLOY.glob("*.*"):
         (tmp_path / file.name).write_text(file.read_text().replace("# patches:", "patches:"))
     template, = (item["spec"]["template"] for item in json.loads(kubectl(
         "apply", "-k", tmp_path, "--dry-run=server", "-o", "json"))["items"]

@@ -46,7 +46,8 @@ def test_a_second_pod_of_one_claim_waits_for_the_first(tenant):
 
 
 def test_while_the_switch_is_down_pods_wait_and_pods_go(tenant):
-    classes = tenant.network(vlan=10), tenant.network(vni=9, interface="kernel", range="10.0.9.0/24")
+    classes = [tenant.network(vlan=10),
+               tenant.network(vni=9, interface="kernel", range="10.0.9.0/24")]
     old = tenant.pod("old", "node1", *classes).running()
     assert {"k8s-vni-9", f"{tenant.name}/old/net2"} < ports("node1").keys()
     with without("vecnet-switch"):

@@ -4,23 +4,9 @@
 # Usage: services.sh LOG
 #
 # Runs in the booted root of scripts/fresh-debian.sh, after the manual's steps have printed LOG.
-set -Eeuo pipefail
-trap 'echo "services.sh:$LINENO failed: $BASH_COMMAND"; journalctl -n 40 -u "vecnet-*"' ERR
-[[ $(hostname) == fresh ]] || { echo "services.sh: this is only for fresh-debian.sh" >&2 && exit 2; }
+# shellcheck source=tests/fresh/lib.sh
+source "${0%/*}/lib.sh"
 
-eventually() {
-	local deadline=$((SECONDS + 60))
-	until "$@"; do
-		((SECONDS < deadline)) || return 1
-		sleep 0.1
-	done
-}
-
-property() { systemctl show --value -p "$2" "vecnet-$1"; }
-is() { [[ $(property "$1" "$2") == "$3" ]]; }
-status() { awk -v key="$2:" '$1 == key { print $2 }' "/proc/$(property "$1" MainPID)/status"; }
-configure() { printf '%s\n' "${@:2}" >"/etc/vecnet/$1.conf"; }
-links_up() { [[ $(vecnet-ctl links | grep -c "^$1 .* up ") == "$2" ]]; }
 guest_pings() {
 	/var/lib/vecnet/guest/run vecnet-pktgen -i vecring:guest/eth0 --proto icmp --count 10 \
 		--src-ip 192.0.2.2 --dst-ip 192.0.2.1 --gateway 192.0.2.1

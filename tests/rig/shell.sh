@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # shellcheck shell=sh
 
-# The first process of a guest of tests/e2e/vm.py. Each line on its console is a script in base64.
+# The first process of a guest of tests/e2e/support/vm.py. Each line on its console is a script in base64.
 set -e
 /bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev /tmp

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 import released
+from kni_program import use_compat_program
 from lab import BUILD, EAL, ROOT, hashes, wait_for
 from released import NEW, OLD, OLD_ON_NEW, RELEASED, SOURCE
-from test_kni_state import use_compat_program
 
 pytestmark = pytest.mark.release_only
 

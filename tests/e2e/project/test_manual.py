@@ -2,10 +2,11 @@
 """The manual's commands work as written, and what meson installs works where it lands."""
 
 import re
+import subprocess
 
 import pytest
 
-from lab import CPUS, ROOT
+from lab import BUILD, CPUS, ROOT
 from manual import Reader, blocks
 
 pytestmark = pytest.mark.release_only
@@ -73,7 +74,7 @@ def test_every_link_leads_somewhere():
 
 
 def test_each_promise_of_trust_names_a_test_that_exists():
-    code = "".join(path.read_text() for pattern in ("e2e/*.py", "unit/*.c")
+    code = "".join(path.read_text() for pattern in ("e2e/*/*.py", "unit/*.c")
                    for path in (ROOT / "tests").glob(pattern))
     rows = re.findall(r"^\|.*\| (.*) \|$", PAGES["trust.md"].read_text(), re.MULTILINE)
     for cell in set(rows) - {"Test", "---"}:
@@ -96,6 +97,21 @@ def test_man_pages_have_every_option(reader):
     table = PAGES["vecring.md"].read_text().split("## Device arguments")[1].split("\n\n")[1]
     page = reader.run("man 7 vecring")
     assert all(key in page for key in re.findall(r"`(\w+=)", table))
+
+
+def test_the_page_of_options_is_what_the_programs_print():
+    assert PAGES["options.md"].read_text() == subprocess.check_output(
+        [ROOT / "man" / "options.sh", BUILD / "apps"], text=True), "run man/options.sh"
+
+
+@pytest.mark.parametrize("page", ["capture.md", "kni.md", "measuring.md", "pktgen.md",
+                                  "programs.md", "switch.md"])
+def test_each_option_in_a_guide_s_tables_exists(page):
+    def options(text):
+        return set(re.findall(r"--[a-z][a-z0-9-]*", text))
+
+    described = options("\n".join(re.findall(r"^\| `-[^|]*", PAGES[page].read_text(), re.M)))
+    assert described and described <= options(PAGES["options.md"].read_text())
 
 
 def test_completion(reader):

@@ -4,14 +4,14 @@
 import sys
 from html.parser import HTMLParser
 
-from lab import LIBVECRING, ROOT
+from lab import LIBVECRING, SUPPORT
 
 THROUGH = ["-i", "vecring:t/in", "-i", "vecring:t/out"]
 LOOP = ["-i", "vecring:t/l,master", "-i", "vecring:t/l"]
 
 
 def relay(lab, *faults):
-    return lab.spawn(sys.executable, ROOT / "tests" / "e2e" / "relay.py", LIBVECRING,
+    return lab.spawn(sys.executable, SUPPORT / "relay.py", LIBVECRING,
                      *faults).ready()
 
 

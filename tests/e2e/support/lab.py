@@ -15,7 +15,8 @@ import pytest
 
 from link import Link
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
+SUPPORT = Path(__file__).resolve().parent
 BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 # A sanitized library cannot be loaded into Python.
 LIBVECRING = ROOT / "build" / "release" / "lib" / "vecring" / "libvecring.so"

@@ -3,11 +3,10 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from lab import LIBVECRING, PRELOAD, wait_for
+from lab import LIBVECRING, PRELOAD, SUPPORT, wait_for
 from mock_peer import Peer
 from switch import frame
 
@@ -15,7 +14,7 @@ pytestmark = pytest.mark.release_only
 
 
 def script(name):
-    return sys.executable, Path(__file__).with_name(name)
+    return sys.executable, SUPPORT / name
 
 
 def is_echoed(end, sent):

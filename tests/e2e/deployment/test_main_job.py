@@ -2,6 +2,7 @@
 """pktgen -> vecring -> l2fwd -> vecring -> capture, as three processes."""
 
 import functools
+import os
 import subprocess
 from pathlib import Path
 
@@ -112,3 +113,12 @@ def test_the_demo(lab, mixed, named):
     demo = lab.spawn(ROOT / "scripts" / "demo.sh", *([mixed.name] if named else []))
     demo.finish()
     assert f"tshark agrees: {1000 if named else 10000} frames" in demo.log
+    assert os.geteuid() != 0 or demo.log.count("Echo (ping) reply") == 3
+
+
+@pytest.mark.release_only
+def test_the_demo_says_why_it_makes_no_namespace(lab, root, mixed):
+    demo = lab.spawn("setpriv", "--bounding-set=-sys_admin", ROOT / "scripts" / "demo.sh",
+                     mixed.name)
+    demo.finish()
+    assert "Left out" in demo.log and "not permitted" in demo.log and "tshark agrees" in demo.log

@@ -4,11 +4,10 @@
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from lab import BUILD, PRELOAD, hashes, read_pcap, wait_for
+from lab import BUILD, PRELOAD, SUPPORT, hashes, read_pcap, wait_for
 
 pytestmark = pytest.mark.release_only
 
@@ -78,7 +77,7 @@ def test_a_bad_name_is_explained(lab):
 
 
 def test_each_call_keeps_its_contract(lab):
-    preloaded(lab, sys.executable, Path(__file__).with_name("pcap_program.py")).finish()
+    preloaded(lab, sys.executable, SUPPORT / "pcap_program.py").finish()
 
 
 SCAPY = """
