@@ -39,7 +39,7 @@ add_limits(char *text, size_t size, const json_t *port)
 {
 	static const char *const keys[] = {"xconnect", "bond",       "isolated",   "bpdu-guard",
 					   "rate",     "flood-rate", "rate-burst", "ip",
-					   "netns",    "allow"};
+					   "netns",    "static",     "allow"};
 
 	for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++) {
 		const char *value = text_at(json_object_get(port, "keys"), keys[i]);

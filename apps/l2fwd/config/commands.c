@@ -17,7 +17,7 @@ change(const struct vn_request *request, int error, struct vn_specs *wanted, con
 	int ret = error ?: model_validate(wanted);
 
 	if (ret < 0)
-		return running_refuse(ret, &request->rt->settings, wanted);
+		return running_refuse(ret, NULL, wanted);
 	outcome = json_object();
 	ret = running_change(request->rt, wanted, &configured_ports, outcome);
 	if (ret == 0)
@@ -124,6 +124,7 @@ static int
 check_key(const struct vn_port_spec *edit, const struct vn_entry *entry)
 {
 	const char *key = key_of(entry);
+	char own[128] = "";
 
 	if (vn_option_find(port_key_table, key) || vn_option_find(vn_common_port_keys, key) ||
 	    vn_type_can_change(edit->type, key))
@@ -132,11 +133,13 @@ check_key(const struct vn_port_spec *edit, const struct vn_entry *entry)
 		return vn_bad_key(NULL, key,
 				  "%s's %s cannot change: delete the port, and add it again",
 				  edit->name, key);
+	for (const char *const *name = edit->type->live_arguments; name && *name; name++)
+		snprintf(strchr(own, '\0'), sizeof(own) - strlen(own), "%s, ", *name);
 	return vn_bad_key(
 		NULL, key,
-		"'%.100s' is no key that can be set: use " PORT_KEY_NAMES
-		", or no-KEY to remove one; of a device's own keys, a link's peer-mac and max-peer-*, the kernel's mac, and those that 'man vecnet-l2fwd' lists; for others, delete the port and add it again",
-		entry->word);
+		"'%.100s' is no key that can be set: use %s" PORT_KEY_NAMES
+		", or no-KEY to remove one; for a device's other arguments, delete the port and add it again",
+		entry->word, own);
 }
 
 /* Parse the keys by themselves first, so that an error quotes what was typed. */

@@ -117,8 +117,12 @@ running_change(struct vn_runtime *rt, const struct vn_specs *wanted,
 int
 running_refuse(int error, const struct vn_settings *settings, struct vn_specs *specs)
 {
-	if (vn_is_bad_input(error))
-		vn_settings_locate(settings, vn_last_error());
+	const struct vn_error *last = vn_last_error();
+
+	if (vn_is_bad_input(error) && settings)
+		vn_settings_locate(settings, last);
+	else if (vn_is_bad_input(error) && last->section)
+		vn_section_locate(last->section, last->keys);
 	vn_error_forget_section();
 	model_free(specs);
 	return error;

@@ -20,7 +20,10 @@ void running_finish(void);
 int running_change(struct vn_runtime *rt, const struct vn_specs *wanted,
 		   const struct vn_specs *configured, json_t *outcome);
 
-/* Log the file's lines that an error is about, free the specs that are no port's, and return it. */
+/*
+ * Log the file's lines that an error is about, free the specs that are no port's, and return it.
+ * A command gives no settings, since it is at fault itself unless the error names a port's key.
+ */
 int running_refuse(int error, const struct vn_settings *settings, struct vn_specs *specs);
 
 #endif

@@ -144,7 +144,7 @@ def test_tables_for_people(lab):
     assert [line.split() for line in switch.ctl("port", "list", as_json=False).splitlines()] == [
         "port name link received sent dropped MACs keys".split(),
         "0 vecring:t/p0 up 2 0 1 1 uplink trunk=10,20-22".split(),
-        "1 vecring:t/p1 up 0 1 0 0 check-source vlan=10".split()]
+        f"1 vecring:t/p1 up 0 1 0 0 check-source vlan=10 static={text(1)}".split()]
     lines = switch.ctl("fdb", "show", as_json=False).splitlines()
     assert lines[1].split() == ["10", text(1), "static", "1", "vecring:t/p1"]
     assert lines[3] == "1 learned, of at most 262144"
