@@ -9,88 +9,25 @@ VLANs make the switch's ports into that chain. Every part pushes back, so none d
 """
 
 import contextlib
-import json
 import os
-import re
+import random
 import signal
 import subprocess
-from dataclasses import dataclass, field
+import time
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Callable
 
 import rig
+from parts import BURST, Part, Round, drops
 
-BURST = 64
 CHAIN = ["wire/in", "one/in", "one/out", "two/in", "two/out", "wire/out"]
 MIRROR = len(CHAIN) + 2  # the port's number, after the bridge's and the kernel's
 BUFFER_MIB, SNAPLEN = 4, 32
 RECORD = 16 + SNAPLEN  # bytes in a pcap file
 PATIENT = ["--push-back", 3600, "--burst", BURST]
+CAPTURE_BOUND = ((BUFFER_MIB + 2) << 20) // RECORD + BURST  # its worker has 2 MiB too
 
-
-@dataclass
-class Life:
-    """What one process held, each time that the deployment was at rest."""
-
-    mib: list[float] = field(default_factory=list)
-    descriptors: list[int] = field(default_factory=list)
-
-
-@dataclass
-class Part:
-    command: Sequence[object]
-    directory: Path
-    ports: int
-    chain_ports: int = 0  # the first few
-    chain_inputs: int = 0
-    container: Path | None = None
-    prepare: Callable[[], object] = lambda: None
-    set_up: Callable[[], object] = lambda: None
-    lives: list[Life] = field(default_factory=list)
-    process: rig.Process = field(init=False)
-
-    def start(self) -> None:
-        self.directory.mkdir(exist_ok=True)
-        self.prepare()
-        self.process = rig.Process([*self.command, "--instance", "part", "-T", 0, "--json", "-"],
-                                   self.directory / str(len(self.lives)), self.container)
-        self.lives.append(Life())
-        rig.wait_for(self.is_ready, "a part to be ready", 60)
-        self.set_up()
-
-    def is_ready(self) -> bool:
-        self.process.ask("/info")  # which shows the log of one that has failed
-        return "ready\n" in self.process.log.read_text()
-
-    def end(self, how: signal.Signals) -> Any:
-        """Returns its report, or for a kill the last that is known of its ports."""
-        ports = self.read_ports()
-        os.kill(self.process.pid, how)
-        rig.wait_for(lambda: self.process.process.poll() is not None, "a part to end", 60)
-        status = self.process.process.returncode
-        self.process.close()
-        if how == signal.SIGKILL:
-            return {"ports": ports}
-        log = self.process.log.read_text()
-        report = re.search(r"^\{.*^\}", log, re.MULTILINE | re.DOTALL)
-        if status or not report:
-            raise rig.BenchError(f"{self.command} did not stop cleanly:\n{log}")
-        return json.loads(report[0])
-
-    def read_ports(self) -> list[Any]:
-        return [self.process.ask(f"/vecnet/port,{number}") for number in range(self.ports)]
-
-    def is_connected(self) -> bool:
-        return all(port["link"] == "up" for port in self.read_ports())
-
-    def note_resources(self) -> None:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        held = re.findall(r"(?:RssAnon|RssShmem|HugetlbPages):\s*(\d+)", status)
-        self.lives[-1].mib.append(sum(map(int, held)) / 1024)
-        # Each link opens one inotify descriptor when it first loses a peer, and keeps it.
-        targets = [os.readlink(each) for each in Path(f"/proc/{self.process.pid}/fd").iterdir()]
-        watching = min(targets.count("anon_inode:inotify"), self.ports)
-        self.lives[-1].descriptors.append(len(targets) - watching)
+Ports = dict[str, list[Any]]
 
 
 class Tally:
@@ -115,7 +52,7 @@ def links(*names: str) -> list[str]:
 
 
 class Deployment:
-    def __init__(self, stack: contextlib.ExitStack, scratch: Path) -> None:
+    def __init__(self, stack: contextlib.ExitStack, scratch: Path, rate: str) -> None:
         def raise_host(home: rig.Namespace, number: int) -> Callable[[], object]:
             return lambda: home.run("sysctl -qe net.ipv6.conf.vEth0.disable_ipv6=1;"
                                     f"ip address add 192.0.2.{number}/24 dev vEth0;"
@@ -146,15 +83,78 @@ class Deployment:
             self.parts[name] = Part(["vecnet-l2fwd", *PATIENT, *links(f"{name}/in", f"{name}/out")],
                                     scratch / name, 2, 2, 1, home)
         for part in self.parts.values():
-            stack.callback(self.discard, part)
+            stack.callback(part.discard)
             part.start()
+        rig.wait_for(self.is_whole, "the deployment to come up", 60)
+        self.rate, self.ports = rate, at_rest(self)
 
-    @staticmethod
-    def discard(part: Part) -> None:
-        if part.lives and part.process.process.returncode is None:
-            part.process.stop()
+    def play(self, dice: random.Random, late: bool, directory: Path) -> Round:
+        # A leak shows only in a long life, so the parts take turns at being spared.
+        spared = ["switch"] if late else ["two", "capture", "bridge"]
+        name = dice.choice([each for each in self.parts if each not in spared])
+        how = dice.choice([signal.SIGKILL] * 3 + [signal.SIGTERM])
+        result, self.ports = restart(self, name, how, self.rate, dice, self.ports, directory)
+        return result
 
     def is_whole(self) -> bool:
         ping = [*self.host.enter, "ping", "-c", "1", "-W", "0.2", "192.0.2.2"]
         return (all(part.is_connected() for name, part in self.parts.items() if name != "switch")
                 and subprocess.run(ping, stdout=subprocess.DEVNULL).returncode == 0)
+
+
+def at_rest(deployment: Deployment) -> Ports:
+    """Drivers' counters are read ten times a second, so wait for two readings that agree."""
+    def steady() -> bool:
+        time.sleep(0.15)
+        readings.append({name: part.read_ports() for name, part in deployment.parts.items()})
+        return (len(readings) > 1 and readings[-1] == readings[-2]
+                and readings[-1]["switch"][0]["link"] == "down")
+
+    readings: list[Ports] = []
+    rig.wait_for(steady, "the counters to settle")
+    return readings[-1]
+
+
+def mirror_balance(ports: Ports) -> int:
+    mirror = ports["switch"][MIRROR]
+    return int(mirror["tx_packets"] - mirror["drops"]["tx_unread"]
+               - ports["capture"][0]["rx_packets"] - drops(ports["capture"]))
+
+
+def restart(deployment: Deployment, name: str, how: signal.Signals, rate: str,
+            dice: random.Random, before: Ports, directory: Path) -> tuple[Round, Ports]:
+    def await_traffic() -> None:
+        rig.wait_for(deployment.is_whole, "every link to be up, and a ping's reply", 60)
+        so_far = wire.process.ask("/vecnet/port,1")["rx_packets"]
+        rig.wait_for(lambda: wire.process.ask("/vecnet/port,1")["rx_packets"] > so_far, "frames")
+
+    wire = Part([rig.APPS / "vecnet-pktgen", *links(CHAIN[0], CHAIN[-1]), "--measure", "--size",
+                 "imix", "--rate", rate, "--link-wait", 0], directory, 2)
+    victim = deployment.parts[name]
+    with contextlib.ExitStack() as stack:
+        stack.callback(wire.discard)
+        wire.start()
+        await_traffic()
+        time.sleep(dice.uniform(0, 1))
+        last = victim.end(how)["ports"]
+        recorded = deployment.tally.end() + drops(last) if name == "capture" else 0
+        time.sleep(dice.uniform(0, 0.5))
+        victim.start()
+        await_traffic()
+        report = wire.end(signal.SIGTERM)
+
+    after, measure = at_rest(deployment), report["measure"]
+    counted = drops(report["ports"]) + drops(last[:victim.chain_ports]) + sum(
+        drops(after[each][:part.chain_ports]) - drops(before[each][:part.chain_ports])
+        for each, part in deployment.parts.items())
+    unaccounted = measure["lost"] - counted
+    bound = BURST * victim.chain_inputs if how == signal.SIGKILL else 0
+    # The mirror's own count ends with the switch.
+    copies = 0 if name == "switch" else mirror_balance(after) - mirror_balance(before) - recorded
+    copies_bound = CAPTURE_BOUND if (name, how) == ("capture", signal.SIGKILL) else 0
+    faults = [text for wrong, text in [
+        (not 0 <= unaccounted <= bound, f"{unaccounted} frames unaccounted for, not 0 to {bound}"),
+        (measure["duplicated"] or measure["reordered"], "frames were duplicated or reordered"),
+        (not 0 <= copies <= copies_bound, f"{copies} mirrored frames unaccounted for")] if wrong]
+    return Round(name, how.name, measure["sent"], measure["received"], counted, unaccounted, bound,
+                 copies, faults), after

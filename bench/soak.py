@@ -14,93 +14,16 @@ import signal
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import rig
-from deployment import BUFFER_MIB, BURST, CHAIN, MIRROR, RECORD, Deployment, Life, Part, links
+from deployment import Deployment
+from nodes import Nodes
+from parts import Life, Round
 
 MAX_GROWTH_MIB = 1
-CAPTURE_BOUND = ((BUFFER_MIB + 2) << 20) // RECORD + BURST  # its worker has 2 MiB too
 SETTLING_ROUNDS = 5  # in which a new process may still touch memory for the first time
-
-Ports = dict[str, list[Any]]
-
-
-@dataclass(frozen=True)
-class Round:
-    part: str
-    signal: str
-    sent: int
-    delivered: int
-    counted: int
-    unaccounted: int
-    bound: int
-    copies_unaccounted: int
-    faults: list[str]
-
-
-def drops(ports: list[Any]) -> int:
-    return sum(sum(port["drops"].values()) for port in ports)
-
-
-def at_rest(deployment: Deployment) -> Ports:
-    """Drivers' counters are read ten times a second, so wait for two readings that agree."""
-    def steady() -> bool:
-        time.sleep(0.15)
-        readings.append({name: part.read_ports() for name, part in deployment.parts.items()})
-        return (len(readings) > 1 and readings[-1] == readings[-2]
-                and readings[-1]["switch"][0]["link"] == "down")
-
-    readings: list[Ports] = []
-    rig.wait_for(steady, "the counters to settle")
-    return readings[-1]
-
-
-def mirror_balance(ports: Ports) -> int:
-    mirror = ports["switch"][MIRROR]
-    return int(mirror["tx_packets"] - mirror["drops"]["tx_unread"]
-               - ports["capture"][0]["rx_packets"] - drops(ports["capture"]))
-
-
-def play(deployment: Deployment, name: str, how: signal.Signals, rate: str, dice: random.Random,
-         before: Ports, directory: Path) -> tuple[Round, Ports]:
-    def await_traffic() -> None:
-        rig.wait_for(deployment.is_whole, "every link to be up, and a ping's reply", 60)
-        so_far = wire.process.ask("/vecnet/port,1")["rx_packets"]
-        rig.wait_for(lambda: wire.process.ask("/vecnet/port,1")["rx_packets"] > so_far, "frames")
-
-    wire = Part([rig.APPS / "vecnet-pktgen", *links(CHAIN[0], CHAIN[-1]), "--measure", "--size",
-                 "imix", "--rate", rate, "--link-wait", 0], directory, 2)
-    victim = deployment.parts[name]
-    with contextlib.ExitStack() as stack:
-        stack.callback(deployment.discard, wire)
-        wire.start()
-        await_traffic()
-        time.sleep(dice.uniform(0, 1))
-        last = victim.end(how)["ports"]
-        recorded = deployment.tally.end() + drops(last) if name == "capture" else 0
-        time.sleep(dice.uniform(0, 0.5))
-        victim.start()
-        await_traffic()
-        report = wire.end(signal.SIGTERM)
-
-    after, measure = at_rest(deployment), report["measure"]
-    counted = drops(report["ports"]) + drops(last[:victim.chain_ports]) + sum(
-        drops(after[each][:part.chain_ports]) - drops(before[each][:part.chain_ports])
-        for each, part in deployment.parts.items())
-    unaccounted = measure["lost"] - counted
-    bound = BURST * victim.chain_inputs if how == signal.SIGKILL else 0
-    # The mirror's own count ends with the switch.
-    copies = 0 if name == "switch" else mirror_balance(after) - mirror_balance(before) - recorded
-    copies_bound = CAPTURE_BOUND if (name, how) == ("capture", signal.SIGKILL) else 0
-    faults = [text for wrong, text in [
-        (not 0 <= unaccounted <= bound, f"{unaccounted} frames unaccounted for, not 0 to {bound}"),
-        (measure["duplicated"] or measure["reordered"], "frames were duplicated or reordered"),
-        (not 0 <= copies <= copies_bound, f"{copies} mirrored frames unaccounted for")] if wrong]
-    return Round(name, how.name, measure["sent"], measure["received"], counted, unaccounted, bound,
-                 copies, faults), after
 
 
 def growth(life: Life) -> dict[str, float]:
@@ -110,28 +33,22 @@ def growth(life: Life) -> dict[str, float]:
             "descriptors_gained": life.descriptors[-1] - life.descriptors[0]}
 
 
-def soak(deployment: Deployment, options: argparse.Namespace, scratch: Path) -> list[Round]:
+def soak(deployment: Deployment | Nodes, options: argparse.Namespace, scratch: Path) -> list[Round]:
     dice, started = random.Random(options.seed), time.monotonic()
     rounds: list[Round] = []
-    rig.wait_for(deployment.is_whole, "the deployment to come up", 60)
-    ports = at_rest(deployment)
     while (elapsed := time.monotonic() - started) < options.duration:
-        # A leak shows only in a long life, so the parts take turns at being spared.
-        spared = ["switch"] if elapsed > options.duration / 2 else ["two", "capture", "bridge"]
-        name = dice.choice([each for each in deployment.parts if each not in spared])
-        how = dice.choice([signal.SIGKILL] * 3 + [signal.SIGTERM])
         with tempfile.TemporaryDirectory(dir=scratch) as directory:
-            result, ports = play(deployment, name, how, options.rate, dice, ports, Path(directory))
+            result = deployment.play(dice, elapsed > options.duration / 2, Path(directory))
         for part in deployment.parts.values():
             part.note_resources()
         rounds.append(result)
-        rig.progress(f"{elapsed:6.0f} s  {how.name:<7} {name:<7} sent {result.sent:>8}, counted "
-                     f"{result.counted:>6}, unaccounted {result.unaccounted:>3} "
+        rig.progress(f"{elapsed:6.0f} s  {result.signal:<7} {result.part:<9} sent {result.sent:>8}, "
+                     f"counted {result.counted:>6}, unaccounted {result.unaccounted:>3} "
                      + "; ".join(result.faults))
     return rounds
 
 
-def summarise(deployment: Deployment, rounds: list[Round], seed: int) -> dict[str, Any]:
+def summarise(deployment: Deployment | Nodes, rounds: list[Round], seed: int) -> dict[str, Any]:
     lives = {name: [growth(life) for life in part.lives if life.mib]
              for name, part in deployment.parts.items()}
     faults = [f"round {number}, {each.part}: {fault}" for number, each in enumerate(rounds, 1)
@@ -141,7 +58,7 @@ def summarise(deployment: Deployment, rounds: list[Round], seed: int) -> dict[st
                if life["mib_gained"] > MAX_GROWTH_MIB or life["descriptors_gained"] > 0]
     totals = {key: sum(vars(each)[key] for each in rounds)
               for key in ("sent", "delivered", "counted", "unaccounted")}
-    print(f"{len(rounds)} restarts: " + ", ".join(f"{key} {n}" for key, n in totals.items()))
+    print(f"{len(rounds)} rounds: " + ", ".join(f"{key} {n}" for key, n in totals.items()))
     for name in lives:
         longest = max(lives[name], key=lambda life: life["rounds"])
         most = max((each.unaccounted + each.copies_unaccounted for each in rounds
@@ -160,7 +77,9 @@ def main() -> int:
         "3 frames, memory or descriptors were lost."))
     parser.add_argument("--duration", type=float, default=1800, metavar="SECONDS",
                         help="default: %(default)s")
-    parser.add_argument("--rate", default="500kpps", help="of IMIX frames (default: %(default)s)")
+    parser.add_argument("--nodes", action="store_true",
+                        help="two whole nodes, in place of a chain of containers on one")
+    parser.add_argument("--rate", help="of IMIX frames (default: 500kpps, or 20kpps with --nodes)")
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 32),
                         help="for the order of the restarts (default: random)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write each round here")
@@ -172,10 +91,15 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     rig.progress(f"seed {options.seed}")
     try:
-        rig.build("iproute2 iputils-ping procps")
+        rig.build("iperf3 iproute2 iputils-ping procps python3-pytest")
+        if options.nodes:
+            rig.build_model()
+            rig.raise_descriptor_limit()
         with contextlib.ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vecnet-")))
-            deployment = Deployment(stack, scratch)
+            deployment: Deployment | Nodes = (
+                Nodes(stack, scratch, options.rate or "20kpps") if options.nodes
+                else Deployment(stack, scratch, options.rate or "500kpps"))
             report = summarise(deployment, soak(deployment, options, scratch), options.seed)
     except rig.BenchError as error:
         sys.exit(f"soak.py: {error}")

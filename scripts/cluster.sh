@@ -92,5 +92,4 @@ done </proc/self/cgroup
 
 (($#)) || set -- /usr/bin/python3 -m pytest tests/cluster
 # When the first process of these namespaces ends, so does all else in them.
-CLUSTER=$work CLUSTER_TOOLS=$tools unshare --mount --net --pid --fork --kill-child --mount-proc \
-	tests/cluster/start.sh "$@"
+CLUSTER=$work unshare --mount --net --pid --fork --kill-child --mount-proc tests/cluster/start.sh "$@"

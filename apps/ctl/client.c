@@ -212,7 +212,7 @@ choose(const struct options *options, const char *command, char *path)
 	return fail(options, FAILED,
 		    "no program with the command '%s' has a socket in %s: start "
 		    "one, or name its socket with --socket",
-		    command, path);
+		    options->command ?: command, path);
 }
 
 static enum status

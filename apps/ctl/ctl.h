@@ -24,7 +24,8 @@ struct options {
 	bool drops, quiet;
 	bool streams; /* so nothing may be read ahead of its reader */
 
-	int count; /* of the words after the command's own */
+	const char *command; /* as typed, which may ask a program for others */
+	int count;           /* of the words after the command's own */
 	char **words;
 };
 

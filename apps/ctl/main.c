@@ -143,6 +143,7 @@ run(struct options *options, char **words, int count)
 
 		if (used == 0)
 			continue;
+		options->command = command->name;
 		options->words = words + used;
 		options->count = count - used;
 		if (options->count < command->least || options->count > command->most)

@@ -48,7 +48,17 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 120
-          readinessProbe: {exec: *up, timeoutSeconds: 5}
+          # So that a misspelt uplink stops a rollout at its first node.
+          readinessProbe:
+            exec:
+              command:
+                - sh
+                - -c
+                - >-
+                  vecnet-ctl metrics | grep -q '^vecnet_up.* 1$' &&
+                  ! vecnet-ctl port list | grep -v ' vk-' | grep -v 'vEth0 does not' | grep 'is waiting'
+            periodSeconds: 5
+            timeoutSeconds: 5
           livenessProbe: {exec: *up, timeoutSeconds: 5, failureThreshold: 6}
           volumeMounts:
             - {name: configuration, mountPath: /etc/vecnet, readOnly: true}

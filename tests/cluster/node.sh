@@ -156,7 +156,7 @@ boot() {
 
 	PATH=$runtime:$PATH run containerd --config "$disk/containerd.toml" &>>"$CLUSTER/$name-containerd.log" </dev/null &
 	await run test -S /run/containerd/containerd.sock
-	for image in ${is_new:+"$PWD"/build/images/*.tar}; do
+	for image in ${is_new:+"$CLUSTER"/images/*.tar}; do
 		[[ ${1:-} != debian || $image != *testpmd* ]] || continue
 		run "$CLUSTER_TOOLS/debian/usr/bin/ctr" --namespace k8s.io images import "$image" >/dev/null
 	done

@@ -7,9 +7,14 @@
 # install vecnet, and run the command. No route leads out of here.
 set -Eeuo pipefail
 [[ $$ == 1 ]] || { echo "start.sh: this is only for scripts/cluster.sh" >&2 && exit 2; }
-trap 'echo "start.sh:$LINENO failed" >&2; tail -n 15 "$CLUSTER"/*.log >&2' ERR
+trap 'tail -n 8 "$CLUSTER"/*.log >&2; echo "start.sh:$LINENO failed: $BASH_COMMAND" >&2' ERR
 trap exit INT TERM
 
+# A node has its own /opt and /var/lib, which may be where the checkout is.
+mkdir "$CLUSTER"/{tools,images}
+mount --bind build/cluster "$CLUSTER/tools"
+mount --bind build/images "$CLUSTER/images"
+export CLUSTER_TOOLS=$CLUSTER/tools
 export PATH=$CLUSTER_TOOLS/env/bin:$PATH KUBECONFIG=$CLUSTER/kubeconfig KUBECACHEDIR=$CLUSTER/cache
 unset {http,https,HTTP,HTTPS}_{proxy,PROXY}
 # It is also the first address of the services' range, so pods reach it with no kube-proxy.

@@ -8,9 +8,8 @@ import urllib.request
 
 import pytest
 
-from kube import NODES, ROOT, Pod, get, kubectl, leases, ports, wait_for
+from kube import DEPLOY, NODES, ROOT, Pod, get, kubectl, leases, ports, wait_for
 
-DEPLOY = ROOT / "deploy" / "kubernetes"
 NETWORKS = pytest.mark.parametrize("kind", ["vlan", "vni"])
 PKTGEN = "vecnet-pktgen -i vecring:net1/eth0 -T 0 --json -"
 

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Each part restarts under traffic: frames on a VLAN and on a VXLAN, and TCP beside them."""
 
+import re
+
 import pytest
 
-from kube import get, kubectl, on_node, ports, wait_for, wait_until_ready, without
+from kube import DEPLOY, get, kubectl, leases, on_node, ports, wait_for, wait_until_ready, without
 
 LINKS = ["net1", "net2"]
 ECHO = ("busybox httpd -p 8080 -h /usr/bin; exec vecnet-l2fwd -T 0 --mac-updating"
@@ -92,3 +94,21 @@ def test_a_node_reboots_and_its_agent_is_late(pair):
         assert "net1/eth0" not in on_node("run", "node2", "ps", "-e", "-o", "args")
     pair.flows()
     assert "RuntimeIgnoresCDI" not in kubectl("-n", pair.echo.namespace, "get", "events")
+
+
+def test_a_reinstall_keeps_addresses_unique_and_a_wrong_uplink_shows(tenant, tmp_path):
+    network = tenant.network(vlan=50, interface="kernel", range="10.0.50.2/32")
+    old = tenant.pod("old", "node1", network).running()
+    kubectl("delete", "-k", DEPLOY)
+    for file in DEPLOY.glob("*.*"):
+        (tmp_path / file.name).write_text(file.read_text().replace("= data0", "= ens9"))
+    try:
+        kubectl("apply", "-k", tmp_path)
+        wait_for(lambda: leases() == ["10.0.50.2"], "the Lease to be made again")
+        tenant.pod("new", "node2", network).waits("every address")
+        wait_for(lambda: "no interface ens9" in old.kubectl("get", "events"), "the pod's warning")
+        wait_for(lambda: re.search("Readiness probe failed.*no interface ens9",
+                                   kubectl("-n", "vecnet", "get", "events")), "the switch's probe")
+    finally:
+        kubectl("apply", "-k", DEPLOY)
+        wait_until_ready()

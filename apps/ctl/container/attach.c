@@ -9,6 +9,7 @@
 #include <net/if.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -190,13 +191,37 @@ attach(const struct options *options, const json_t *record, long long pid)
 	return make_pair(options, record, pid) ?: configure_inside(options, record, pid) ?: wait_for_port(&its_switch, record);
 }
 
+/* Podman and LXC do not show what a hook says, so "container list" does. */
+static enum status
+attach_on_record(const struct options *options, const json_t *record, long long pid)
+{
+	char path[PATH_MAX], said[4096];
+	enum status status;
+	int log, screen;
+
+	snprintf(path, sizeof(path), FAILURE_PREFIX "%s", options->words[0]);
+	log = record && pid > 0 ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0644) : -1;
+	if (log < 0)
+		return attach(options, record, pid);
+	screen = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+	dup2(log, STDERR_FILENO);
+	status = attach(options, record, pid);
+	dup2(screen, STDERR_FILENO);
+	fwrite(said, 1, MAX(pread(log, said, sizeof(said), 0), 0), stderr);
+	close(screen);
+	close(log);
+	if (status == DONE)
+		unlink(path);
+	return status;
+}
+
 enum status
 run_container_attach(const struct options *options)
 {
 	enum status status = check_container_name(options, options->words[0]);
 	json_t *record = status == DONE ? load_record(options->words[0]) : NULL;
 
-	status = status ?: attach(options, record, container_pid());
+	status = status ?: attach_on_record(options, record, container_pid());
 	json_decref(record);
 	return status;
 }

@@ -5,6 +5,24 @@
 #include <unistd.h>
 
 #include "container.h"
+#include "util/text.h"
+
+/* Why its last start failed, or null. */
+static json_t *
+failure_of(const char *name)
+{
+	char path[PATH_MAX], text[4096] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), FAILURE_PREFIX "%s", name);
+	file = fopen(path, "re");
+	if (file) {
+		text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+		fclose(file);
+	}
+	vn_make_printable(text, "\n");
+	return (text[0] ? json_string(text) : NULL) ?: json_null();
+}
 
 /* What a script gets. "port" is the switch's, or NULL. */
 static json_t *
@@ -12,16 +30,17 @@ describe(const char *name, const json_t *record, json_t *port)
 {
 	const bool kernel = is_kernel(record);
 
-	return json_pack("{s:s, s:s, s:s, s:s++, s:O?, s:O?, s:s+, s:s++, s:O?, s:s}", "name", name,
-			 "kind", kernel ? "kernel" : "link", "device", text_at(record, "device"),
-			 "inside", kernel ? "" : "vecring:", text_at(record, "inside"),
-			 kernel ? "" : "/eth0", "mac", json_object_get(record, "mac"), "directory",
-			 json_object_get(record, "directory"), "cdi", CDI_KIND "=", name, "lxc",
-			 CONTAINER_DIR "/", name, ".conf", "port", json_object_get(port, "port"),
-			 "link",
-			 json_object_size(record) == 0 ? "damaged"
-			 : port                        ? link_of(port)
-						       : "missing");
+	return json_pack(
+		"{s:s, s:s, s:s, s:s++, s:O?, s:O?, s:s+, s:s++, s:O?, s:s, s:o}", "name", name,
+		"kind", kernel ? "kernel" : "link", "device", text_at(record, "device"), "inside",
+		kernel ? "" : "vecring:", text_at(record, "inside"), kernel ? "" : "/eth0", "mac",
+		json_object_get(record, "mac"), "directory", json_object_get(record, "directory"),
+		"cdi", CDI_KIND "=", name, "lxc", CONTAINER_DIR "/", name, ".conf", "port",
+		json_object_get(port, "port"), "link",
+		json_object_size(record) == 0 ? "damaged"
+		: port                        ? link_of(port)
+					      : "missing",
+		"failure", failure_of(name));
 }
 
 static void
@@ -33,6 +52,8 @@ show_container(const json_t *container, const json_t *record)
 	printf("  Podman:  podman run --device %s ...\n", text_at(container, "cdi"));
 	printf("  Docker:  docker run --device %s ...  (untested)\n", text_at(container, "cdi"));
 	printf("  LXC:     lxc.include = %s\n", text_at(container, "lxc"));
+	if (is_kernel(record))
+		puts("If the container fails to start, 'vecnet-ctl container list' says why.");
 	if (json_object_get(json_object_get(record, "keys"), "private"))
 		puts("An unprivileged LXC container or rootless Podman needs owner=, with the host's id for its user.");
 }
@@ -60,6 +81,40 @@ note_switch(const struct options *options, json_t *record, const json_t *configu
 }
 
 static enum status
+check_mtu(const struct options *options, const json_t *record, const json_t *configuration)
+{
+	const char *line = strstr(text_at(configuration, "configuration"), "\nmtu = ");
+	const char *ports = strstr(text_at(configuration, "configuration"), "\n[");
+	const long most =
+		line && (!ports || line < ports) ? strtol(strchr(line, '=') + 1, NULL, 10) : 1500;
+
+	if (number_at(record, "mtu") <= most)
+		return DONE;
+	return fail(
+		options, BAD_INPUT,
+		"its MTU of %lld is over the switch's %ld: lower mtu=, or raise the switch's --mtu",
+		number_at(record, "mtu"), most);
+}
+
+static void
+warn_of_twins(const json_t *record)
+{
+	const json_t *own = json_object_get(record, "keys");
+	json_t *records = load_records(), *other;
+	const char *name;
+
+	json_object_foreach (records, name, other) {
+		const json_t *keys = json_object_get(other, "keys");
+
+		if (strcmp(name, text_at(record, "name")) != 0 && *text_at(own, "ip") &&
+		    strcmp(text_at(own, "ip"), text_at(keys, "ip")) == 0 &&
+		    strcmp(text_at(own, "vlan"), text_at(keys, "vlan")) == 0)
+			fprintf(stderr, "vecnet-ctl: %s has the same address in that VLAN\n", name);
+	}
+	json_decref(records);
+}
+
+static enum status
 add(const struct options *options, json_t *record, const json_t *old, const json_t *configuration)
 {
 	const char *name = text_at(record, "name");
@@ -83,6 +138,8 @@ add(const struct options *options, json_t *record, const json_t *old, const json
 	if (status == DONE && !strstr(text_at(configuration, "configuration"), "\nstate = "))
 		fputs("vecnet-ctl: the switch will forget this port when it stops: start it with --state\n",
 		      stderr);
+	if (status == DONE)
+		warn_of_twins(record);
 	json_decref(container);
 	json_decref(port);
 	return status;
@@ -100,7 +157,7 @@ run_container_add(const struct options *options)
 		old = load_record(name);
 	if (old && json_object_size(old) == 0)
 		status = refuse_damaged(options, name);
-	status = status ?: tell_switch(options, "config show", NULL, NULL, &configuration) ?: check_writable(options) ?: add(options, record, old, configuration);
+	status = status ?: tell_switch(options, "config show", NULL, NULL, &configuration) ?: check_mtu(options, record, configuration) ?: check_writable(options) ?: add(options, record, old, configuration);
 	json_decref(configuration);
 	json_decref(record);
 	json_decref(old);
@@ -184,6 +241,14 @@ show_containers(const json_t *containers)
 		table_cell(&table, "%s", text_at(each, "device"));
 	}
 	table_end(&table, stdout);
+	json_array_foreach (containers, i, each) {
+		if (strcmp(text_at(each, "link"), "missing") == 0)
+			printf("%s has no port on this switch: repeat its 'container add'\n",
+			       text_at(each, "name"));
+		if (*text_at(each, "failure"))
+			printf("%s failed to start:\n%s", text_at(each, "name"),
+			       text_at(each, "failure"));
+	}
 }
 
 enum status

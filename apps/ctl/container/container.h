@@ -16,6 +16,8 @@
 #define CDI_KIND "vecnet/container"
 #define HOLDER_PREFIX "/run/vecnet-holder-" /* of the file that says who has a veth pair */
 
+#define FAILURE_PREFIX "/run/vecnet-failure-" /* of what the hook said when it last failed */
+
 /* plan.c */
 enum status check_container_name(const struct options *options, const char *name);
 

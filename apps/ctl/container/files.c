@@ -164,12 +164,13 @@ write_container_files(const struct options *options, const json_t *record)
 enum status
 remove_container_files(const struct options *options, const char *name)
 {
-	char paths[4][PATH_MAX];
+	char paths[5][PATH_MAX];
 
 	snprintf(paths[0], PATH_MAX, CDI_PATH, name);
 	snprintf(paths[1], PATH_MAX, LXC_PATH, name);
 	snprintf(paths[2], PATH_MAX, HOLDER_PREFIX "%s", name);
-	snprintf(paths[3], PATH_MAX, RECORD_PATH,
+	snprintf(paths[3], PATH_MAX, FAILURE_PREFIX "%s", name);
+	snprintf(paths[4], PATH_MAX, RECORD_PATH,
 		 name); /* last, so that a failure can be retried */
 	for (size_t i = 0; i < sizeof(paths) / sizeof(paths[0]); i++)
 		if (unlink(paths[i]) < 0 && errno != ENOENT)

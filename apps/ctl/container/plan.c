@@ -154,6 +154,29 @@ hold_to_addresses(json_t *keys, const json_t *addresses)
 		add_default(keys, "ip", list);
 }
 
+static bool
+contains(const struct vn_prefix *subnet, const struct vn_prefix *host)
+{
+	for (unsigned int bit = 0; bit < subnet->len; bit++)
+		if ((subnet->bytes[bit / 8] ^ host->bytes[bit / 8]) & 0x80 >> bit % 8)
+			return false;
+	return subnet->family == host->family;
+}
+
+static bool
+is_on_link(const char *gateway, const json_t *addresses)
+{
+	struct vn_prefix host, subnet;
+	const json_t *address;
+	size_t i;
+
+	vn_scan_prefix(gateway, &host);
+	json_array_foreach (addresses, i, address)
+		if (vn_scan_prefix(json_string_value(address), &subnet) && contains(&subnet, &host))
+			return true;
+	return vn_scan_prefix("fe80::/10", &subnet) && contains(&subnet, &host);
+}
+
 static enum status
 plan_kernel(const struct options *options, json_t *record, const uint8_t hash[6])
 {
@@ -162,7 +185,9 @@ plan_kernel(const struct options *options, json_t *record, const uint8_t hash[6]
 	char host_end[IF_NAMESIZE], *end = NULL;
 	const long mtu =
 		json_object_get(keys, "mtu") ? strtol(text_at(keys, "mtu"), &end, 10) : 1500;
+	const json_t *gateway;
 	enum status status;
+	size_t i;
 
 	if ((end && *end != '\0') || mtu < 68 || mtu > UINT16_MAX)
 		return fail(options, BAD_INPUT, "bad mtu '%.100s': use a number from 68 to 65535",
@@ -176,10 +201,13 @@ plan_kernel(const struct options *options, json_t *record, const uint8_t hash[6]
 						 "host_end", host_end, "mtu", (int)mtu));
 	status = take_addresses(options, record, "address", "addresses", true)
 			 ?: take_addresses(options, record, "gateway", "gateways", false);
-	if (status == DONE && json_array_size(json_object_get(record, "gateways")) > 0 &&
-	    json_array_size(json_object_get(record, "addresses")) == 0)
-		return fail(options, BAD_INPUT,
-			    "gateway= needs an address of its own: add address=");
+	json_array_foreach (json_object_get(record, "gateways"), i, gateway)
+		if (status == DONE &&
+		    !is_on_link(json_string_value(gateway), json_object_get(record, "addresses")))
+			return fail(
+				options, BAD_INPUT,
+				"the gateway %s is in none of its subnets: correct it, or add address=",
+				json_string_value(gateway));
 	hold_to_addresses(keys, json_object_get(record, "addresses"));
 	return status;
 }

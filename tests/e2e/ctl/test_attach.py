@@ -89,11 +89,19 @@ def test_a_repeat_changes_only_what_differs(host):
     ("web valn=10", "unknown device argument 'valn'"), ("web 10", "is no key"),
     ("web label=x", "takes no label"), ("web address=10.0.0.2/24", "add the key kernel"),
     ("web kernel,address=10.0.0.2", "with its length"), ("web kernel,mtu=9", "68 to"),
+    ("web kernel,mtu=1501", "the switch's 1500"),
+    ("web kernel,address=10.0.0.2/25,gateway=10.0.0.129", "none of its subnets"),
     ("web kernel,gateway=10.0.0.1", "add address="), ("web kernel=maybe", "yes or no"),
     ("web kernel,owner=nobody", "unknown key 'owner'"), ("web 'name=a b'", "bad name")])
 def test_bad_input_changes_nothing(host, words, complaint):
     assert complaint in host.ctl(f"container add {words}", 2)["error"]
     assert host.files() == set() and len(host.ctl("port list")["ports"]) == 2
+
+
+def test_a_second_container_with_one_address_is_warned_of(host):
+    said = [host.run(f"{CTL} container add {name} kernel,vlan={vlan},address=10.0.0.2/24")
+            for name, vlan in (("web", 10), ("db", 20), ("twin", 10))]
+    assert ["web has the same address" in text for text in said] == [False, False, True]
 
 
 def test_a_port_that_was_made_by_hand_is_not_taken_over(host):
@@ -121,7 +129,7 @@ def test_a_switch_with_no_state_is_warned_of_and_a_repeat_mends_it(host):
     assert "start it with --state" in host.run(f"{CTL} container add web")
     host.interrupt(host.switch)
     host.start_switch("")
-    assert host.ctl("container list")["containers"][0]["link"] == "missing"
+    assert "repeat its 'container add'" in host.run(f"{CTL} container list")
     assert host.ctl("container add web")["link"] == "down"
 
 
@@ -221,6 +229,7 @@ def test_a_kernel_interface_passes_tcp_across_restarts(host, runtime):
         if runtime.kind == "podman":
             second = runtime.launch("busybox true")
             assert second.popen.wait() != 0
+            assert "has web already" in host.run(f"{CTL} container list")
             copies()
         runtime.kill("busybox")
         container.popen.wait()

@@ -167,8 +167,10 @@ func run(ctx context.Context, o options) error {
 		}
 		return under.Sync(ctx, list)
 	}
-	// So that the first pod on a VXLAN need not wait for the kubelet's next try. repeat logs a failure.
+	// Before the first pod: it may need the tunnel address, and must get no address whose Lease has
+	// been lost. repeat logs a failure.
 	_ = syncUnderlay(ctx)
+	_ = plugin.Sweep(ctx)
 
 	helper, err := kubeletplugin.Start(ctx, plugin,
 		kubeletplugin.DriverName(node.Driver),
@@ -190,7 +192,7 @@ func run(ctx context.Context, o options) error {
 	repeat(ctx, "underlay", time.Second, syncUnderlay)
 	repeat(ctx, "ports", time.Second, plugin.Sync)
 	repeat(ctx, "runtime", 2*time.Second, plugin.WarnOfRuntime)
-	repeat(ctx, "sweep", time.Minute, plugin.Sweep)
+	repeat(ctx, "sweep", 15*time.Second, plugin.Sweep)
 	go func() {
 		fail(serve(o.listen, func(ctx context.Context) error {
 			if status := helper.RegistrationStatus(); status == nil || !status.PluginRegistered {

@@ -14,8 +14,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -167,29 +165,6 @@ func (d *Driver) Sync(ctx context.Context) error {
 	}
 	slices.SortFunc(all, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errors.Join(err, errors.Join(all...))
-}
-
-// Sweep undoes what the kubelet will never unprepare, such as after it has lost its own records.
-func (d *Driver) Sweep(ctx context.Context) error {
-	d.lock.Lock()
-	defer d.lock.Unlock()
-
-	for uid, claim := range d.claims {
-		if _, err := d.Pods.Pods(claim.Namespace).Get(claim.Pod); err == nil {
-			continue
-		}
-		now, err := d.Client.ResourceV1().ResourceClaims(claim.Namespace).Get(ctx, claim.Name, metav1.GetOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-		if err != nil || string(now.UID) != uid || len(d.resultsOf(now)) == 0 {
-			klog.InfoS("Forgetting a claim that has gone", "claim", klog.KRef(claim.Namespace, claim.Name))
-			if err := d.forget(uid); err != nil {
-				return err
-			}
-		}
-	}
-	return d.releaseAddresses(ctx)
 }
 
 // HandleError takes the helper's errors, such as those of publishing the node's ports.

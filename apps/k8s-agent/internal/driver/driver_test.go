@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
+	"vecnet/k8s-agent/internal/control"
 	"vecnet/k8s-agent/internal/control/controltest"
 	"vecnet/k8s-agent/internal/ipam"
 	"vecnet/k8s-agent/internal/node"
@@ -142,6 +143,31 @@ func TestWhatTheKubeletForgetsIsSweptUp(t *testing.T) {
 	expect(t, r.Sync(t.Context()), "")
 	if r.leases() != 1 || len(r.fake.List) != 1 || r.fake.List[0].Label != "ns/stays/net1" {
 		t.Errorf("left %v and %d leases", r.fake.List, r.leases())
+	}
+}
+
+func TestLeasesComeBackAndPodsAreWarned(t *testing.T) {
+	r := newRig(t)
+	r.pod("pod", "a")
+	expect(t, r.prepare("a", "pod", "net1", `{"vlan": 10, "range": "10.0.0.1/32"}`), "")
+	lose := func() { r.Leases.Client.Delete(t.Context(), "vlan-10-10.0.0.1", metav1.DeleteOptions{}) }
+	lose()
+	expect(t, r.Sweep(t.Context()), "")
+	if r.leases() != 1 || len(r.events.Events) != 0 {
+		t.Fatalf("got %d leases and %d events", r.leases(), len(r.events.Events))
+	}
+
+	lose()
+	other := ipam.Leases{Client: r.Leases.Client, Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{UID: "other"}}}
+	other.Acquire(t.Context(), ipam.Pool{Network: "vlan-10", Range: r.claims["a"].Attachments[0].Address}, ipam.Holder{ID: "b"})
+	r.fake.List = append(r.fake.List, control.Port{State: "waiting", Keys: map[string]string{"uplink": "yes"}},
+		control.Port{Underlay: true, MTU: 1400})
+	expect(t, r.Sweep(t.Context()), "")
+	close(r.events.Events)
+	for _, reason := range []string{"DuplicateAddress", "NoUplink", "MTUTooLarge"} {
+		if event := <-r.events.Events; !strings.Contains(event, reason) {
+			t.Errorf("got %q, want %s", event, reason)
+		}
 	}
 }
 

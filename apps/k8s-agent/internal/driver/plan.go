@@ -72,7 +72,7 @@ func (d *Driver) plan(ctx context.Context, claim *resourcev1.ResourceClaim, pod 
 		}
 		address, err := d.Leases.Acquire(ctx,
 			ipam.Pool{Network: a.Network.Name(), Range: a.Network.Range, Exclude: a.Network.Exclude},
-			ipam.Holder{ID: a.ID, Title: claim.Namespace + "/" + pod.Name + "/" + a.Request})
+			holderOf(prepared, a))
 		if err != nil {
 			// Two pods that each kept a part of what they need could wait for each other.
 			return prepared, errors.Join(fmt.Errorf("%s: %w", a.Request, err), d.releaseAddresses(ctx))
@@ -103,6 +103,8 @@ func (d *Driver) networkOf(claim *resourcev1.ResourceClaim, result resourcev1.De
 	n, err := network.Parse(parameters...)
 	largest := ports.LargestMTU(list, n.VNI != 0, d.Ends())
 	switch {
+	case len(parameters) == 0:
+		err = errors.New("it has no opaque parameters for the driver " + node.Driver)
 	case err != nil:
 	case d.Syncer.Overlay.Contains(n.VLAN):
 		err = fmt.Errorf("vlan %d: the VLANs %s are kept for tunnels, by --overlay-vlans", n.VLAN, d.Syncer.Overlay)

@@ -86,7 +86,7 @@ func (l Leases) Acquire(ctx context.Context, pool Pool, holder Holder) (netip.Ad
 		if taken[address] {
 			continue
 		}
-		_, err := l.Client.Create(ctx, l.lease(pool, holder, address), metav1.CreateOptions{})
+		_, err := l.Client.Create(ctx, l.lease(pool.Network, holder, address), metav1.CreateOptions{})
 		if !apierrors.IsAlreadyExists(err) {
 			return address, err
 		}
@@ -102,6 +102,39 @@ func (l Leases) Acquire(ctx context.Context, pool Pool, holder Holder) (netip.Ad
 	}
 	return netip.Addr{}, fmt.Errorf("every address of %s on %s is in use: widen the range, or delete a pod",
 		pool.Range, pool.Network)
+}
+
+// Held is an address that a pod has.
+type Held struct {
+	Network string
+	Holder  Holder
+	Address netip.Addr
+}
+
+// Restore makes each missing Lease again, such as after its namespace was deleted. It returns the
+// addresses that another holder has taken meanwhile.
+func (l Leases) Restore(ctx context.Context, all []Held) ([]Held, error) {
+	own, err := l.list(ctx, labels.Set{nodeLabel: string(l.Node.UID)})
+	if err != nil {
+		return nil, err
+	}
+	leased := map[string]bool{}
+	for _, lease := range own {
+		leased[lease.Labels[holderLabel]] = true
+	}
+	var lost []Held
+	for _, held := range all {
+		if leased[held.Holder.ID] {
+			continue
+		}
+		_, err := l.Client.Create(ctx, l.lease(held.Network, held.Holder, held.Address), metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) {
+			lost = append(lost, held)
+		} else if err != nil {
+			return lost, err
+		}
+	}
+	return lost, nil
 }
 
 // Release gives up each of this node's addresses whose holder is not to be kept.
@@ -124,11 +157,11 @@ func (l Leases) delete(ctx context.Context, lease coordinationv1.Lease) error {
 	return err
 }
 
-func (l Leases) lease(pool Pool, holder Holder, address netip.Addr) *coordinationv1.Lease {
+func (l Leases) lease(network string, holder Holder, address netip.Addr) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        pool.Network + "-" + strings.ReplaceAll(address.StringExpanded(), ":", "-"),
-			Labels:      labels.Set{NetworkLabel: pool.Network, nodeLabel: string(l.Node.UID), holderLabel: holder.ID},
+			Name:        network + "-" + strings.ReplaceAll(address.StringExpanded(), ":", "-"),
+			Labels:      labels.Set{NetworkLabel: network, nodeLabel: string(l.Node.UID), holderLabel: holder.ID},
 			Annotations: map[string]string{addressKey: address.String()},
 			OwnerReferences: []metav1.OwnerReference{
 				{APIVersion: "v1", Kind: "Node", Name: l.Node.Name, UID: l.Node.UID},

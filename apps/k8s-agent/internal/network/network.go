@@ -4,9 +4,12 @@
 package network
 
 import (
+	"cmp"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -20,6 +23,10 @@ const (
 )
 
 const keys = "vlan, vni, interface, mtu, rate, floodRate, isolated, range and exclude"
+
+var forms = map[reflect.Kind]string{
+	reflect.Int: "a whole number, with no quotes", reflect.Bool: "true or false", reflect.Slice: "a list",
+}
 
 // The switch judges a rate's unit. This keeps its text from being read as further keys.
 var rate = regexp.MustCompile(`^[0-9.]+ ?[A-Za-z/]+$`)
@@ -57,6 +64,9 @@ func Parse(parameters ...[]byte) (Network, error) {
 	n := Network{Interface: Link}
 	for _, text := range parameters {
 		unknown, err := json.UnmarshalStrict(text, &n)
+		if wrong, ok := errors.AsType[*stdjson.UnmarshalTypeError](err); ok {
+			return n, fmt.Errorf("%s is a %s: use %s", wrong.Field, wrong.Value, cmp.Or(forms[wrong.Type.Kind()], "text"))
+		}
 		if err != nil {
 			return n, err
 		}
