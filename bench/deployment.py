@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 import rig
-from parts import BURST, Part, Round, drops
+from parts import BURST, Part, Round, drops, links
 
 CHAIN = ["wire/in", "one/in", "one/out", "two/in", "two/out", "wire/out"]
 MIRROR = len(CHAIN) + 2  # the port's number, after the bridge's and the kernel's
@@ -47,11 +47,9 @@ class Tally:
         return (int(self.counter.communicate()[0].split()[0]) - 24) // RECORD
 
 
-def links(*names: str) -> list[str]:
-    return [word for name in names for word in ("-i", f"vecring:{name}")]
-
-
 class Deployment:
+    SETTLING = 5  # rounds in which a new process may still touch memory for the first time
+
     def __init__(self, stack: contextlib.ExitStack, scratch: Path, rate: str) -> None:
         def raise_host(home: rig.Namespace, number: int) -> Callable[[], object]:
             return lambda: home.run("sysctl -qe net.ipv6.conf.vEth0.disable_ipv6=1;"

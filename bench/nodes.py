@@ -19,7 +19,7 @@ from typing import Any, Callable
 
 import nic_model
 import rig
-from parts import BURST, Part, Round, drops
+from parts import BURST, Part, Round, drops, links
 
 LINKS, LINES = 100, 4096
 NIC_RINGS = 2048 + 1024
@@ -28,7 +28,7 @@ mode = switch
 kni = yes
 mtu = 1600
 burst = {burst}
-port-options = vEth0, vlan=0
+port-options = vEth0, vlan=0, mac=02:00:00:00:01:0{number}
 port-options = 0, bond=uplink
 port-options = 1, bond=uplink
 
@@ -52,10 +52,9 @@ OWN, SHARED = ("stream", "tester"), ("uplink", "nic")
 class Child:
     """A process that is only ever killed."""
 
-    def __init__(self, *command: object, **options: Any) -> None:
-        self.popen = subprocess.Popen(list(map(str, command)),
-                                      **{"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL,
-                                         **options})
+    def __init__(self, *command: object, stdout: int = subprocess.DEVNULL) -> None:
+        self.popen = subprocess.Popen(list(map(str, command)), stdout=stdout,
+                                      stderr=subprocess.DEVNULL)
 
     def close(self) -> None:
         with self.popen:
@@ -73,10 +72,11 @@ class Node:
         self.crowd_stack = stack.enter_context(contextlib.ExitStack())
         self.web_stack = stack.enter_context(contextlib.ExitStack())
         self.write_configuration(extra=False)
+        cpus = ",".join(map(str, os.sched_getaffinity(0)))
         self.switch = Part(
-            [*self.home.enter, "env", *(f"{key}={value}" for key, value in host.environment().items()),
-             f"VECNET_CONTROL_DIR={self.socket.parent}", rig.APPS / "vecnet-l2fwd", "--no-huge", "-m",
-             1024, "--no-shconf", f"--lcores=0@({','.join(map(str, os.sched_getaffinity(0)))})",
+            [*self.home.enter, "env", *map("=".join, host.environment().items()),
+             f"VECNET_CONTROL_DIR={self.socket.parent}", rig.APPS / "vecnet-l2fwd", "--no-huge",
+             "-m", 1024, "--no-shconf", f"--lcores=0@({cpus})",
              *(f"--allow={nic}" for nic in nics), "--", "--conf", self.conf, "--state",
              scratch / f"{number}.state"], scratch / self.name, LINKS + 9)
         self.ended: list[Any] = []  # the ports of each run of the switch that is over
@@ -134,11 +134,14 @@ class Node:
         time.sleep(pause)
         self.switch.start()
 
-    def is_whole(self) -> bool:
+    def lacks(self) -> list[str]:
         ports = {port["label"]: port for port in self.ports()}
-        return (all(member["state"] == "active" for member in ports["uplink"]["bond"]["members"])
-                and all(ports[label]["link"] == "up" for label in ("stream", "bulk", "web"))
-                and self.crowd.up() == LINKS)
+        found = [f"member {member['port']} is {member['state']}"
+                 for member in ports["uplink"]["bond"]["members"] if member["state"] != "active"]
+        found += [f"{label} is down" for label in ("stream", "bulk", "web")
+                  if ports[label]["link"] != "up"]
+        found += ["a link is down"] * (self.crowd.up() < LINKS)
+        return [f"{self.name}: {each}" for each in found]
 
     def tally(self) -> tuple[int, int]:
         """The drops of measured frames, and those that may have been of any kind."""
@@ -154,6 +157,8 @@ class Node:
 
 
 class Nodes:
+    SETTLING = 60  # rounds, so that each kind of event has touched the memory that it needs
+
     def __init__(self, stack: contextlib.ExitStack, scratch: Path, rate: str) -> None:
         os.environ["VECRING_DIR"] = str(scratch / "links")
         host = nic_model.Host(scratch / "host")
@@ -196,10 +201,21 @@ class Nodes:
         return {
             "cable": pull_cable, "port set": set_keys, "reload": reload,
             "links": node.restart_crowd, "container": node.restart_web,
-            "trace": lambda: for_a_while(Child(rig.APPS / "vecnet-ctl", "--socket", node.socket, *reader)),
+            "trace": lambda: for_a_while(Child(
+                rig.APPS / "vecnet-ctl", "--socket", node.socket, *reader)),
             "rogue": lambda: for_a_while(Child(
                 "/usr/bin/python3", rig.ROOT / "tests/e2e/support/rogue.py",
-                node.scratch / "links" / node.name / "rogue.sock", dice.random(), stdout=subprocess.PIPE))}
+                node.scratch / "links" / node.name / "rogue.sock", dice.random(),
+                stdout=subprocess.PIPE))}
+
+    def wait_until_whole(self) -> None:
+        def lacks() -> list[str]:
+            return [each for node in self.nodes for each in node.lacks()]
+
+        try:
+            rig.wait_for(lambda: not lacks(), "both nodes to be whole", 60)
+        except rig.BenchError as error:
+            raise rig.BenchError(f"{error}: {', '.join(lacks())}") from None
 
     def at_rest(self) -> tuple[int, int]:
         """Drivers' counters are read ten times a second, so wait for two readings that agree."""
@@ -208,10 +224,11 @@ class Nodes:
             own, shared = map(sum, zip(*(node.tally() for node in self.nodes)))
             readings.append((own, shared))
             return len(readings) > 1 and readings[-1] == readings[-2] and all(
-                node.port(label)["link"] == "down" for node in self.nodes for label in ("tester", "rogue"))
+                node.port(label)["link"] == "down"
+                for node in self.nodes for label in ("tester", "rogue"))
 
         readings: list[tuple[int, int]] = []
-        rig.wait_for(lambda: all(node.is_whole() for node in self.nodes), "both nodes to be whole", 60)
+        self.wait_until_whole()
         rig.wait_for(steady, "the counters to settle")
         return readings[-1]
 
@@ -231,17 +248,18 @@ class Nodes:
             return (tester.process.ask("/vecnet/port,1")["rx_packets"] // 100,
                     self.nodes[1].port("web")["tx_bytes"] >> 17)
 
-        rig.wait_for(lambda: all(node.is_whole() for node in self.nodes), "both nodes to be whole", 60)
+        self.wait_until_whole()
         before = counts()
-        rig.wait_for(lambda: all(now > then + 1 for now, then in zip(counts(), before)), "traffic", 60)
+        rig.wait_for(lambda: all(now > then + 1 for now, then in zip(counts(), before)),
+                     "frames and TCP to pass", 60)
 
     def play(self, dice: random.Random, late: bool, directory: Path) -> Round:
         # A leak shows only in a long life, so each switch is spared for half of the run.
         victim, how = self.nodes[late], dice.choice([signal.SIGKILL] * 3 + [signal.SIGTERM])
         events = self.events(dice)
         name = dice.choice([*events, *[f"switch {victim.name}"] * 3])
-        tester = Part([rig.APPS / "vecnet-pktgen", "-i", "vecring:a/tester", "-i", "vecring:b/tester",
-                       "--measure", "--size", "imix", "--rate", self.rate], directory, 2)
+        tester = Part([rig.APPS / "vecnet-pktgen", *links("a/tester", "b/tester"), "--measure",
+                       "--size", "imix", "--rate", self.rate], directory, 2)
         before = self.at_rest()
         with contextlib.ExitStack() as stack, contextlib.ExitStack() as tcp:
             stack.callback(tester.discard)
@@ -262,13 +280,15 @@ class Nodes:
         measure = report["measure"]
         own += drops(report["ports"])
         unaccounted = max(measure["lost"] - own - shared, 0)
-        bound = (BURST + NIC_RINGS) * len(victim.nics) * (name not in events and how == signal.SIGKILL)
+        killed = name not in events and how == signal.SIGKILL
+        bound = (BURST + NIC_RINGS) * len(victim.nics) * killed
         # A flow moves to the other member when one fails, and may overtake what that one holds.
         moved = name == "cable" or name not in events
         faults = [text for wrong, text in [
             (unaccounted > bound, f"{unaccounted} frames unaccounted for, not 0 to {bound}"),
-            (own > measure["lost"], f"{own} frames were counted as dropped, but {measure['lost']} lost"),
+            (own > measure["lost"], f"{own} drops were counted, of {measure['lost']} lost"),
             (measure["duplicated"], "frames were duplicated"),
             (measure["reordered"] and not moved, "frames were reordered")] if wrong]
-        return Round(name, "" if name in events else how.name, measure["sent"], measure["received"],
-                     measure["lost"] - unaccounted, unaccounted, bound, 0, faults)
+        return Round(name, "" if name in events else how.name, measure["sent"],
+                     measure["received"], measure["lost"] - unaccounted, unaccounted, bound, 0,
+                     faults)

@@ -31,6 +31,10 @@ def drops(ports: list[Any]) -> int:
     return sum(sum(port["drops"].values()) for port in ports)
 
 
+def links(*names: str) -> list[str]:
+    return [word for name in names for word in ("-i", f"vecring:{name}")]
+
+
 @dataclass
 class Life:
     """What one process held, each time that the deployment was at rest."""

@@ -168,4 +168,4 @@ if __name__ == "__main__":
         rig.build(BENCHMARK.packages)
         cluster = str(rig.ROOT / "scripts" / "cluster.sh")
         os.execv(cluster, [cluster, "env", "-C", os.getcwd(), sys.executable, *sys.argv])
-driver.main(BENCHMARK)
+    driver.main(BENCHMARK)

@@ -23,11 +23,10 @@ from nodes import Nodes
 from parts import Life, Round
 
 MAX_GROWTH_MIB = 1
-SETTLING_ROUNDS = 5  # in which a new process may still touch memory for the first time
 
 
-def growth(life: Life) -> dict[str, float]:
-    start = min(SETTLING_ROUNDS, len(life.mib) - 1)
+def growth(life: Life, settling: int) -> dict[str, float]:
+    start = min(settling, len(life.mib) - 1)
     return {"rounds": len(life.mib), "mib": life.mib[-1],
             "mib_gained": life.mib[-1] - life.mib[start], "descriptors": life.descriptors[-1],
             "descriptors_gained": life.descriptors[-1] - life.descriptors[0]}
@@ -42,14 +41,14 @@ def soak(deployment: Deployment | Nodes, options: argparse.Namespace, scratch: P
         for part in deployment.parts.values():
             part.note_resources()
         rounds.append(result)
-        rig.progress(f"{elapsed:6.0f} s  {result.signal:<7} {result.part:<9} sent {result.sent:>8}, "
-                     f"counted {result.counted:>6}, unaccounted {result.unaccounted:>3} "
-                     + "; ".join(result.faults))
+        rig.progress(f"{elapsed:6.0f} s  {result.signal:<7} {result.part:<9} "
+                     f"sent {result.sent:>8}, counted {result.counted:>6}, "
+                     f"unaccounted {result.unaccounted:>3} " + "; ".join(result.faults))
     return rounds
 
 
 def summarise(deployment: Deployment | Nodes, rounds: list[Round], seed: int) -> dict[str, Any]:
-    lives = {name: [growth(life) for life in part.lives if life.mib]
+    lives = {name: [growth(life, deployment.SETTLING) for life in part.lives if life.mib]
              for name, part in deployment.parts.items()}
     faults = [f"round {number}, {each.part}: {fault}" for number, each in enumerate(rounds, 1)
               for fault in each.faults]

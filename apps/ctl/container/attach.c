@@ -40,11 +40,12 @@ run_ip(const struct options *options, const char **words)
 static long long
 container_pid(void)
 {
+	const char *of_lxc = getenv("LXC_PID");
 	json_t *state;
 	long long pid;
 
-	if (getenv("LXC_PID"))
-		return strtoll(getenv("LXC_PID"), NULL, 10);
+	if (of_lxc)
+		return strtoll(of_lxc, NULL, 10);
 	state = isatty(STDIN_FILENO) ? NULL : json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL);
 	pid = number_at(state, "pid");
 	json_decref(state);

@@ -21,8 +21,8 @@
 /* plan.c */
 enum status check_container_name(const struct options *options, const char *name);
 
-/* Make the record that these keys ask for. Release it in any case. */
-enum status plan_container(const struct options *options, const char *name, const char *keys,
+/* Make the record that the keys in this text ask for. Release it in any case. */
+enum status plan_container(const struct options *options, const char *name, const char *text,
 			   json_t **record);
 
 /* "keys" as a command's text, after "start", and with allow= last. Returns text to free. */

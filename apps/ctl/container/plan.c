@@ -19,8 +19,8 @@ is_name(const char *name, size_t longest)
 {
 	const size_t len = strlen(name);
 
-	return len <= longest && strspn(name, NAME_CHARACTERS) == len && !strstr(name, "..") &&
-	       isalnum((unsigned char)name[0]) && isalnum((unsigned char)name[len - 1]);
+	return len > 0 && len <= longest && strspn(name, NAME_CHARACTERS) == len &&
+	       !strstr(name, "..") && !strchr("_-.", name[0]) && !strchr("_-.", name[len - 1]);
 }
 
 enum status
