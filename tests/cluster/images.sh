@@ -18,6 +18,10 @@ image() {
 	rm -r "$2"
 }
 
+# buildah keeps a cache here whatever its settings.
+mkdir -p /var/lib/containers
+mount -t tmpfs none /var/lib/containers
+
 root=$1/root
 rm -rf "$root"
 if ! buildah inspect localhost/debian &>/dev/null; then
