@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 import nic_model
-import rig
+from harness import rig
 
 SIZES = (64, 128, 256, 512, 1024, 1280, 1518)
 WIRE_OVERHEAD = 20  # preamble and gap

@@ -12,20 +12,14 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
-import driver
-import rig
-import switches
+from harness import driver, rig
+from peers import switches
 
 CAPTURE, PKTGEN = rig.APPS / "vecnet-capture", rig.APPS / "vecnet-pktgen"
 OURS, ONE_CPU, TESTPMD, DISK = "vecnet-capture", "the same on one CPU", "testpmd", "dd"
 RELEASED = "the last release"
 EXPRESSION = "udp dst port 9 and src net 198.18.0.0/16 and dst host 198.19.0.1 and ip[8] > 1"
 RECORD_OVERHEAD, PCAP_OVERHEAD = 32, 16
-
-
-def eal(at: driver.Setting, *devices: str) -> list[object]:
-    return ["--no-pci", "--in-memory", "--single-file-segments",
-            *(f"--vdev={device}" for device in devices), "--lcores", f"0@{at.tx_cpu}"]
 
 
 def written(process: rig.Process) -> int:
@@ -38,13 +32,13 @@ def warm_up(process: rig.Process, size: int) -> None:
 
 def testpmd(at: driver.Setting, size: int, output: object) -> driver.Launcher:
     return driver.launcher([
-        "dpdk-testpmd", *eal(at, f"net_null0,size={size}", f"net_pcap0,tx_pcap={output}")[:-1],
+        "dpdk-testpmd", *at.eal(f"net_null0,size={size}", f"net_pcap0,tx_pcap={output}")[:-1],
         f"0@{at.rx_cpu},1@{at.tx_cpu}", "--", "--total-num-mbufs=6144", "--no-mlockall",
         "--no-flush-rx"])
 
 
 def capture(at: driver.Setting, size: int, output: object, cpus: str) -> driver.Launcher:
-    return driver.launcher(["taskset", "-c", cpus, CAPTURE, *eal(at, f"net_null0,size={size}"),
+    return driver.launcher(["taskset", "-c", cpus, CAPTURE, *at.eal(f"net_null0,size={size}"),
                             "--", "-T", 0, "-w", output])
 
 
@@ -154,9 +148,9 @@ def stages(at: driver.Setting, _: float) -> dict[str, Any]:
             sender = [PKTGEN, "-i", f"vecring:bench/{size},master,dir={at.scratch}",
                       "--size", size, "--cpus", at.rx_cpu, "--link-wait", 60]
             driver.launcher(sender)(stack, at.scratch / f"stages{size}")
+            eal = at.eal(f"net_vecring0,domain=bench,link={size},dir={at.scratch}")
             results[f"{size} B"] = json.loads(subprocess.run(
-                [rig.BUILD / "bench" / "capture-stages", "--no-telemetry", *map(str, eal(
-                    at, f"net_vecring0,domain=bench,link={size},dir={at.scratch}")), "--",
+                [rig.BUILD / "bench" / "capture-stages", "--no-telemetry", *map(str, eal), "--",
                  EXPRESSION],
                 check=True, capture_output=True).stdout)
     for each in results.values():

@@ -10,11 +10,9 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
-import driver
-import rig
-import switches
-import vpp
-from switches import Attachment, Switch
+from harness import driver, rig
+from peers import switches, vpp
+from peers.switches import Attachment, Switch
 
 OURS, RELEASED, DRIVER = "vecnet", "the last release", "vecnet, containers on DPDK"
 CIRCULATING = 8  # bursts each way

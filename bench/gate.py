@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import rig
+from harness import rig
 from regression import reports, verdict
 from regression.results import BadInput, Results, as_json, load
 

@@ -9,9 +9,8 @@ import subprocess
 from pathlib import Path
 from typing import Any, Sequence
 
-import driver
-import rig
-from rig import Namespace
+from harness import driver, rig
+from harness.rig import Namespace
 
 OURS, SOFTWARE, TAP, VETH = "vecnet-kni", "vecnet-kni --no-offload", "testpmd, net_tap", "veth"
 BRIDGE = "a Linux bridge"

@@ -13,9 +13,8 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
-import driver
-import ovs
-import rig
+from harness import driver, rig
+from peers import ovs
 
 L2FWD = rig.APPS / "vecnet-l2fwd"
 EXAMPLE_SOURCE = Path("/usr/share/dpdk/examples/l2fwd/main.c")

@@ -6,10 +6,9 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-import costs
-import driver
-import scenarios
-from pairs import Pair
+from harness import driver
+from vecring import costs, scenarios
+from vecring.pairs import Pair
 
 SIZES = ["64", "128", "256", "512", "1024", "1514", "9000"]
 RATIOS = {

@@ -11,11 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
-import driver
 import nic_model
-import ovs
-import rig
-import switches
+from harness import driver, rig
+from peers import ovs, switches
 
 WIRE_NS = 67.2  # of a 64 B frame at 10 Gbit/s
 HOSTS = 64  # on the wire. No two frames in a row are from the same one.

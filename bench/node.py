@@ -13,16 +13,14 @@ from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
 import containers
-import driver
 import kni
 import nic
-import ovs
-import rig
-import switches
 from containers import OURS, Joined, guest
-from switches import Attachment, Switch
+from harness import driver, rig
+from peers import ovs, switches
+from peers.switches import Attachment, Switch
 
-# The tunnel's two ends, as bench/guest/traffic.c has them.
+# The tunnel's two ends, as bench/programs/guest/traffic.c has them.
 LOCAL, LOCAL_MAC = "198.18.255.1", "02:00:00:ff:00:01"
 REMOTE, REMOTE_MAC = "198.18.255.2", "02:00:00:ff:00:02"
 VNI = 5010

@@ -10,25 +10,19 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
-import driver
-import rig
+from harness import driver, rig
 
 NULL = "net_null0,no-rx=1"
 PKTGEN = rig.APPS / "vecnet-pktgen"
 
 
-def eal(at: driver.Setting, device: str) -> list[object]:
-    return ["--no-pci", "--in-memory", "--single-file-segments", "--vdev", device,
-            "--lcores", f"0@{at.tx_cpu}"]
-
-
 def pktgen(at: driver.Setting, *options: object, device: str = NULL) -> list[object]:
-    return [PKTGEN, *eal(at, device), "--", "-T", 0, *options]
+    return [PKTGEN, *at.eal(device), "--", "-T", 0, *options]
 
 
 def testpmd(at: driver.Setting, mode: str, *options: object) -> list[object]:
     """Its main lcore only waits for input. 60 bytes in memory are a frame of 64."""
-    return ["dpdk-testpmd", *eal(at, NULL)[:-1], f"0@{at.tx_cpu},1@{at.tx_cpu}", "--",
+    return ["dpdk-testpmd", *at.eal(NULL)[:-1], f"0@{at.tx_cpu},1@{at.tx_cpu}", "--",
             f"--forward-mode={mode}", "--total-num-mbufs=6144", "--no-mlockall", *options]
 
 

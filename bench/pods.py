@@ -13,8 +13,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any, Callable
 
-import driver
-import rig
+from harness import driver, rig
 
 PODS = 50
 ROUNDS = 3

@@ -10,8 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-import driver
-import rig
+from harness import driver, rig
 
 COUNTS = ["32", "100", "1000"]
 LINES = 4096

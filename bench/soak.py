@@ -17,10 +17,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-import rig
-from deployment import Deployment
-from nodes import Nodes
-from parts import Life, Round
+from harness import rig
+from soaking.chain import Deployment
+from soaking.nodes import Nodes
+from soaking.parts import Life, Round
 
 MAX_GROWTH_MIB = 1
 

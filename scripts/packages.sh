@@ -38,7 +38,7 @@ install_packages() {
 	"${as_root[@]}" apt-get -qq update >&2 || true
 	# No service may start: LXC's would add a bridge and firewall rules, and bird's might route.
 	local policy=/usr/sbin/policy-rc.d status=0
-	if [[ -e $policy || ! " ${missing[*]} " =~ \ (bird2|iperf3|keepalived|lldpd|lxc|openvswitch-switch-dpdk)\  ]]; then
+	if [[ -e $policy || ! " ${missing[*]} " =~ \ (bird2|iperf3|keepalived|lldpd|lxc|openvswitch-switch-dpdk|podman)\  ]]; then
 		policy=
 	else
 		printf '#!/bin/sh\nexit 101\n' | "${as_root[@]}" install /dev/stdin "$policy"

@@ -6,7 +6,6 @@
 #include "packet.h"
 #include "util/text.h"
 
-#define ARP_LEN 28
 #define TAG_LEN 4
 
 /* "port" may be NULL. */
@@ -151,7 +150,7 @@ describe(FILE *line, const uint8_t *frame, uint32_t visible, uint32_t len, enum 
 
 	if (vn_headers_parse(&headers, frame, visible)) {
 		print_ip(line, &headers, frame, visible);
-	} else if (type == ETH_P_ARP && l2_len + ARP_LEN <= visible &&
+	} else if (type == ETH_P_ARP && l2_len + VN_ARP_LEN <= visible &&
 		   print_arp(line, frame + l2_len)) {
 		fprintf(line, ", length %zu", len - l2_len);
 	} else if (detail == WHOLE_HEADER && l2_len == ETH_HLEN) {

@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define VN_ARP_LEN 28 /* for IPv4 over Ethernet */
+
 #define VN_TCP_CHECKSUM_OFFSET 16
 #define VN_UDP_CHECKSUM_OFFSET 6
 #define VN_TCP_FLAGS_OFFSET 13

@@ -94,6 +94,17 @@ def test_ordinary_pods_copy_a_file_on_each_of_their_networks(tenant):
     assert client.port()["keys"]["ip"] == client.address()
 
 
+def test_a_link_and_a_kernel_interface_share_a_network(tenant):
+    shared = {"vni": 30, "range": "10.0.30.0/24"}
+    host = tenant.pod("host", "node2", tenant.network(interface="kernel", **shared))
+    tester = tenant.pod("tester", "node1", tenant.network(**shared)).running()
+    address = host.running().address()
+    wait_for(lambda: tester.run(f"{PKTGEN} --proto icmp --count 10 --dst-ip {address} --gateway"
+                                f" {address} --src-ip ${{VECNET_NET1_ADDRESS%/*}}", check=False),
+             "the kernel to answer ARP")
+    wait_for(lambda: tester.port()["tx_packets"] > 10, "its replies")
+
+
 def test_nodes_share_a_range_with_no_duplicate_and_no_leak(tenant):
     network = tenant.network(vlan=30, interface="kernel", range="10.0.30.0/29",
                              exclude=["10.0.30.1"])

@@ -5,7 +5,7 @@
  *
  * An entry is one word, so any worker can add, move or read one with a single atomic instruction,
  * and a look-up touches one cache line. rte_hash is too slow here, and its writers take a lock;
- * bench/fdb_lookup.c compares the two.
+ * bench/programs/fdb_lookup.c compares the two.
  *
  *          63       52 51                       5  4   3  0
  *   key    | VLAN + 1 | MAC, less its group bit | group | 0 |

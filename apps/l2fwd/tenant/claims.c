@@ -8,8 +8,8 @@
 
 #include "packet/bytes.h"
 #include "packet/layers.h"
+#include "packet/packet.h"
 
-#define ARP_LEN 28
 #define ARP_REQUEST 1
 #define ND_TARGET 8   /* where it lies in a solicitation or an advertisement */
 #define ND_OPTIONS 24 /* likewise */
@@ -77,7 +77,7 @@ check_arp(const struct port_keys *keys, const uint8_t *arp, uint32_t len)
 {
 	const uint8_t *sender = arp + 14;
 
-	if (len < ARP_LEN || memcmp(arp + 2, "\x08\0\6\4", 4) != 0)
+	if (len < VN_ARP_LEN || memcmp(arp + 2, "\x08\0\6\4", 4) != 0)
 		return malformed;
 	if (find_prefix(keys, AF_INET, sender) ||
 	    (is_zero(sender, 4) && vn_get16(arp + 6) == ARP_REQUEST))

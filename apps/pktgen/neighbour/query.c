@@ -9,7 +9,6 @@
 #include "packet/packet.h"
 
 #define MAC RTE_ETHER_ADDR_LEN
-#define ARP_LEN 28
 #define ND_LEN 24
 #define ND_OPTION_LEN 8
 #define ND_HOP_LIMIT 255
@@ -20,7 +19,7 @@ static const uint8_t arp_kinds[] = {0, ARPHRD_ETHER, 0x08, 0x00, MAC, 4};
 static bool
 read_arp(struct query *query, const uint8_t *arp, size_t len)
 {
-	if (len < ARP_LEN || memcmp(arp, arp_kinds, sizeof(arp_kinds)) != 0)
+	if (len < VN_ARP_LEN || memcmp(arp, arp_kinds, sizeof(arp_kinds)) != 0)
 		return false;
 	query->is_reply = vn_get16(arp + 6) == ARPOP_REPLY;
 	query->size = 4;

@@ -8,11 +8,11 @@
 
 #include "packet/bytes.h"
 #include "packet/layers.h"
+#include "packet/packet.h"
 
 #define PROTOCOL_OSPF 89
 #define PROTOCOL_VRRP 112
 #define ICMP_CHECKSUM_OFFSET 2
-#define ARP_LEN 28
 #define PRIORITY_BITS 0xf000
 
 /* An IP packet, as far as it is in the frame. */
@@ -220,7 +220,7 @@ rewrite_frame(struct rewrite *rewrite, uint8_t *frame, uint32_t *len)
 			rewrite_ip(rewrite, &packet, 16);
 		else
 			rewrite_ip(rewrite, &packet, 4);
-	} else if (whole && layers.type == ETH_P_ARP && layers.l3 + ARP_LEN <= *len) {
+	} else if (whole && layers.type == ETH_P_ARP && layers.l3 + VN_ARP_LEN <= *len) {
 		rewrite_arp(rewrite, frame + layers.l3);
 	}
 	if (rewrite->destination_mac.size &&

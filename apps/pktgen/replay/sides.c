@@ -10,7 +10,6 @@
 #include "traffic/random.h"
 
 #define UNKNOWN SIDES
-#define ARP_LEN 28
 
 /* An entry is part of a hash, a bit that says that it is in use, and the side. */
 static uint32_t
@@ -114,7 +113,7 @@ side_of(struct sides *sides, const uint8_t *frame, uint32_t len)
 	} else if (whole && layers.type == ETH_P_IPV6) {
 		source = hash(l3 + 8, 16);
 		destination = hash(l3 + 24, 16);
-	} else if (whole && layers.type == ETH_P_ARP && layers.l3 + ARP_LEN <= len) {
+	} else if (whole && layers.type == ETH_P_ARP && layers.l3 + VN_ARP_LEN <= len) {
 		source = hash(l3 + 14, 4);
 		destination = hash(l3 + 24, 4);
 	} else {

@@ -64,3 +64,15 @@ def test_a_kernel_interface_shows_its_links_speed(lab, namespace):
     home.run("ip link set vEth0 up")
     lab.end("vecring:t/l")
     wait_for(lambda: "Speed: 25000Mb/s" in home.run("ethtool vEth0"), "the speed")
+
+
+def test_private_closes_only_a_directory_of_its_own(lab):
+    switch = Switch(lab, [])
+    (lab.path / "shared").mkdir()
+    (lab.path / "shared").chmod(0o1777)
+    for where, complaint in [("", "a dir= of its own"), (",dir=shared", "this user's alone")]:
+        assert complaint in switch.ctl("port", "add", f"vecring:t/l,master,private{where}",
+                                       status=None)["error"]
+    switch.ctl("port", "add", "vecring:t/l,master,private,mode=0666,dir=own")
+    assert [(lab.path / name).stat().st_mode & 0o777 for name in ("shared", "own", "own/t")] == [
+        0o777, 0o700, 0o777]

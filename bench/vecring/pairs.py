@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Sequence
 
-import rig
+from harness import rig
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable, Sequence
 
-import rig
-import switches
-from driver import Setting
-from pairs import Contender, End
+from harness import rig
+from harness.driver import Setting
+from peers import switches
+from vecring.pairs import Contender, End
 
 DRIVER = "librte_net_vecring.so"
 VECRING = "net_vecring0,dir={dir},domain=bench,link=link"

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
-import placement
-import rig
+from harness import placement, rig
 
 # The same link can be a sixth slower for the life of one pair of processes.
 STARTS = 3
@@ -28,6 +27,11 @@ class Setting:
     tx_cpu: int
     rx_cpu: int
     scratch: Path
+
+    def eal(self, *devices: str) -> list[object]:
+        """For a program with one lcore, on the sender's CPU."""
+        return ["--no-pci", "--in-memory", "--single-file-segments",
+                *(f"--vdev={device}" for device in devices), "--lcores", f"0@{self.tx_cpu}"]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable, Sequence
 
-import driver
-import ovs
-import rig
-import vpp
+from harness import driver, rig
+from peers import ovs, vpp
 
 BURST = 128  # vecnet's between links. VPP's is 256 and OVS-DPDK's 32, and neither can be changed.
 

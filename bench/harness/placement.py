@@ -13,7 +13,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Callable, Mapping
 
-import rig
+from harness import rig
 
 NEAR_NS = 250
 PLACEMENTS = ("near", "far")

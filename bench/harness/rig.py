@@ -16,10 +16,10 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / os.environ.get("VECNET_BUILD", "release")
 APPS = BUILD / "apps"
-GUEST = BUILD / "bench" / "guest" / "guest"
+GUEST = BUILD / "bench" / "programs" / "guest" / "guest"
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 WARM_UP = 0.03
 SAMPLE = 0.12

@@ -6,8 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Sequence
 
-import driver
-import rig
+from harness import driver, rig
 
 VSWITCHD = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any, Callable
 
 import nic_model
-import rig
-from parts import BURST, Part, Round, drops, links
+from harness import rig
+from soaking.parts import BURST, Part, Round, drops, links
 
 LINKS, LINES = 100, 4096
 NIC_RINGS = 2048 + 1024

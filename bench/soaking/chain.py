@@ -17,8 +17,8 @@ import time
 from pathlib import Path
 from typing import Any, Callable
 
-import rig
-from parts import BURST, Part, Round, drops, links
+from harness import rig
+from soaking.parts import BURST, Part, Round, drops, links
 
 CHAIN = ["wire/in", "one/in", "one/out", "two/in", "two/out", "wire/out"]
 MIRROR = len(CHAIN) + 2  # the port's number, after the bridge's and the kernel's

@@ -7,11 +7,10 @@ import time
 from pathlib import Path
 from typing import Any, Callable
 
-import placement
-import rig
-import scenarios
-from driver import Setting
-from pairs import Contender, End, Pair
+from harness import placement, rig
+from harness.driver import Setting
+from vecring import scenarios
+from vecring.pairs import Contender, End, Pair
 
 ROUNDS = 25
 IDLE_SECONDS = 10

@@ -6,8 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import driver
-import rig
+from harness import driver, rig
 
 PROGRAM = shutil.which("vpp")
 MISSING = "No vpp is installed, so VPP is left out."
