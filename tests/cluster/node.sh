@@ -84,6 +84,9 @@ init() {
 	for top in /opt /var/lib /var/log; do
 		mount --bind "$disk/${top##*/}" $top
 	done
+	# runc looks for its libraries where it was installed.
+	mkdir -p "$CLUSTER_PREFIX"
+	mount --bind "$CLUSTER_TOOLS" "$CLUSTER_PREFIX"
 	mount -t overlay -o "lowerdir=/etc,upperdir=$disk/etc,workdir=$disk/work" none /etc
 	mount --make-rshared /
 	ip link set lo up

@@ -14,7 +14,7 @@ trap exit INT TERM
 mkdir "$CLUSTER"/{tools,images}
 mount --bind build/cluster "$CLUSTER/tools"
 mount --bind build/images "$CLUSTER/images"
-export CLUSTER_TOOLS=$CLUSTER/tools
+export CLUSTER_TOOLS=$CLUSTER/tools CLUSTER_PREFIX=$PWD/build/cluster
 export PATH=$CLUSTER_TOOLS/env/bin:$PATH KUBECONFIG=$CLUSTER/kubeconfig KUBECACHEDIR=$CLUSTER/cache
 unset {http,https,HTTP,HTTPS}_{proxy,PROXY}
 # It is also the first address of the services' range, so pods reach it with no kube-proxy.
