@@ -47,6 +47,7 @@ flows
 eventually links_up lab/tap 2
 eventually links_up lab/kernel 2
 sha256sum --check --quiet /tmp/configurations
+[[ -s /var/lib/vecnet-l2fwd/host/state.json ]]
 [[ $(versions) == "$(dpkg-query -W -f '${Version}' vecnet)" && $(versions) != 0.1.0 ]]
 
 echo "Every frame was delivered or counted"
