@@ -21,7 +21,7 @@ case $* in
 -h | --help) usage && exit ;;
 *) echo "build-images.sh: unknown argument '$*'; see --help" >&2 && exit 2 ;;
 esac
-command -v go >/dev/null || { echo "build-images.sh: the agent needs Go 1.26 or later" >&2 && exit 1; }
+has_go || { echo "build-images.sh: the agent needs Go 1.26 or later" >&2 && exit 1; }
 install_packages buildah
 
 # The packages take minutes, so they are kept until a source is newer.

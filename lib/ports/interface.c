@@ -27,10 +27,9 @@ is_veth(const struct nlmsghdr *answer)
 	mnl_attr_for_each (outer, answer, sizeof(struct ifinfomsg)) {
 		if (mnl_attr_get_type(outer) != IFLA_LINKINFO)
 			continue;
-		mnl_attr_for_each_nested(
-			inner, outer) if (mnl_attr_get_type(inner) ==
-					  IFLA_INFO_KIND) return strcmp(mnl_attr_get_str(inner),
-									"veth") == 0;
+		mnl_attr_for_each_nested (inner, outer)
+			if (mnl_attr_get_type(inner) == IFLA_INFO_KIND)
+				return strcmp(mnl_attr_get_str(inner), "veth") == 0;
 	}
 	return false;
 }

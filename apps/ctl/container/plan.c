@@ -7,6 +7,7 @@
 #include "container.h"
 #include "util/default_mac.h"
 #include "util/scan.h"
+#include "util/text.h"
 #include "vecring/core/config.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
@@ -63,8 +64,7 @@ split_keys(const struct options *options, char *text, json_t *keys)
 		value = word;
 		if (starts_a_key(word)) {
 			last = strsep(&value, "=");
-			for (char *at = word; *at != '\0'; at++)
-				*at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
+			vn_normalise_key(word);
 		} else if (!last || !*text_at(keys, last)) {
 			return fail(options, BAD_INPUT,
 				    "'%.100s' is no key: write KEY or KEY=VALUE", word);

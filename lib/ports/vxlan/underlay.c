@@ -187,9 +187,9 @@ read_route(const struct nlmsghdr *answer, void *context)
 				       : make_address(entry->rtm_family, gateway);
 	if (!metrics)
 		return;
-	mnl_attr_for_each_nested(metric, (const struct nlattr *)metrics -
-						 1) if (mnl_attr_get_type(metric) == RTAX_MTU)
-		route->hop.mtu = RTE_MIN(route->hop.mtu, mnl_attr_get_u32(metric));
+	mnl_attr_for_each_nested (metric, (const struct nlattr *)metrics - 1)
+		if (mnl_attr_get_type(metric) == RTAX_MTU)
+			route->hop.mtu = RTE_MIN(route->hop.mtu, mnl_attr_get_u32(metric));
 }
 
 static void

@@ -16,15 +16,11 @@ import (
 type Switch struct {
 	List    []control.Port
 	Log     []string
-	Down    bool
 	Refusal *control.Refusal // the answer to each command, if not nil
 }
 
 // Ports is control.Client's.
 func (s *Switch) Ports(context.Context) ([]control.Port, error) {
-	if s.Down {
-		return nil, control.ErrDown
-	}
 	return slices.Clone(s.List), nil
 }
 
