@@ -84,11 +84,8 @@ func (u *Underlay) Sync(ctx context.Context, list []control.Port) error {
 		return err
 	}
 	for _, port := range list {
-		if !port.Underlay {
-			continue
-		}
 		// Only a kernel interface has this name, and a NIC under DPDK does not.
-		if uplink, err := netlink.LinkByName(port.Name); err == nil {
+		if uplink, err := netlink.LinkByName(port.Name); port.Underlay && err == nil {
 			if err := answerOnlyForItself(uplink); err != nil {
 				return fmt.Errorf("cannot set arp_ignore on %s: %w", port.Name, err)
 			}
