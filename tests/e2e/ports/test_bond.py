@@ -179,8 +179,9 @@ def test_its_keys_judge_the_members_frames_and_change_in_place(lab):
     pair.a.send(*flows(1))
     trace.finish()
     assert "from port 1 (bond:b)" in trace.lines()[0] and "ip=10.0.0.1" in trace.lines()[0]
-    pair.far.ctl("port", "set", "bond:b", "no-ip,mode=active-backup,mac=02:00:00:00:00:99")
+    # The near end first: as LACP ends, the other may fail over, and would announce host 1.
     pair.near.ctl("port", "set", "bond:a", "mode=active-backup")
+    pair.far.ctl("port", "set", "bond:b", "no-ip,mode=active-backup,mac=02:00:00:00:00:99")
     for switch in (pair.near, pair.far):
         wait_for_states(switch, "active", "backup")
     assert pair.spread(flows(50), (2, 3)) == [50, 0]
