@@ -152,7 +152,8 @@ class Node:
         ports = self.ended + self.ports()
         # No program counts what comes to a NIC that is stopped, but the model's cable does.
         unread = (sum(nic.cable.settings.ends[self.number - 1].frames for nic in self.nics)
-                  - sum(port["rx_packets"] for port in of(("nic",))))
+                  - sum(port["rx_packets"] + port["drops"]["rx_missed"]
+                        + port["drops"]["rx_abandoned"] for port in of(("nic",))))
         return drops(of(OWN)), drops(of(SHARED)) + unread
 
 

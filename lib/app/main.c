@@ -132,14 +132,15 @@ run(struct vn_runtime *rt)
 
 	vn_ports_poll();
 	vn_timer_add(&ports);
-	if (rt->port_user)
-		vn_waiting_start(rt);
 	vn_display_start(rt);
 	ret = vn_control_start(handle_signal, rt);
 	if (ret < 0)
 		return ret;
 	vn_control_lock();
 	ret = call(rt->app->open, rt);
+	/* A tunnel whose address has just been restored must join before its first frame comes. */
+	if (ret == 0 && rt->port_user)
+		vn_waiting_start(rt);
 	vn_control_unlock();
 	if (ret == 0) {
 		ret = run_tasks(rt);

@@ -192,6 +192,7 @@ def test_its_changes_outlast_a_kill(lab, namespace):
     wait_for(lambda: "10.0.0.1\"" in (lab.path / "state").read_text(), "the address to be saved")
     node.switch.kill()
     switch = lab.spawn(*node.switch.popen.args).ready()
+    assert "is waiting" not in switch.log, "the tunnels' frames went to the kernel meanwhile"
     wait_for(lambda: list(remotes(switch, 1)) == ["10.0.0.4"], "the first tunnel")
     wait_for(lambda: list(remotes(switch, 5)) == ["10.0.0.2", "10.0.0.3"], "the second")
 
