@@ -8,7 +8,7 @@ import urllib.request
 
 import pytest
 
-from kube import DEPLOY, NODES, ROOT, Pod, get, kubectl, leases, ports, wait_for
+from kube import DEPLOY, NODES, ROOT, Pod, get, kubectl, leases, on_node, ports, wait_for
 
 NETWORKS = pytest.mark.parametrize("kind", ["vlan", "vni"])
 PKTGEN = "vecnet-pktgen -i vecring:net1/eth0 -T 0 --json -"
@@ -46,6 +46,12 @@ def test_frames_reach_the_other_node_and_no_other_network(tenant, kind):
             for pod, process in zip(others, listeners)] == [10000, 0, 0]
     assert all(pod.port()["tx_packets"] == pod.port()["drops"]["tx_link_down"] == 0
                for pod in others[1:])
+
+
+def test_a_node_leaves_arp_on_its_uplink_to_the_switch_before_any_tunnel(tenant):
+    setting = "/proc/sys/net/ipv4/conf/data0/arp_ignore"
+    on_node("run", "node2", "sh", "-c", f"echo 0 >{setting}")
+    wait_for(lambda: on_node("run", "node2", "cat", setting) == "1\n", "the agent to set it")
 
 
 def test_a_pod_has_its_own_mac_and_no_other(tenant):

@@ -36,6 +36,7 @@ type Port struct {
 	MTU      int               `json:"mtu"`
 	VLAN     int               `json:"vlan"`
 	Trunk    string            `json:"trunk"`
+	Uplink   bool              `json:"uplink"`
 	Underlay bool              `json:"underlay"`
 	Keys     map[string]string `json:"keys"`
 	Kernel   *KernelPort       `json:"kni"`

@@ -122,7 +122,8 @@ func (s Syncer) freeVLAN(have map[string]control.Port) (int, error) {
 func LargestMTU(list []control.Port, tunnelled bool, ends Ends) int {
 	mtu := 0
 	for _, port := range list {
-		if (port.Underlay || port.Kernel != nil) && port.MTU > 0 && (mtu == 0 || port.MTU < mtu) {
+		// A port is an underlay only while there is a tunnel.
+		if (port.Uplink || port.Underlay || port.Kernel != nil) && port.MTU > 0 && (mtu == 0 || port.MTU < mtu) {
 			mtu = port.MTU
 		}
 	}

@@ -6,6 +6,7 @@
 package underlay
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -83,13 +84,8 @@ func (u *Underlay) Sync(ctx context.Context, list []control.Port) error {
 	if err != nil {
 		return err
 	}
-	for _, port := range list {
-		// Only a kernel interface has this name, and a NIC under DPDK does not.
-		if uplink, err := netlink.LinkByName(port.Name); port.Underlay && err == nil {
-			if err := answerOnlyForItself(uplink); err != nil {
-				return fmt.Errorf("cannot set arp_ignore on %s: %w", port.Name, err)
-			}
-		}
+	if err := silenceUplinks(list, link); err != nil {
+		return err
 	}
 	if err := u.configure(link, local, present); err != nil {
 		return fmt.Errorf("cannot give %s the address %s: %w", link.Attrs().Name, local, err)
@@ -153,13 +149,37 @@ func (u *Underlay) configure(link netlink.Link, local netip.Addr, present []neti
 	return nil
 }
 
-// The node sees its uplink's frames too. By default it would answer ARP there for the tunnel
-// address, and so draw the tunnels' frames past the switch. A pod can only read /proc/sys.
-func answerOnlyForItself(link netlink.Link) error {
+// The node sees its uplinks' frames too. By default it would answer ARP there for the tunnel
+// address, and so draw the tunnels' frames past the switch. Another node may ask before this one
+// has any tunnel.
+func silenceUplinks(list []control.Port, kernelPort netlink.Link) error {
+	for _, port := range list {
+		// Only a kernel interface has this file.
+		now, _ := os.ReadFile("/proc/sys/net/ipv4/conf/" + port.Name + "/arp_ignore")
+		if port.Kernel != nil || !bytes.HasPrefix(now, []byte("0")) {
+			continue
+		}
+		if err := setARPIgnore(port.Name); err != nil {
+			return fmt.Errorf("cannot set arp_ignore on %s: %w", port.Name, err)
+		}
+		// The switch asks for these again, which corrects a node that got a wrong answer.
+		neighbours, _ := netlink.NeighList(kernelPort.Attrs().Index, netlink.FAMILY_V4)
+		for _, neighbour := range neighbours {
+			if neighbour.State&(netlink.NUD_PERMANENT|netlink.NUD_NOARP) == 0 {
+				_ = netlink.NeighDel(&neighbour)
+			}
+		}
+	}
+	return nil
+}
+
+// By netlink, since a pod can only read /proc/sys.
+func setARPIgnore(name string) error {
 	const arpIgnore = 19 // IPV4_DEVCONF_ARP_IGNORE
 
-	if now, _ := os.ReadFile("/proc/sys/net/ipv4/conf/" + link.Attrs().Name + "/arp_ignore"); len(now) > 0 && now[0] != '0' {
-		return nil
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return err
 	}
 	request := nl.NewNetlinkRequest(unix.RTM_SETLINK, unix.NLM_F_ACK)
 	header := nl.NewIfInfomsg(unix.AF_UNSPEC)
@@ -168,6 +188,6 @@ func answerOnlyForItself(link netlink.Link) error {
 	families.AddRtAttr(unix.AF_INET, nil).AddRtAttr(unix.IFLA_INET_CONF, nil).AddRtAttr(arpIgnore, nl.Uint32Attr(1))
 	request.AddData(header)
 	request.AddData(families)
-	_, err := request.Execute(unix.NETLINK_ROUTE, 0)
+	_, err = request.Execute(unix.NETLINK_ROUTE, 0)
 	return err
 }
