@@ -26,9 +26,10 @@ MAX_GROWTH_MIB = 1
 
 
 def growth(life: Life, settling: int) -> dict[str, float]:
-    start = min(settling, len(life.mib) - 1)
+    # By high-water marks, since malloc gives memory back and takes it again.
+    gained = max(life.mib) - max(life.mib[:settling + 1])
     return {"rounds": len(life.mib), "mib": life.mib[-1],
-            "mib_gained": life.mib[-1] - life.mib[start], "descriptors": life.descriptors[-1],
+            "mib_gained": gained, "descriptors": life.descriptors[-1],
             "descriptors_gained": life.descriptors[-1] - life.descriptors[0]}
 
 

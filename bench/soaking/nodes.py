@@ -158,7 +158,7 @@ class Node:
 
 
 class Nodes:
-    SETTLING = 60  # rounds, so that each kind of event has touched the memory that it needs
+    SETTLING = 100  # rounds, so that each kind of event has touched the memory that it needs
 
     def __init__(self, stack: contextlib.ExitStack, scratch: Path, rate: str) -> None:
         os.environ["VECRING_DIR"] = str(scratch / "links")

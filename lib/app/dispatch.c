@@ -116,8 +116,9 @@ vn_dispatch(struct vn_runtime *rt, const char *text, struct vn_reply *reply)
 		vn_log_copy_to(NULL);
 		key = vn_last_error()->keys;
 	}
+	reply->stream = request.answer;
 	if (request.answer)
-		fclose(request.answer);
+		fflush(request.answer);
 	if (logged)
 		fclose(logged);
 	if (ret < 0) {
@@ -133,23 +134,22 @@ bool
 vn_reply_next(struct vn_reply *reply)
 {
 	struct vn_sequel *sequel = reply->sequel;
-	FILE *piece;
 
-	free(reply->text);
-	reply->text = NULL;
-	piece = sequel ? open_memstream(&reply->text, &reply->len) : NULL;
-	if (!piece)
+	if (!sequel)
 		return false;
-	if (!sequel->write(sequel, piece)) {
+	rewind(reply->stream);
+	if (!sequel->write(sequel, reply->stream)) {
 		sequel->free(sequel);
 		reply->sequel = NULL;
 	}
-	return fclose(piece) == 0;
+	return fflush(reply->stream) == 0;
 }
 
 void
 vn_reply_free(struct vn_reply *reply)
 {
+	if (reply->stream)
+		fclose(reply->stream);
 	free(reply->text);
 	if (reply->sequel)
 		reply->sequel->free(reply->sequel);

@@ -7,6 +7,8 @@
 #include "command.h"
 
 struct vn_reply {
+	/* Writes "text". A new one for each piece of a long capture would fragment the heap. */
+	FILE *stream;
 	char *text;
 	size_t len;
 	struct vn_sequel *sequel; /* or NULL */

@@ -16,6 +16,9 @@ struct stream {
 	struct vswitch *sw;
 	struct tap tap;
 	struct renderer renderer;
+	FILE *out; /* writes a piece's bytes, which are sent after their length */
+	char *bytes;
+	size_t len;
 	uint64_t id, frames, most, told_unseen;
 	bool started, detached, stuck;
 	LIST_ENTRY(stream) entry;
@@ -66,36 +69,35 @@ static bool
 write_piece(struct vn_sequel *sequel, FILE *piece)
 {
 	struct stream *stream = container_of(sequel, struct stream, sequel);
-	char *bytes = NULL;
-	size_t len = 0;
-	FILE *out = open_memstream(&bytes, &len);
+	FILE *out = stream->out;
 	uint64_t unseen;
 	bool over;
 
-	if (!out)
-		return false;
+	rewind(out);
 	vn_control_lock();
 	over = take_events(stream, out);
 	if (over)
 		render_end(&stream->renderer, stream->frames, out);
 	vn_control_unlock();
-	fclose(out);
+	fflush(out);
 	/* What went by after the last frame that was asked for is no loss. */
 	unseen = stream->frames == stream->most ? stream->told_unseen : tap_unseen(&stream->tap);
-	if (len > 0 || over || unseen != stream->told_unseen) {
+	if (stream->len > 0 || over || unseen != stream->told_unseen) {
 		fprintf(piece, "{\"bytes\": %zu, \"frames\": %" PRIu64 ", \"unseen\": %" PRIu64,
-			len, stream->frames, unseen);
+			stream->len, stream->frames, unseen);
 		fprintf(piece, over ? ", \"end\": \"%s\"}\n" : "}\n", why_it_ended(stream));
-		fwrite(bytes, 1, len, piece);
+		fwrite(stream->bytes, 1, stream->len, piece);
 	}
 	stream->told_unseen = unseen;
-	free(bytes);
 	return !over;
 }
 
 static void
 free_stream(struct stream *stream)
 {
+	if (stream->out)
+		fclose(stream->out);
+	free(stream->bytes);
 	tap_free_rings(&stream->tap);
 	vn_filter_free(stream->tap.match.filter);
 	free(stream);
@@ -178,7 +180,9 @@ stream_start(struct vswitch *sw, const struct vn_request *request, bool traces)
 	stream->sw = sw;
 	stream->id = ++last_id;
 	stream->tap.traces = traces;
-	ret = read_request(stream, request->arguments) ?: tap_attach(sw, &stream->tap);
+	stream->out = open_memstream(&stream->bytes, &stream->len);
+	ret = stream->out ? read_request(stream, request->arguments) ?: tap_attach(sw, &stream->tap)
+			  : vn_no_memory();
 	if (ret < 0) {
 		free_stream(stream);
 		return ret;

@@ -4,12 +4,13 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import frames
 from lab import BUILD, EAL, drops, statistics, tshark, wait_for
-from switch import BROADCAST, Switch, frame, text
+from switch import BROADCAST, Switch, frame, start_reader, text
 
 
 def traced(switch, number, *sent, words=()):
@@ -214,3 +215,17 @@ def test_tshark_lists_and_captures_a_switchs_ports(lab):
     (source, comment), = captured("vecnet-a-b-all", [frame(3, 3)], "-o",
                                   "extcap.vecnet_a_b_all.drops:true")
     assert source == text(3) and comment.startswith("switch_no_output: ")
+
+
+@pytest.mark.release_only
+def test_a_long_capture_leaves_the_switch_no_larger(lab):
+    def mib():
+        status = Path(f"/proc/{switch.pid}/status").read_text()
+        return int(status.partition("RssAnon:")[2].split()[0]) >> 10
+
+    switch = lab.start("l2fwd", "--mode", "switch", "-i", "vecring:t/a,master",
+                       "-i", "net_null0,no-rx=1")
+    lab.start("pktgen", "-i", "vecring:t/a", "--rate", "20kpps", "--size", "imix")
+    before = mib()
+    start_reader(lab, switch, "capture", "-w", "-", "-c", 40000).finish()
+    wait_for(lambda: mib() <= before + 2, "its memory to be given back")
