@@ -104,6 +104,7 @@ l2fwd = declare_dependency(
 		'l2fwd/config/running.c',
 		'l2fwd/config/show.c',
 		'l2fwd/config/state.c',
+		'l2fwd/config/validate.c',
 		'l2fwd/main.c',
 		'l2fwd/mirroring.c',
 		'l2fwd/options.c',

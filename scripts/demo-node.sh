@@ -1,31 +1,18 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
 #
-# Usage: demo-node.sh PROGRAMS DIRECTORY CAPTURE
+# Usage: demo-node.sh DIRECTORY CAPTURE
 #
 # The first part of demo.sh, which runs this in a network namespace of its own.
 set -euo pipefail
-PATH=$1:$PATH:/usr/sbin work=$2 capture=$3
-
-running=()
-trap 'kill "${running[@]}" 2>/dev/null || true; wait' EXIT
+work=$1 capture=$2
+# shellcheck source=scripts/demo-lib.sh
+source "$(dirname "$0")/demo-lib.sh"
+trap stop_all EXIT
 
 show() {
 	echo "\$ $*"
 	"$@"
-}
-
-# In the background. Returns once it is ready.
-start() {
-	local log=$work/$1.log
-	echo "\$ $* &"
-	: >"$log"
-	"$@" 2>"$log" &
-	running+=($!)
-	until grep -q 'ready$' "$log"; do
-		kill -0 $! 2>/dev/null || { echo "demo.sh: $1 failed: $(<"$log")" >&2 && exit 1; }
-		sleep 0.05
-	done
 }
 
 # With IPv6, the kernel would send frames of its own before the container is there.
@@ -45,4 +32,4 @@ timeout 30 tail --sleep-interval 0.1 --pid "${running[1]}" -f /dev/null
 show vecnet-ctl port list
 echo "\$ tshark -r $capture"
 tshark -n -r "$capture" 2>/dev/null | tee "$work/pings"
-[[ $(grep -c 'Echo (ping) reply' "$work/pings") == 3 ]] || { echo "demo.sh: vEth0 did not answer" >&2 && exit 1; }
+[[ $(grep -c 'Echo (ping) reply' "$work/pings") == 3 ]] || die 1 "vEth0 did not answer"

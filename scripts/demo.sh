@@ -16,30 +16,22 @@ It needs no NIC and no hugepages, and sends nothing to any network.
 EOF
 }
 
-die() {
-	echo "demo.sh: $2" >&2
-	exit "$1"
-}
+root=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck source=scripts/demo-lib.sh
+source "$root/scripts/demo-lib.sh"
 
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 (($# <= 1)) || die 2 "name one capture at most; see --help"
 (($# == 0)) || [[ -f $1 && -r $1 ]] || die 2 "cannot read '$1': name a pcap or pcapng file"
 
-root=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=scripts/packages.sh
 source "$root/scripts/packages.sh"
 "$root/scripts/build.sh"
 install_packages iproute2 procps tshark
 
-programs=$root/build/release/apps
 work=$(mktemp -d)
-running=()
-clean_up() {
-	((${#running[@]} == 0)) || kill "${running[@]}" 2>/dev/null || true
-	wait
-	rm -rf "$work"
-}
-trap clean_up EXIT
+trap 'stop_all; rm -rf "$work"' EXIT
+export PATH=$root/build/release/apps:$PATH:/usr/sbin
 export VECRING_DIR=$work RUNTIME_DIRECTORY=$work
 
 mkdir -p "$root/build/demo"
@@ -47,19 +39,6 @@ lock "$root/build/demo"
 input=${1:-$root/build/demo/in.pcap} output=$root/build/demo/out.pcapng
 [[ ! $input -ef $output ]] || die 2 "the demo overwrites '$input': give it a copy"
 (($#)) || python3 "$root/scripts/make_capture.py" "$input"
-
-# start PROGRAM OPTION...: run it in the background, and wait until it is ready.
-start() {
-	local log=$work/$1.log
-	echo "\$ vecnet-$*"
-	: >"$log"
-	"$programs/vecnet-$1" "${@:2}" 2>"$log" &
-	running+=($!)
-	until grep -q 'ready$' "$log"; do
-		kill -0 $! 2>/dev/null || die 1 "vecnet-$1 failed: $(<"$log")"
-		sleep 0.05
-	done
-}
 
 # The hash of each frame that can make the trip: Ethernet, captured whole, within the MTU.
 hashes() {
@@ -74,7 +53,7 @@ own_network=(unshare --net --mount)
 echo
 echo "== A container pings its host through the switch"
 if why=$("${own_network[@]}" ip tuntap add mode tap 2>&1); then
-	"${own_network[@]}" "$root/scripts/demo-node.sh" "$programs" "$work" "$root/build/demo/ping.pcapng"
+	"${own_network[@]}" "$root/scripts/demo-node.sh" "$work" "$root/build/demo/ping.pcapng"
 else
 	echo "Left out, since it needs a network namespace with a TAP interface: $why"
 	echo "To see it, run the demo as root, outside any container."
@@ -82,12 +61,12 @@ fi
 
 echo
 echo "== A capture crosses two links"
-start l2fwd -i vecring:demo/in,master -i vecring:demo/out,master --mtu 9000
-start capture -i vecring:demo/out -w "$output"
+start vecnet-l2fwd -i vecring:demo/in,master -i vecring:demo/out,master --mtu 9000
+start vecnet-capture -i vecring:demo/out -w "$output"
 replay=(-i vecring:demo/in --pcap "$input" --speed max --mtu 9000)
 echo "\$ vecnet-pktgen ${replay[*]}"
 echo
-"$programs/vecnet-pktgen" "${replay[@]}" 2>&1 | grep -v 'ready$\|^vecring:'
+vecnet-pktgen "${replay[@]}" 2>&1 | grep -v 'ready$\|^vecring:'
 
 # Each program drains its ports when it is told to stop, so stop them in the order of the path.
 for process in "${running[@]}"; do
@@ -95,7 +74,7 @@ for process in "${running[@]}"; do
 	wait "$process" || die 1 "a program failed: $(cat "$work"/*.log)"
 done
 running=()
-grep -h 'frames' "$work/l2fwd.log" "$work/capture.log"
+grep -h 'frames' "$work/vecnet-l2fwd.log" "$work/vecnet-capture.log"
 
 hashes "$input" >"$work/sent"
 hashes "$output" >"$work/captured"

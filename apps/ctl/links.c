@@ -63,16 +63,31 @@ add_if_unlisted(const char *name, void *links)
 					       "master", true));
 }
 
+/* So that a link's ends are neighbours, with its master first. */
+static int
+by_link(const void *a, const void *b)
+{
+	const json_t *left = *(const json_t *const *)a, *right = *(const json_t *const *)b;
+
+	return strverscmp(text_at(left, "link"), text_at(right, "link"))
+		       ?: json_is_true(json_object_get(right, "master")) -
+				  json_is_true(json_object_get(left, "master"));
+}
+
 static void
 show_links(const json_t *links)
 {
+	const size_t count = json_array_size(links);
+	const json_t *ends[count + 1];
 	struct table table;
-	const json_t *end;
-	size_t i;
 
+	for (size_t i = 0; i < count; i++)
+		ends[i] = json_array_get(links, i);
+	qsort((void *)ends, count, sizeof(void *), by_link);
 	table_begin(&table, "lllllrrrl",
 		    "link\tend\tprogram\tstate\tpeer\tqueues\trx fill\ttx fill\tlabel");
-	json_array_foreach (links, i, end) {
+	for (size_t i = 0; i < count; i++) {
+		const json_t *end = ends[i];
 		const bool known = json_object_get(end, "program"),
 			   joined = number_at(end, "peer_pid") != 0;
 

@@ -3,7 +3,8 @@
 util = declare_dependency(
 	include_directories: lib_include,
 	dependencies: [threads, cc.find_library('m')],
-	link_with: static_library('util', 'error.c', 'log.c', 'log_writer.c', 'output.c', 'scan.c',
+	link_with: static_library('util', 'error.c', 'log.c', 'log_writer.c', 'output.c',
+		'replace.c', 'scan.c',
 		include_directories: lib_include,
 	),
 )

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* One that does not fit becomes empty, which no parser takes. */
 void vn_copy_without_spaces(char *copy, size_t size, const char *text);
@@ -28,6 +29,15 @@ struct vn_prefix {
 
 /* An IP address, with "/LENGTH" or for itself alone. The bits past the length are kept. */
 bool vn_scan_prefix(const char *text, struct vn_prefix *prefix);
+
+static inline bool
+vn_prefix_has(const struct vn_prefix *prefix, int family, const unsigned char *address)
+{
+	const unsigned int whole = prefix->len / 8, rest = prefix->len % 8;
+
+	return prefix->family == family && memcmp(address, prefix->bytes, whole) == 0 &&
+	       (rest == 0 || (address[whole] ^ prefix->bytes[whole]) >> (8 - rest) == 0);
+}
 
 /* A list such as "2,4-7". */
 bool vn_scan_cpus(const char *text, cpu_set_t *cpus);

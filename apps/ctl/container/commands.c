@@ -83,16 +83,13 @@ note_switch(const struct options *options, json_t *record, const json_t *configu
 static enum status
 check_mtu(const struct options *options, const json_t *record, const json_t *configuration)
 {
-	const char *line = strstr(text_at(configuration, "configuration"), "\nmtu = ");
-	const char *ports = strstr(text_at(configuration, "configuration"), "\n[");
-	const long most =
-		line && (!ports || line < ports) ? strtol(strchr(line, '=') + 1, NULL, 10) : 1500;
+	const long long most = number_at(configuration, "mtu");
 
 	if (number_at(record, "mtu") <= most)
 		return DONE;
 	return fail(
 		options, BAD_INPUT,
-		"its MTU of %lld is over the switch's %ld: lower mtu=, or raise the switch's --mtu",
+		"its MTU of %lld is over the switch's %lld: lower mtu=, or raise the switch's --mtu",
 		number_at(record, "mtu"), most);
 }
 
@@ -135,7 +132,7 @@ add(const struct options *options, json_t *record, const json_t *old, const json
 		print_json(json_incref(container));
 	else if (status == DONE)
 		show_container(container, record);
-	if (status == DONE && !strstr(text_at(configuration, "configuration"), "\nstate = "))
+	if (status == DONE && !json_is_true(json_object_get(configuration, "keeps_state")))
 		fputs("vecnet-ctl: the switch will forget this port when it stops: start it with --state\n",
 		      stderr);
 	if (status == DONE)

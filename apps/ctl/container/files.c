@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "container.h"
+#include "util/replace.h"
 #include "vecring/core/config.h"
 
 #define RECORD_PATH CONTAINER_DIR "/%s.json"
@@ -72,21 +73,10 @@ check_writable(const struct options *options)
 int
 replace_file(const char *path, const char *text)
 {
-	char draft[PATH_MAX];
-	FILE *out;
-	int error = 0;
+	char suffix[16];
 
-	snprintf(draft, sizeof(draft), "%s.%d", path, getpid());
-	out = text ? fopen(draft, "we") : NULL;
-	if (!out)
-		return errno;
-	if (fputs(text, out) < 0 || fflush(out) != 0 || fsync(fileno(out)) < 0 ||
-	    rename(draft, path) < 0) {
-		error = errno;
-		unlink(draft);
-	}
-	fclose(out);
-	return error;
+	snprintf(suffix, sizeof(suffix), "%d", getpid());
+	return text ? -vn_replace_file(path, suffix, text, 0666) : ENOMEM;
 }
 
 /* Takes over "content", which is a string of text or else is written as JSON. */

@@ -155,15 +155,6 @@ hold_to_addresses(json_t *keys, const json_t *addresses)
 }
 
 static bool
-contains(const struct vn_prefix *subnet, const struct vn_prefix *host)
-{
-	for (unsigned int bit = 0; bit < subnet->len; bit++)
-		if ((subnet->bytes[bit / 8] ^ host->bytes[bit / 8]) & 0x80 >> bit % 8)
-			return false;
-	return subnet->family == host->family;
-}
-
-static bool
 is_on_link(const char *gateway, const json_t *addresses)
 {
 	struct vn_prefix host, subnet;
@@ -172,9 +163,11 @@ is_on_link(const char *gateway, const json_t *addresses)
 
 	vn_scan_prefix(gateway, &host);
 	json_array_foreach (addresses, i, address)
-		if (vn_scan_prefix(json_string_value(address), &subnet) && contains(&subnet, &host))
+		if (vn_scan_prefix(json_string_value(address), &subnet) &&
+		    vn_prefix_has(&subnet, host.family, host.bytes))
 			return true;
-	return vn_scan_prefix("fe80::/10", &subnet) && contains(&subnet, &host);
+	return vn_scan_prefix("fe80::/10", &subnet) &&
+	       vn_prefix_has(&subnet, host.family, host.bytes);
 }
 
 static enum status

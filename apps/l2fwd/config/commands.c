@@ -233,9 +233,11 @@ command_show(const struct vn_request *request)
 	if (!out)
 		return vn_no_memory();
 	show_configuration(out, &request->rt->settings, &configured_ports);
-	ret = fclose(out) == 0
-		      ? vn_answer(request, json_pack("{s:o}", "configuration", vn_json_text(text)))
-		      : vn_no_memory();
+	ret = fclose(out) == 0 ? vn_answer(request, json_pack("{s:o, s:i, s:b}", "configuration",
+							      vn_json_text(text), "mtu",
+							      vn_port_policy.mtu ?: RTE_ETHER_MTU,
+							      "keeps_state", state_is_wanted()))
+			       : vn_no_memory();
 	free(text);
 	return ret;
 }

@@ -4,7 +4,8 @@
  * A switch's configuration is a list of port specs. There are two: the configured ports, which the
  * options and the file give, and the running ones, which commands may have changed since.
  *
- *   model.c      making such lists, and checking them as a whole
+ *   model.c      making such lists
+ *   validate.c   checking one as a whole
  *   delta.c      the difference between the two, and laying it over a new configuration
  *   state.c      the file that keeps that difference
  *   kernel.c     the part of that file that is the kernel's interface

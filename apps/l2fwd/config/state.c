@@ -2,12 +2,12 @@
 #include "state.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "delta.h"
+#include "util/replace.h"
 
 #define MAX_SIZE (64 << 20) /* 1,024 ports with the longest texts take half of this */
 
@@ -138,43 +138,20 @@ state_get(const char *key)
 	return json_object_get(state.root, key);
 }
 
-static bool
-write_draft(const char *name, const json_t *root)
-{
-	const int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-	bool written;
-
-	if (!file)
-		return false;
-	written = json_dumpf(root, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF &&
-		  fflush(file) == 0 && fsync(fd) == 0;
-	return fclose(file) == 0 && written;
-}
-
 static int
 replace_file(const json_t *root)
 {
-	char name[PATH_MAX];
-	int directory;
+	char *text;
+	int ret;
 
 	if (state_damage())
 		return vn_failure("nothing was changed: %s", state_damage());
-	unlink(sibling(name, "new"));
-	if (!write_draft(name, root) || rename(name, state.path) < 0) {
-		const int ret = vn_failure(
-			"cannot write the state file %s, so nothing was changed: %m", state.path);
-
-		unlink(name);
-		return ret;
-	}
-	/* So that the new name outlasts a loss of power too. */
-	directory = open(dirname(name), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (directory >= 0) {
-		fsync(directory);
-		close(directory);
-	}
-	return 0;
+	text = json_dumps(root, JSON_INDENT(2));
+	ret = text ? vn_replace_file(state.path, "new", text, 0640) : -ENOMEM;
+	free(text);
+	return ret == 0 ? 0
+			: vn_failure("cannot write the state file %s, so nothing was changed: %s",
+				     state.path, strerror(-ret));
 }
 
 int

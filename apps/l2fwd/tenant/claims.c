@@ -22,13 +22,9 @@ static const struct vn_prefix *
 find_prefix(const struct port_keys *keys, int family, const uint8_t *address)
 {
 	for (const struct vn_prefix *prefix = keys->ips.prefix;
-	     prefix < keys->ips.prefix + keys->ips.count; prefix++) {
-		const unsigned int whole = prefix->len / 8, rest = prefix->len % 8;
-
-		if (prefix->family == family && memcmp(address, prefix->bytes, whole) == 0 &&
-		    (rest == 0 || (address[whole] ^ prefix->bytes[whole]) >> (8 - rest) == 0))
+	     prefix < keys->ips.prefix + keys->ips.count; prefix++)
+		if (vn_prefix_has(prefix, family, address))
 			return prefix;
-	}
 	return NULL;
 }
 

@@ -64,7 +64,7 @@ refuse_argument(const struct vn_port_spec *spec, const struct vn_entry *entry, c
 		vn_log("%s is an option of the whole program: in a file, put it above the first section",
 		       entry->key);
 	else if (schema->port_keys)
-		vn_log("a port also takes these keys: %s", names);
+		vn_log("a port also takes these keys: %s, bond", names);
 	return ret;
 }
 
