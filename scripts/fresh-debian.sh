@@ -129,7 +129,8 @@ part_clone() {
 part_debian13() {
 	scripts/build.sh
 	bootstrap_with_clone trixie
-	in_root "vecnet/scripts/test.sh --quick" 2>&1 | grep --line-buffered -v '^\[[0-9]*/'
+	in_root "vecnet/scripts/test.sh --quick && vecnet/scripts/test.sh -m 'slow or alone'" 2>&1 |
+		grep --line-buffered -v '^\[[0-9]*/'
 
 	# Each release takes a turn as the master, and sends every size through the other.
 	local roles here=build/release/apps there=vecnet/build/release/apps

@@ -12,8 +12,8 @@ Usage: test.sh [--quick | PYTEST OPTION...]
 Install what is missing, build, and run the linters, the unit tests (optimised, and under
 the sanitizers), the end-to-end tests, the PCI rig's shortest part, the packages' test and
 the Kubernetes cluster's.
-With --quick, run only the optimised unit and end-to-end tests. With other options, run
-only pytest, with those.
+With --quick, run only the optimised unit tests and the end-to-end tests that are short.
+With other options, run only pytest, with those.
 
   VECNET_CAPTURES   a directory of real captures, in traffic/ and format/, to replay too
   VECNET_BUILD      release (default), sanitize or thread: the programs that pytest runs
@@ -51,8 +51,7 @@ end_to_end() {
 
 if [[ $* == --quick ]]; then
 	meson test -C build/release --no-rebuild --print-errorlogs
-	end_to_end release
-	exit
+	VECNET_BUILD=release exec "${pytest[@]}" --numprocesses 4 -m "not slow and not alone"
 elif (($#)); then
 	build "${VECNET_BUILD:-release}"
 	exec "${pytest[@]}" "$@"

@@ -38,6 +38,7 @@ def test_files_are_valid_with_nanosecond_stamps(lab, mixed, name, options, kind)
                    capture_output=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["out.pcap", "out.pcapng"])
 @pytest.mark.parametrize("snap", [0, 1, 61, 3000])
 def test_snap_length_keeps_the_original_length(lab, name, snap):

@@ -193,6 +193,7 @@ def runtime(host, request):
     made.kill("")
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 @pytest.mark.parametrize("runtime", ["lxc", "unprivileged lxc", "podman"], indirect=True)
 def test_a_link_passes_traffic_across_restarts(host, runtime):
@@ -208,6 +209,7 @@ def test_a_link_passes_traffic_across_restarts(host, runtime):
     assert "switch_spoofed" not in drops(host.port())
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 @pytest.mark.parametrize("runtime", ["lxc", "podman"], indirect=True)
 def test_a_kernel_interface_passes_tcp_across_restarts(host, runtime):

@@ -13,7 +13,7 @@ from container import first_process, make_container
 from lab import CPUS, ROOT, drops, need, read_pcap, tshark, wait_for
 from nics import VECTOR, wait_for_count
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.slow, pytest.mark.release_only]
 
 GUEST = "vecring:guest/eth0"
 
@@ -118,6 +118,7 @@ def test_the_whole_path_from_the_wire(lab, guest, nics, either_form, namespace):
     assert drops(nic) == {} and link["rx_packets"] >= 3000 and VECTOR in switch.log
 
 
+@pytest.mark.alone
 def test_the_bare_metal_benchmark_runs_on_the_model(lab, root):
     """Whether it reaches the line rate is for the benchmark itself, on an idle machine."""
     need(shutil.which("lxc-start"), "LXC")

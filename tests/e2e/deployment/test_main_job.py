@@ -50,6 +50,7 @@ def sendable_frames(path):
             and 14 <= int(row[0]) <= 1522]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_real_captures_come_out_identical(lab, captures, settings):
     l2fwd, capture = start_path(lab, settings, "-w", "out.pcapng")
@@ -68,6 +69,7 @@ def test_real_captures_come_out_identical(lab, captures, settings):
     assert expected and hashes(lab.path / "out.pcapng") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 @pytest.mark.parametrize("prefix", [(), ("taskset", "-c", CPUS[-1])], ids=["spread", "one-cpu"])
 def test_ten_million_frames_arrive_and_the_counters_agree(lab, prefix):
@@ -107,6 +109,7 @@ def test_jumbo_frames_take_the_path(lab, mtu, lengths):
     assert read_pcap(lab.path / "out.pcap") == frames
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 @pytest.mark.parametrize("named", [False, True])
 def test_the_demo(lab, mixed, named):
@@ -116,6 +119,7 @@ def test_the_demo(lab, mixed, named):
     assert os.geteuid() != 0 or demo.log.count("Echo (ping) reply") == 3
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 def test_the_demo_says_why_it_makes_no_namespace(lab, root, mixed):
     demo = lab.spawn("setpriv", "--bounding-set=-sys_admin", ROOT / "scripts" / "demo.sh",

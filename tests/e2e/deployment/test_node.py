@@ -10,7 +10,7 @@ import pytest
 from container import first_process, make_container
 from lab import ROOT, wait_for
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.slow, pytest.mark.release_only]
 CABLES = ("eth0", "eth1")
 RECORDER = "02:00:00:00:70:00"
 BURST = 128

@@ -4,8 +4,12 @@
 import re
 
 import frames
+import pytest
+
 from lab import wait_for
 from make_capture import write_pcap
+
+pytestmark = pytest.mark.slow
 
 KEEPALIVED = """
 vrrp_instance gateway {

@@ -10,6 +10,8 @@ from lab import CPUS, EAL, LIBVECRING, copy_programs, drops, need, wait_for
 from link import Link
 from switch import BROADCAST, Switch, frame, text
 
+pytestmark = pytest.mark.slow
+
 MOST = 1024
 SMALL = "lines=64"
 

@@ -125,6 +125,7 @@ def test_saved_changes_that_no_longer_work_do_not_keep_the_switch_down(lab):
     switch.wait_for_log("vecring:t/b has its device").stop()
 
 
+@pytest.mark.slow
 def test_a_hundred_containers_outlast_a_kill_under_traffic(lab):
     count, burst, limits = 100, 32, resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))

@@ -211,6 +211,7 @@ def send_some(switch, model, rng):
     assert switch.send(number, *sent) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed, count", [(0, 5), (1, 5), (2, 5), (3, 5), (4, 300), (5, 300)])
 def test_the_switch_does_what_the_model_does(lab, seed, count):
     rng, model = random.Random(seed), Model(hosts=HOSTS * (1 + count // 50))

@@ -149,6 +149,7 @@ def test_a_burst_is_what_may_come_at_once(lab):
     assert len(switch.send(0, *[frame(1)] * 100)[2]) == 100
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 @pytest.mark.parametrize("workers", [1, 4])
 @pytest.mark.parametrize("keys, reason", [

@@ -83,6 +83,7 @@ def test_a_rate_gives_its_frames_on_any_number_of_queues(lab, rate, seconds, fra
     assert report["ports"][0]["tx_packets"] == frames
 
 
+@pytest.mark.alone
 def test_a_low_rate_is_smooth_and_a_stall_is_made_up_only_in_part(lab):
     pktgen = lab.start("pktgen", *SINK, "--rate", "1kpps", "--count", 1500)
     wait_for(lambda: pktgen.port()["tx_packets"] > 50, "some frames")

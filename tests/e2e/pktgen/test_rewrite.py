@@ -194,6 +194,7 @@ def test_a_conversation_crosses_a_router(lab, namespace):
         assert sent(lab, "ip.dst", "ip.ttl", name=f"{side}.pcap") == [[f"10.{side}.0.2", "63"]] * 5
 
 
+@pytest.mark.slow
 def test_each_real_frame_is_sent_or_its_reason_names_what_would_send_it(lab, captures):
     for path in sorted(captures.glob("*/*.pcap*")):
         rows = tshark(path, "frame.protocols", "frame.cap_len")

@@ -24,6 +24,7 @@ def test_rfc2544_bursts_follow_the_rate_that_was_reached(lab):
     assert size["back_to_back"]["frames"] <= size["loss"][0]["pps"] * 0.1 + 1
 
 
+@pytest.mark.slow
 def test_rfc2544_finds_a_policers_rate_and_burst(lab):
     relay(lab, "--police", 5000, 100)
     pktgen = lab.launch("pktgen", *THROUGH, "--rfc2544", "--size", 128, "--rate", "20kpps",
@@ -100,6 +101,7 @@ def test_an_interrupted_rfc2544_keeps_what_it_has(lab):
     assert "cut short" in Page(lab.path / "out.html").text
 
 
+@pytest.mark.slow
 def test_strict_trials_keep_the_rfcs_waits_and_send_its_frame(lab):
     report = lab.run("pktgen", "-i", "net_pcap0,tx_pcap=0.pcap", "-i", "net_pcap1,tx_pcap=1.pcap",
                      "--rfc2544", "--strict", "--tests", "loss", "--size", 64, "--rate", "100pps",
@@ -176,6 +178,7 @@ def test_a_linux_bridge_floods_no_test_frame_and_its_shaper_is_found(lab, namesp
     assert tshark(lab.path / "flooded.pcap", "eth.type") == [["0x88b5"]] * 4
 
 
+@pytest.mark.slow
 def test_vecnets_switch_floods_no_test_frame_and_its_policer_is_found(lab):
     switch = lab.start("l2fwd", "--mode", "switch",
                        "-i", "vecring:t/in,master,rate=2kpps,rate-burst=0.03",

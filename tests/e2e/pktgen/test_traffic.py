@@ -51,6 +51,7 @@ def test_every_kind_of_frame_has_right_checksums(lab, nics, checksums):
         assert ("scalar transmit" in log) == (checksums == "hardware")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["--size", 65], ["--ipv6", "--vlan", 1, "--size", 91],
                                      ["--proto", "tcp", "--measure", "--linger", 0.001]])
 def test_all_source_ports(lab, options):
@@ -132,6 +133,7 @@ def test_random_marks_take_every_value(lab):
     assert len(set(map(tuple, good_frames(lab, "ip.dsfield.dscp", "ip.ttl")))) == 128
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["--size", "64-70,9000"], ["--proto", "icmp", "--size", 101],
                                      ["--proto", "tcp", "--ipv6", "--size", "imix"]])
 def test_payloads_repeat_or_differ_under_good_checksums(lab, options):

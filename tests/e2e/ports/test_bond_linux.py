@@ -8,7 +8,7 @@ import pytest
 from lab import wait_for
 from vm import Vm, need_qemu
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.slow, pytest.mark.release_only]
 
 AGREED = 0x3c  # of LACP's port state: aggregation, in sync, collecting and distributing
 SHORT_TIMEOUT = 0x02

@@ -317,6 +317,7 @@ def test_a_missing_driver_names_its_package(lab, root, driver, keys):
         assert f"install the package {package}\n" in refused.log
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 def test_five_hundred_guests_are_served_and_one_more_is_refused(lab, front_end, request):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -343,6 +344,7 @@ def test_five_hundred_guests_are_served_and_one_more_is_refused(lab, front_end, 
     assert not list(lab.path.glob("*.sock"))
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 def test_linux_gets_an_address_and_copies_files_across_a_restart(lab, namespace):
     need_qemu()

@@ -12,7 +12,7 @@ from kni_program import use_compat_program
 from lab import BUILD, EAL, ROOT, hashes, wait_for
 from released import NEW, OLD, OLD_ON_NEW, RELEASED, SOURCE
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.slow, pytest.mark.release_only]
 
 PROGRAMS = ["capture", "ctl", "kni", "l2fwd", "pktgen"]
 LIBRARIES = ["vecring/libvecring.so.0", "vecring/libvecnet-pcap.so.0",

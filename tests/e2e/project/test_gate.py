@@ -101,6 +101,7 @@ def test_a_bad_baseline_is_refused(gate, tmp_path, baseline, message):
     assert not any((tmp_path / "out").iterdir())
 
 
+@pytest.mark.alone
 @pytest.mark.release_only
 def test_a_real_benchmark_is_measured_and_the_baseline_kept(lab, root):
     def run(*options):

@@ -69,6 +69,7 @@ def test_only_the_types_themselves_name_a_type():
     assert [path for path in SOURCES if re.search(r"[!=]= &vn_\w+_type", path.read_text())] == []
 
 
+@pytest.mark.slow
 @pytest.mark.release_only
 @pytest.mark.parametrize("homes", [
     ("lib/util", "lib/config", "lib/stats", "lib/sched", "lib/port", "lib/ports", "lib/app"),

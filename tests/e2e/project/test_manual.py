@@ -45,6 +45,7 @@ def reader(lab, root):
     return Reader(lab)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", sorted(name for name, path in PAGES.items()
                                         if blocks(path) and name not in ELSEWHERE))
 def test_each_page_s_commands(reader, page):
@@ -105,7 +106,7 @@ def test_the_page_of_options_is_what_the_programs_print():
 
 
 @pytest.mark.parametrize("page", ["capture.md", "kni.md", "measuring.md", "pktgen.md",
-                                  "programs.md", "switch.md"])
+                                  "pairs.md", "programs.md", "switch.md"])
 def test_each_option_in_a_guide_s_tables_exists(page):
     def options(text):
         return set(re.findall(r"--[a-z][a-z0-9-]*", text))

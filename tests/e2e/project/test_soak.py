@@ -6,6 +6,8 @@ import pytest
 
 from lab import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.release_only
 def test_a_short_soak_of_two_nodes(lab, root):

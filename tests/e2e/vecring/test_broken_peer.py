@@ -114,6 +114,7 @@ def test_lengths_that_change_in_mid_read(path):
                     peer.store(CONSUMER, *peer.their_cursor())
 
 
+@pytest.mark.slow
 def test_stalls(path):
     with Peer(path) as silent, Peer(path) as slow:
         assert silent.refusal() is None

@@ -46,6 +46,7 @@ def free_mbufs(testpmd):
 KINDS = ["pktgen", pytest.param("testpmd", marks=pytest.mark.release_only)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("master", [True, False], ids=["master", "client"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_hundred_deaths(lab, kind, master):

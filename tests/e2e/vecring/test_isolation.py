@@ -35,6 +35,7 @@ def link_threads(process):
 
 
 # LeakSanitizer's check at the exit waits for every thread to stop, which that file prevents.
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [
     pytest.param(name, marks=[pytest.mark.release_only] * (name == "file_that_cannot_be_closed"))
     for name in ABUSES])
@@ -190,6 +191,7 @@ def test_frames_that_nobody_will_read_do_not_hold_the_mirror(lab):
     assert drops(switch.process.stop()["ports"][2])["rx_abandoned"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("connected", [False, True])
 def test_a_master_listens_again_when_its_socket_or_directory_is_removed(lab, connected):
     switch = start_switch(lab, ["mode=0666"])

@@ -15,7 +15,7 @@ from lab import BUILD, CPUS, EAL, ROOT, need, read_pcap, wait_for
 from manual import Reader
 from ovs import VSWITCHD, start_ovs
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.slow, pytest.mark.release_only]
 
 EXAMPLES = Path("/usr/share/dpdk/examples")
 DRIVER = ["-d", "librte_net_vecring.so"]
