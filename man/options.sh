@@ -10,7 +10,7 @@ cat <<'EOF'
 # Options
 
 This is what each program prints for `--help`. The man pages come from the same tables. In a
-[configuration file](programs.md#configuration-files), a key is a long option without its dashes.
+[configuration file](configuration.md), a key is a long option without its dashes.
 EOF
 for guide in l2fwd:switch pktgen:pktgen capture:capture kni:kni ctl:ctl; do
 	program=vecnet-${guide%:*}

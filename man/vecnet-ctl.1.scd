@@ -44,5 +44,5 @@ vecnet-ctl trace db --drops
 
 # SEE ALSO
 
-*vecnet*(7), *vecnet-l2fwd*(1), and _ctl.md_, _containers.md_,
-_troubleshooting.md_ and _doctor.md_ in the manual.
+*vecnet*(7), *vecnet-l2fwd*(1), and _ctl.md_, _ctl-reference.md_,
+_containers.md_, _troubleshooting.md_ and _doctor.md_ in the manual.

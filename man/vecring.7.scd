@@ -89,4 +89,4 @@ dpdk-testpmd --no-huge -m 512 --no-pci \\
 
 # SEE ALSO
 
-*vecnet*(7), and _vecring.md_ and _protocol.md_ in the manual.
+*vecnet*(7), and _vecring.md_, _driver.md_ and _protocol.md_ in the manual.
