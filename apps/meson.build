@@ -178,6 +178,7 @@ programs += executable('vecnet-ctl',
 	'ctl/show.c',
 	'ctl/table.c',
 	'ctl/top.c',
+	'ctl/wait.c',
 	dependencies: [ctl_client, util, vecring_core],
 	install: true,
 )

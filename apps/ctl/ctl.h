@@ -71,6 +71,7 @@ enum status run_doctor(const struct options *options);
 /* top.c, links.c and metrics.c */
 enum status run_top(const struct options *options);
 enum status run_links(const struct options *options);
+enum status run_wait(const struct options *options);
 enum status run_metrics(const struct options *options);
 
 /* container/ */

@@ -18,6 +18,7 @@ static const struct command commands[] = {
 	{"top", "[SECONDS [TIMES]]", "watch every program's rates, drops and load", 0, 2, NULL, run_top},
 	{"links", "", "list the vecring links and their ends", 0, 0, NULL, run_links},
 	{"metrics", "", "print every program's counters for Prometheus", 0, 0, NULL, run_metrics},
+	{"wait", "[SECONDS]", "return once a program is ready (default: give up after 30)", 0, 1, NULL, run_wait},
 	{"port list", "", "show a program's ports", 0, 0, show_ports, NULL},
 	{"port add", "PORT[,KEY...]", "add a port to a switch, written as for -i", 1, 1, show_added, NULL},
 	{"port set", "PORT KEY[,KEY...]", "change its keys; no-KEY removes one", 2, INT_MAX, show_set, NULL},
@@ -155,7 +156,8 @@ run(struct options *options, char **words, int count)
 		    command->run != run_trace && command->run != run_capture)
 			return fail(options, BAD_INPUT,
 				    "-c, -w and --drops are for trace and capture: drop them");
-		if (command->run && command->run != run_doctor && check_named(options) != DONE)
+		if (command->run && command->run != run_doctor && command->run != run_wait &&
+		    check_named(options) != DONE)
 			return FAILED;
 		return command->run ? command->run(options) : relay(command, options);
 	}

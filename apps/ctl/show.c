@@ -81,7 +81,7 @@ add_keys(struct table *table, const json_t *port)
 	table_cell(table, "%s", keys + (keys[0] == ' '));
 }
 
-/* Each of a bond's members, or of a tunnel's remotes, and its state. */
+/* Each of a bond's members, or of a tunnel's remotes, and its state; and any warning. */
 static void
 print_parts(const json_t *port)
 {
@@ -94,6 +94,8 @@ print_parts(const json_t *port)
 	json_array_foreach (json_object_get(json_object_get(port, "vxlan"), "remotes"), i, part)
 		print_line("%s: remote %s: %s", text_at(port, "name"), text_at(part, "address"),
 			   text_at(part, "state"));
+	if (json_object_get(port, "warning"))
+		print_line("port %lld: %s", number_at(port, "port"), text_at(port, "warning"));
 }
 
 void

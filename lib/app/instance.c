@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/error.h"
+#include "util/lock.h"
 
 #define LOCK_NAME "vecnet.lock"
 
@@ -26,8 +26,8 @@ runtime_root(void)
 	return root ? root : "/tmp";
 }
 
-int
-vn_instance_claim(struct vn_instance *instance)
+static int
+open_lock(struct vn_instance *instance)
 {
 	char path[PATH_MAX];
 
@@ -39,10 +39,20 @@ vn_instance_claim(struct vn_instance *instance)
 
 	/* The EAL locks the directory itself while it starts, so ours is a file in it. */
 	snprintf(path, sizeof(path), "%s/" LOCK_NAME, instance->directory);
-	instance->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-	if (instance->lock >= 0 && flock(instance->lock, LOCK_EX | LOCK_NB) == 0)
-		return 0;
+	return open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+}
 
+int
+vn_instance_claim(struct vn_instance *instance)
+{
+	struct stat file;
+
+	while ((instance->lock = open_lock(instance)) >= 0 && vn_lock_file(instance->lock)) {
+		/* A holder that has stopped meanwhile has removed the file. */
+		if (fstat(instance->lock, &file) < 0 || file.st_nlink > 0)
+			return 0;
+		close(instance->lock);
+	}
 	if (instance->lock < 0)
 		vn_log("no telemetry: cannot use %s: %m; set RUNTIME_DIRECTORY to a writable "
 		       "directory",

@@ -48,6 +48,7 @@ struct vn_port {
 	const char *name;
 	char title[VN_MAX_LABEL + VN_MAX_PORT_NAME + 3]; /* its label and name, for messages */
 	bool disabled;
+	bool in_underlay; /* a switch sends its tunnels' frames by it, or by its bond */
 
 	/* While it waits for its device: why, and when to try again after an error. */
 	char absence[256], logged_absence[256];

@@ -2,11 +2,11 @@
 #include "state.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "delta.h"
+#include "util/lock.h"
 #include "util/replace.h"
 
 #define MAX_SIZE (64 << 20) /* 1,024 ports with the longest texts take half of this */
@@ -36,7 +36,7 @@ take_lock(void)
 			"state",
 			"--state: cannot write beside %s: %m; name a file in a directory that this user can write",
 			state.path);
-	if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+	if (vn_lock_file(fd))
 		return 0;
 	close(fd);
 	return vn_fail(VN_EXISTS, NULL, "state",

@@ -248,6 +248,7 @@ update_members(struct vswitch *sw)
 		const struct vn_port *port = member->port;
 		const struct rules rules = rules_make(sw, &survey, port);
 
+		member->port->in_underlay = rules.needs_mbufs;
 		changed[port->id] = rules_differ(member->rules, &rules);
 		if (!member->rules->keys)
 			give_queues(sw, port);

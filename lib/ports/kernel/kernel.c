@@ -7,7 +7,10 @@
  *
  * veth:IFNAME is the same for the host's end of a container's veth pair, which the port takes over.
  */
+#include <fcntl.h>
+#include <jansson.h>
 #include <net/if_arp.h>
+#include <unistd.h>
 
 #include "packet/savefile.h"
 #include "ports/types.h"
@@ -21,6 +24,8 @@
 #define VETH_PREFIX "veth:"
 #define MAX_MTU (UINT16_MAX - VN_FRAME_OVERHEAD)
 #define LONGEST_CAPTURED (UINT16_MAX + 64)
+#define ARP_WARNING                                                                                \
+	"the host answers ARP there for all its addresses, which takes its traffic past this program: run 'ip link set %s arp off'"
 
 struct kernel {
 	struct vn_ring rings[VN_MAX_QUEUES];
@@ -255,17 +260,43 @@ reattach(struct vn_port *port, const struct vn_interface *interface)
 	vn_log("%s is back", port->title);
 }
 
+/* With 1, 2 or 8 it answers only for the interface's own addresses, if at all. */
+static bool
+ignores_arp(const char *interface)
+{
+	char path[64 + IF_NAMESIZE], value = '0';
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/sys/net/ipv4/conf/%s/arp_ignore", interface);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+
+	const bool ignores = read(fd, &value, 1) == 1 && strchr("128", value);
+
+	close(fd);
+	return ignores;
+}
+
 /* A packet socket gets a copy of each frame, and the host's own stack gets the frame too. */
 static void
 warn_of_arp(const struct vn_port *port, struct kernel *kernel)
 {
 	const bool answers = !(kernel->interface.flags & (IFF_NOARP | IFF_LOOPBACK)) &&
-			     vn_port_policy.makes_interfaces;
+			     vn_port_policy.makes_interfaces && !ignores_arp(name_of(port->spec)) &&
+			     !ignores_arp("all");
 
 	if (answers && !kernel->warned_of_arp)
-		vn_log("%s: the host answers ARP there for all its addresses, which takes its traffic past this program: run 'ip link set %s arp off'",
-		       port->title, name_of(port->spec));
+		vn_log("%s: " ARP_WARNING, port->title, name_of(port->spec));
 	kernel->warned_of_arp = answers;
+}
+
+static void
+describe(const struct vn_port *port, json_t *object)
+{
+	if (((const struct kernel *)port->device)->warned_of_arp)
+		json_object_set_new(object, "warning",
+				    json_sprintf(ARP_WARNING, name_of(port->spec)));
 }
 
 static void
@@ -325,6 +356,7 @@ const struct vn_port_type vn_kernel_type = {
 	.poll_carrier = poll_carrier,
 	.counter = read_counter,
 	.set_mtu = set_mtu,
+	.describe = describe,
 };
 
 static int

@@ -224,14 +224,26 @@ ask_neighbour(struct route *route, uint16_t type)
 	vn_netlink_ask(&underlay.netlink, request, read_neighbour, route);
 }
 
+/* An uplink that is a kernel interface keeps its own MTU, whatever the switch's is. */
+static uint32_t
+largest_mtu(void)
+{
+	uint32_t largest = 0;
+
+	VN_FOREACH_PORT (port)
+		if (port->in_underlay && port->started && !port->type->traits.logical &&
+		    !vn_port_waits(port))
+			largest = RTE_MAX(largest, port->mtu);
+	return RTE_MIN(largest ?: UINT32_MAX, underlay.interface.mtu);
+}
+
 static struct vn_next_hop
 ask_kernel(const struct in6_addr *local, const struct in6_addr *remote)
 {
 	alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
 	struct nlmsghdr *request = vn_netlink_request(&underlay.netlink, buffer, RTM_GETROUTE, 0,
 						      sizeof(struct rtmsg));
-	struct route route = {
-		*remote, {.reach = VN_NO_ROUTE, .mtu = underlay.interface.mtu}, NUD_NONE};
+	struct route route = {*remote, {.reach = VN_NO_ROUTE, .mtu = largest_mtu()}, NUD_NONE};
 	const int family = family_of(remote);
 
 	*(struct rtmsg *)mnl_nlmsg_get_payload(request) =

@@ -299,7 +299,7 @@ poll_port(struct vn_port *port)
 	if (vxlan->warned_of_size || vn_port_counter(port, vn_vxlan_oversize) == 0)
 		return;
 	vxlan->warned_of_size = true;
-	vn_log("%s: dropping frames that are too large for the underlay: give the tenants an MTU of %u, or raise the underlay's with --mtu",
+	vn_log("%s: dropping frames that are too large for the underlay: give the tenants an MTU of %u, or raise the underlay's with --mtu and on the uplinks",
 	       port->title, port->mtu);
 }
 

@@ -214,3 +214,14 @@ def test_only_the_owner_may_read_telemetry(lab, root):
     client = lab.spawn("setpriv", "--reuid=nobody", "--regid=0", "--clear-groups", "stat", path)
     client.finish(1)
     assert "Permission denied" in client.log and program.ask("/vecnet/info")
+
+
+def test_wait_returns_once_a_program_is_ready(lab):
+    waiter = lab.spawn(BUILD / "apps" / "vecnet-ctl", "wait", "--instance", "late", "--json")
+    assert "late is not ready" in waiter.ctl("wait", 0.05, "--instance", "late", status=1)["error"]
+    assert "use seconds" in waiter.ctl("wait", "soon", status=2)["error"]
+    assert waiter.popen.poll() is None
+    lab.launch("l2fwd", "-i", "vecring:t/a,master", "--instance", "late",
+               environment=waiter.environment)
+    waiter.finish()
+    assert json.loads(waiter.log) == {"ready": ["late"]}

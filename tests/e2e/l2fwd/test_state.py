@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A switch restarts: --state, ports that wait for their devices, and addresses that stay."""
 
+import contextlib
 import json
 import resource
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +105,24 @@ def test_a_change_that_cannot_be_saved_is_not_made(lab):
     second = lab.launch("l2fwd", *STATE)
     second.finish(2)
     assert "another switch is using" in second.log
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("options", [STATE, ["--conf", "a.conf", "--instance", "same"]])
+def test_a_start_waits_for_a_switch_that_is_ending(lab, how, options):
+    def has_opened_the_lock():
+        with contextlib.suppress(OSError):
+            return any(each.readlink().suffix == ".lock"
+                       for each in Path(f"/proc/{second.pid}/fd").iterdir())
+
+    configure(lab)
+    first = lab.start("l2fwd", *options)
+    second = lab.launch("l2fwd", *options, environment=first.environment)
+    wait_for(has_opened_the_lock, "the second switch to wait")
+    first.send(how)
+    second.ready()
+    first.popen.wait()
+    assert first.ctl("port", "list")["ports"]
 
 
 def test_saved_changes_that_no_longer_work_do_not_keep_the_switch_down(lab):

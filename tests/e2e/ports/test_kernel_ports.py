@@ -209,7 +209,9 @@ def test_opening_changes_nothing_on_the_host(wired, app, options):
 def test_the_hosts_arp_on_a_port_gets_a_warning_whose_fix_works(wired):
     home, one, _ = wired
     switch = forward(home, "switch", "--kni").wait_for_log("run 'ip link set left arp off'")
-    home.run("ip link set left arp off; ip link set right arp off")
+    assert "port 0: the host answers ARP" in switch.ctl("port", "list", as_json=False)
+    home.run("ip link set left arp off; echo 1 >/proc/sys/net/ipv4/conf/right/arp_ignore")
+    wait_for(lambda: "ARP" not in switch.ctl("port", "list", as_json=False), "the warnings to end")
     home.raise_host(9)
     one.reaches("10.0.0.9")
     assert home.link()["address"] in one.run("ip neigh show 10.0.0.9")

@@ -63,6 +63,18 @@ def test_tcp_passes_to_linux_and_tshark_accepts_every_frame(lab, namespace, pref
     assert switch.port(1)["drops"]["vxlan_oversize"] == 1
 
 
+def test_a_tunnels_mtu_follows_that_of_a_bonds_interfaces(lab, namespace):
+    home = namespace()
+    home.cable("eth0", namespace())
+    switch = home.start("l2fwd", "--mode", "switch", "--kni", "--mtu", 1600,
+                        "-i", "bond:b,mode=active-backup,uplink", "-i", "eth0,bond=b",
+                        "-i", "vxlan:7,local=10.0.0.1,remote=10.0.0.2,vlan=10")
+    home.raise_host(1)
+    for mtu in (1400, 1600):
+        home.run(f"ip link set eth0 mtu {mtu}")
+        wait_for(lambda: switch.ctl("port", "list")["ports"][2]["mtu"] == mtu - 50, "the tunnel")
+
+
 class Node:
     """A switch whose uplink, tenant and neighbouring tenant are this process's links."""
 

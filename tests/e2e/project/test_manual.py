@@ -61,6 +61,14 @@ def test_each_page_s_commands(reader, page):
         reader.leave()
 
 
+@pytest.mark.parametrize("page", sorted(name for name, path in PAGES.items() if blocks(path)))
+def test_a_block_that_is_pasted_whole_waits_for_its_program(page):
+    for block in blocks(PAGES[page]):
+        for line, following in zip(block, block[1:]):
+            if re.match(r"vecnet-.*&$", line) and re.match(r"ip |vecnet-ctl ", following):
+                assert re.match(r"vecnet-ctl .*wait", following), line
+
+
 def test_every_link_leads_somewhere():
     def anchors(path):
         return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
