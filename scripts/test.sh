@@ -23,9 +23,9 @@ EOF
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
 
 install_packages bird2 bittwist busybox-static bzip2 cpio crun dpdk-dev dpdk-doc ethtool git \
-	iproute2 iputils-ping keepalived kmod libcmocka-dev linux-headers-amd64 lldpd lxc lz4 make man-db \
-	net-tools openvswitch-switch-dpdk podman procps python3-pytest python3-pytest-xdist python3-scapy \
-	qemu-system-x86 tcpdump tshark util-linux-extra zstd
+	iperf3 iproute2 iputils-ping keepalived kmod libcmocka-dev linux-headers-amd64 lldpd lxc lz4 make \
+	man-db net-tools openvswitch-switch-dpdk podman procps python3-pytest python3-pytest-xdist \
+	python3-scapy qemu-system-x86 tcpdump tshark util-linux-extra zstd
 tests/rig/kernel.sh unpack >/dev/null
 # Installing Prometheus would enable its server. From Debian 13, its checker is packaged alone.
 if [[ ! -x build/tools/usr/bin/promtool ]]; then

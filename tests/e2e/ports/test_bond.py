@@ -4,7 +4,7 @@
 import pytest
 from scapy.all import IP, UDP, Ether
 
-from lab import EAL, drops, tshark, wait_for
+from lab import EAL, bonding_words, drops, tshark, wait_for
 from nics import VECTOR
 from ovs import Ovs
 from switch import BROADCAST, Switch, frame, mac, start_reader, text
@@ -237,9 +237,10 @@ def test_a_marker_is_answered(lab):
 def test_dpdks_own_bond_negotiates_while_idle_and_its_members_are_not_ports(lab, namespace, app):
     partner = lab.start("l2fwd", "--mode", "switch", "-i", "bond:b,lacp-rate=fast",
                         *(f"--port=vecring:t/m{n},master,bond=b" for n in (0, 1)))
+    member, _ = bonding_words()
     program = namespace().start(
         *app, *EAL, *(f"--vdev=net_vecring{n},domain=t,link=m{n}" for n in (0, 1)),
-        "--vdev=net_bonding0,mode=4,slave=net_vecring0,slave=net_vecring1", "--")
+        f"--vdev=net_bonding0,mode=4,{member}=net_vecring0,{member}=net_vecring1", "--")
     wait_for_states(partner, "active", "active")
     assert [port["name"] for port in program.stop()["ports"]] == ["net_bonding0"]
 

@@ -57,6 +57,13 @@ def on_time(run, tries=8):
     pytest.fail(f"pktgen fell behind in each of {tries} runs")
 
 
+def bonding_words():
+    """DPDK 23.11 renamed its bonding driver's members, and testpmd's view of them."""
+    version = subprocess.check_output(["pkg-config", "--modversion", "libdpdk"], text=True)
+    is_old = tuple(map(int, version.split("."))) < (23, 11)
+    return ("slave", "lacp info") if is_old else ("member", "config")
+
+
 def drops(port):
     """The reasons that are not zero."""
     return {reason: count for reason, count in port["drops"].items() if count}

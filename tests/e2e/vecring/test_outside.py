@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from frames import ethernet, ones_sum, packed, udp
-from lab import BUILD, CPUS, EAL, ROOT, need, read_pcap, wait_for
+from lab import BUILD, CPUS, EAL, ROOT, bonding_words, need, read_pcap, wait_for
 from manual import Reader
 from ovs import VSWITCHD, start_ovs
 
@@ -191,9 +191,7 @@ def test_lacp_over_links_that_have_a_speed(lab):
         wait_for(lambda: "Tx-pps" in sender.log[before:], "the answer")
         return sender.log[before:].count("DISTRIBUTING") == 4
 
-    version = tuple(map(int, subprocess.check_output(
-        ["pkg-config", "--modversion", "libdpdk"], text=True).split(".")))
-    member, view = ("slave", "lacp info") if version < (23, 11) else ("member", "config")
+    member, view = bonding_words()
     sender = bond("true", "--forward-mode=flowgen")
     receiver = bond("false", "--forward-mode=flowgen")
     wait_for(distributing, "both members at both ends")
