@@ -107,6 +107,11 @@ class Node:
     def port(self, label: str) -> Any:
         return next(port for port in self.ports() if port["label"] == label)
 
+    def reload(self) -> None:
+        for extra in (True, False):
+            self.write_configuration(extra)
+            self.ctl("reload")
+
     def restart_crowd(self) -> None:
         self.crowd_stack.close()
         self.crowd = rig.Crowd(self.crowd_stack, [self.link(number) for number in range(LINKS)])
@@ -158,7 +163,8 @@ class Node:
 
 
 class Nodes:
-    SETTLING = 100  # rounds, so that each kind of event has touched the memory that it needs
+    # In rounds of a switch's life. Only one that is spared lives this long.
+    WARM_UP, SETTLING = 30, 60
 
     def __init__(self, stack: contextlib.ExitStack, scratch: Path, rate: str) -> None:
         os.environ["VECRING_DIR"] = str(scratch / "links")
@@ -193,14 +199,9 @@ class Nodes:
                 node.ctl("port set", "tester", keys)
                 time.sleep(dice.uniform(0, 0.2))
 
-        def reload() -> None:
-            for extra in (True, False):
-                node.write_configuration(extra)
-                node.ctl("reload")
-
         reader = dice.choice([["trace"], ["trace", "--drops"], ["capture", "-w", "-"]])
         return {
-            "cable": pull_cable, "port set": set_keys, "reload": reload,
+            "cable": pull_cable, "port set": set_keys, "reload": node.reload,
             "links": node.restart_crowd, "container": node.restart_web,
             "trace": lambda: for_a_while(Child(
                 rig.APPS / "vecnet-ctl", "--socket", node.socket, *reader)),
@@ -254,9 +255,19 @@ class Nodes:
         rig.wait_for(lambda: all(now > then + 1 for now, then in zip(counts(), before)),
                      "frames and TCP to pass", 60)
 
+    def warm_up(self, node: Node) -> None:
+        """malloc keeps a cache for each link's thread, which takes dozens of peers to fill."""
+        for _ in range(30):
+            node.reload()
+            node.restart_crowd()
+            self.wait_until_whole()
+
     def play(self, dice: random.Random, late: bool, directory: Path) -> Round:
         # A leak shows only in a long life, so each switch is spared for half of the run.
         victim, how = self.nodes[late], dice.choice([signal.SIGKILL] * 3 + [signal.SIGTERM])
+        for node in self.nodes:
+            if len(node.switch.lives[-1].mib) == self.WARM_UP:
+                self.warm_up(node)
         events = self.events(dice)
         name = dice.choice([*events, *[f"switch {victim.name}"] * 3])
         tester = Part([rig.APPS / "vecnet-pktgen", *links("a/tester", "b/tester"), "--measure",

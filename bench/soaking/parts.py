@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The soak's programs, which can be ended and started again, and the record of each round."""
 
+import contextlib
 import json
 import os
 import re
@@ -98,7 +99,13 @@ class Part:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         held = re.findall(r"(?:RssAnon|RssShmem|HugetlbPages):\s*(\d+)", status)
         self.lives[-1].mib.append(sum(map(int, held)) / 1024)
+        # The least of a few, since it opens some for a moment, such as that of the last query.
+        self.lives[-1].descriptors.append(min(self.count_descriptors() for _ in range(5)))
+
+    def count_descriptors(self) -> int:
+        targets = []
+        for each in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                targets.append(os.readlink(each))
         # Each link opens one inotify descriptor when it first loses a peer, and keeps it.
-        targets = [os.readlink(each) for each in Path(f"/proc/{self.process.pid}/fd").iterdir()]
-        watching = min(targets.count("anon_inode:inotify"), self.ports)
-        self.lives[-1].descriptors.append(len(targets) - watching)
+        return len(targets) - min(targets.count("anon_inode:inotify"), self.ports)
