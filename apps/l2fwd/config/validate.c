@@ -28,11 +28,12 @@ validate_wires(const struct vn_specs *specs)
 
 	for (unsigned int i = 0; ret == 0 && i < specs->count; i++) {
 		const struct vn_port_spec *spec = specs->spec[i];
+		const char *wanted = spec_keys(spec)->xconnect;
 
-		for (unsigned int n = 0; spec_keys(spec)->xconnect && n < specs->count; n++) {
+		for (unsigned int n = 0; wanted && n < specs->count; n++) {
 			const struct vn_port_spec *other = specs->spec[n];
 
-			if (strcmp(spec_keys(spec)->xconnect, other->identity) != 0)
+			if (strcmp(wanted, other->identity) != 0)
 				continue;
 			model_rival = other;
 			if (other == spec)

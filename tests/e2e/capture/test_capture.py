@@ -224,6 +224,7 @@ def test_a_long_capture_is_exact_and_mostly_passes_the_page_cache(lab, mixed, na
     assert Counter(read_pcap(lab.path / "plain")) == Counter(read_pcap(mixed) * 80)
 
 
+@pytest.mark.alone
 def test_frames_are_stamped_on_receipt_while_the_writer_is_stalled(lab):
     capture = lab.start("capture", *LINK, "-w", "-", "--format", "pcap",
                         stdout=subprocess.PIPE, pipesize=4096)
