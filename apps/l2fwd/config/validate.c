@@ -174,8 +174,11 @@ model_validate(const struct vn_specs *specs)
 	int ret = 0;
 
 	model_rival = NULL;
-	FOREACH_SPEC (spec, specs)
-		if (ret == 0 && !spec->port)
+	for (unsigned int i = 0; ret == 0 && i < specs->count; i++) {
+		const struct vn_port_spec *spec = specs->spec[i];
+
+		if (!spec->port)
 			ret = mirroring_validate(spec) ?: port_keys_validate(spec);
+	}
 	return ret ?: validate_statics(specs) ?: validate_wires(specs) ?: vn_bonds_validate(specs) ?: validate_tunnels(specs);
 }
