@@ -154,11 +154,17 @@ class Node:
             return [port for port in ports
                     if ("nic" if port["name"].startswith("0000:") else port["label"]) in labels]
 
-        ports = self.ended + self.ports()
+        def arrived() -> int:
+            return int(sum(nic.cable.settings.ends[self.number - 1].frames for nic in self.nics))
+
+        # LACP goes on at rest, and a frame that came between the two readings would seem lost.
+        while True:
+            on_the_cable, ports = arrived(), self.ended + self.ports()
+            if arrived() == on_the_cable:
+                break
         # No program counts what comes to a NIC that is stopped, but the model's cable does.
-        unread = (sum(nic.cable.settings.ends[self.number - 1].frames for nic in self.nics)
-                  - sum(port["rx_packets"] + port["drops"]["rx_missed"]
-                        + port["drops"]["rx_abandoned"] for port in of(("nic",))))
+        unread = on_the_cable - sum(port["rx_packets"] + port["drops"]["rx_missed"]
+                                    + port["drops"]["rx_abandoned"] for port in of(("nic",)))
         return drops(of(OWN)), drops(of(SHARED)) + unread
 
 
