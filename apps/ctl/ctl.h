@@ -68,7 +68,11 @@ enum status check_named(const struct options *options);
 /* doctor/: check a host's set-up. */
 enum status run_doctor(const struct options *options);
 
-/* top.c, links.c and metrics.c */
+/* top.c. Leaves "*number" as it is if there is no such word. */
+bool number_argument(const struct options *options, int index, double least, double most,
+		     double *number);
+
+/* top.c, links.c, wait.c and metrics.c */
 enum status run_top(const struct options *options);
 enum status run_links(const struct options *options);
 enum status run_wait(const struct options *options);

@@ -207,8 +207,8 @@ watch(const struct options *options, json_t *before, bool redraws, int period_ms
 	json_decref(before);
 }
 
-static bool
-read_number(const struct options *options, int index, double least, double most, double *number)
+bool
+number_argument(const struct options *options, int index, double least, double most, double *number)
 {
 	char *end;
 
@@ -225,8 +225,8 @@ run_top(const struct options *options)
 	double period = 1, times = redraws ? 1e18 : 1;
 	json_t *before;
 
-	if (!read_number(options, 0, 0.1, 86400, &period) ||
-	    !read_number(options, 1, 1, 1e18, &times))
+	if (!number_argument(options, 0, 0.1, 86400, &period) ||
+	    !number_argument(options, 1, 1, 1e18, &times))
 		return fail(options, BAD_INPUT,
 			    "use 0.1 to 86400 seconds, and then how many times, as in: top 2 10");
 	before = ask_everyone(options);

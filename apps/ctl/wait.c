@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <float.h>
 #include <unistd.h>
 
 #include "ctl.h"
@@ -26,11 +27,10 @@ enum status
 run_wait(const struct options *options)
 {
 	const uint64_t started = vn_now();
-	char *end = NULL;
-	const double seconds = options->count ? strtod(options->words[0], &end) : DEFAULT_SECONDS;
+	double seconds = DEFAULT_SECONDS;
 	json_t *ready;
 
-	if ((end && *end != '\0') || !(seconds > 0 && seconds <= MOST_SECONDS))
+	if (!number_argument(options, 0, DBL_TRUE_MIN, MOST_SECONDS, &seconds))
 		return fail(options, BAD_INPUT, "wait '%.100s': use seconds above 0, up to %d",
 			    options->words[0], MOST_SECONDS);
 	while (json_array_size(ready = find_ready(options)) == 0) {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands that change a switch's ports, and "config show". docs/ctl-reference.md has their
- * answers. */
+/* The commands that change a switch's ports, and "config show". See docs/ctl-reference.md. */
 #ifndef L2FWD_COMMANDS_H
 #define L2FWD_COMMANDS_H
 

@@ -2,7 +2,6 @@
 #include "model.h"
 
 #include "config/edit.h"
-#include "mirroring.h"
 #include "port_options.h"
 #include "ports/types.h"
 

@@ -141,14 +141,17 @@ state_get(const char *key)
 static int
 replace_file(const json_t *root)
 {
-	char *text;
-	int ret;
+	char *json, *text;
+	int ret = -ENOMEM;
 
 	if (state_damage())
 		return vn_failure("nothing was changed: %s", state_damage());
-	text = json_dumps(root, JSON_INDENT(2));
-	ret = text ? vn_replace_file(state.path, "new", text, 0640) : -ENOMEM;
-	free(text);
+	json = json_dumps(root, JSON_INDENT(2));
+	if (json && asprintf(&text, "%s\n", json) >= 0) {
+		ret = vn_replace_file(state.path, "new", text, 0640);
+		free(text);
+	}
+	free(json);
 	return ret == 0 ? 0
 			: vn_failure("cannot write the state file %s, so nothing was changed: %s",
 				     state.path, strerror(-ret));

@@ -3,9 +3,9 @@
 
 import re
 
-import frames
 import pytest
 
+import frames
 from lab import wait_for
 from make_capture import write_pcap
 

@@ -81,7 +81,10 @@ func TestProblemsAreTheClaims(t *testing.T) {
 }
 
 func TestLargestMTU(t *testing.T) {
-	list := []control.Port{{Uplink: true, MTU: 1600}, {Underlay: true}, {Kernel: &control.KernelPort{}, MTU: 9000}, {MTU: 100}}
+	if mtu := LargestMTU([]control.Port{{Uplink: true, MTU: 1400}}, false, Ends{}); mtu != 1400 {
+		t.Errorf("got %d for an uplink with no tunnel", mtu)
+	}
+	list := []control.Port{{Underlay: true, MTU: 1600}, {Underlay: true}, {Kernel: &control.KernelPort{}, MTU: 9000}, {MTU: 100}}
 	ipv6 := Ends{Local: netip.MustParseAddr("fd00::1")}
 	if a, b, c := LargestMTU(list, false, ipv6), LargestMTU(list, true, endsOf()), LargestMTU(list, true, ipv6); a != 1600 || b != 1550 || c != 1530 {
 		t.Errorf("got %d, %d, %d", a, b, c)
