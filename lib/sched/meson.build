@@ -2,7 +2,8 @@
 
 sched = declare_dependency(
 	dependencies: [util, dpdk],
-	link_with: static_library('sched', 'control.c', 'idle.c', 'stop.c', 'timer.c', 'worker.c',
+	link_with: static_library('sched',
+		'call.c', 'control.c', 'idle.c', 'stop.c', 'timer.c', 'worker.c',
 		dependencies: [util, dpdk],
 	),
 )

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <rte_branch_prediction.h>
@@ -24,20 +23,10 @@
 #define QUIET_ROUNDS 16
 #define MOST_EXTRA_POLLS 15
 #define POLLS_PER_REVIEW 16
-#define PROBE_TIMEOUT VN_SECOND
-
-struct call {
-	void (*run)(void *context, unsigned int worker);
-	void *context;
-	sem_t done;
-};
 
 struct worker {
 	alignas(RTE_CACHE_LINE_SIZE) struct vn_idle idle;
-	_Atomic(struct call *) call;
-	int bell;      /* ends its sleep */
 	bool watching; /* its tasks' wakers, as it does while it runs */
-	bool stuck;    /* as vn_workers_probe() last found */
 
 	_Atomic uint64_t began, idle_time; /* the second is up to idle.since */
 	uint64_t busy_time;                /* as last told */
@@ -47,116 +36,8 @@ static struct worker workers[RTE_MAX_LCORE];
 static bool awaits_tasks;
 static sem_t ended;
 
-/* This takes the place of a call while the worker does not run. Callers then do its work. */
-static struct call not_running;
-
 __thread unsigned int vn_this_worker;
 __thread uint64_t vn_kernel_called_at;
-
-/* Returns false if the worker does not run. */
-static bool
-post_call(struct worker *worker, struct call *call)
-{
-	if (!atomic_compare_exchange_strong(&worker->call, &(struct call *){NULL}, call))
-		return false;
-	eventfd_write(worker->bell, 1);
-	return true;
-}
-
-static void
-await_call(struct call *call)
-{
-	while (sem_wait(&call->done) < 0)
-		;
-}
-
-void
-vn_worker_call(unsigned int slot, void (*run)(void *context, unsigned int worker), void *context)
-{
-	struct call call = {.run = run, .context = context};
-
-	sem_init(&call.done, 0, 0);
-	if (post_call(&workers[slot], &call))
-		await_call(&call);
-	else if (run)
-		run(context, slot);
-	sem_destroy(&call.done);
-}
-
-static __rte_noinline void
-take_call(struct worker *worker, struct call *next)
-{
-	struct call *call = atomic_exchange(&worker->call, next);
-
-	if (!call)
-		return;
-	if (call->run)
-		call->run(call->context, worker - workers);
-	sem_post(&call->done);
-}
-
-void
-vn_workers_call(void (*run)(void *context, unsigned int worker), void *context)
-{
-	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++)
-		vn_worker_call(slot, run, context);
-}
-
-/* Returns false if the worker has not taken the call by the deadline, and now never will. */
-static bool
-await_probe(struct worker *worker, struct call *probe, const struct timespec *deadline)
-{
-	while (sem_timedwait(&probe->done, deadline) < 0) {
-		if (errno == EINTR)
-			continue;
-		if (atomic_compare_exchange_strong(&worker->call, &(struct call *){probe}, NULL))
-			return false;
-		await_call(probe);
-		break;
-	}
-	return true;
-}
-
-int
-vn_workers_probe(void)
-{
-	const struct timespec deadline = vn_timespec(vn_clock(CLOCK_REALTIME) + PROBE_TIMEOUT);
-	const unsigned int count = rte_lcore_count();
-	struct call probes[RTE_MAX_LCORE] = {0};
-	bool posted[RTE_MAX_LCORE];
-	int first = -1;
-
-	for (unsigned int slot = 0; slot < count; slot++) {
-		sem_init(&probes[slot].done, 0, 0);
-		posted[slot] = post_call(&workers[slot], &probes[slot]);
-	}
-	for (unsigned int slot = 0; slot < count; slot++) {
-		workers[slot].stuck =
-			posted[slot] && !await_probe(&workers[slot], &probes[slot], &deadline);
-		if (workers[slot].stuck && first < 0)
-			first = (int)slot;
-		sem_destroy(&probes[slot].done);
-	}
-	return first;
-}
-
-bool
-vn_worker_is_stuck(unsigned int slot)
-{
-	return workers[slot].stuck;
-}
-
-int
-vn_workers_check(void)
-{
-	const int stuck = vn_workers_probe();
-
-	if (stuck >= 0)
-		return vn_failure("worker %d has not run for a second, so nothing was changed: see "
-				  "what holds its CPU, or restart the program",
-				  stuck);
-	return 0;
-}
 
 void *
 vn_task_alloc(size_t size, unsigned int slot, enum vn_task_state (*poll)(struct vn_task *task))
@@ -336,6 +217,7 @@ settle(struct debt *debt, bool wanted)
 static void
 poll_tasks(struct worker *worker)
 {
+	const struct vn_mailbox *mailbox = &vn_mailboxes[vn_this_worker];
 	struct vn_idle *idle = &worker->idle;
 	bool running = true, progress = false, cheap_progress = false;
 	struct debt debt = {0};
@@ -354,9 +236,9 @@ poll_tasks(struct worker *worker)
 			settle(&debt, cheap_progress);
 		cheap_progress = false;
 		running = (awaits_tasks && !vn_stopping()) || !LIST_EMPTY(&idle->parked);
-		progress = atomic_load_explicit(&worker->call, memory_order_relaxed) != NULL;
+		progress = atomic_load_explicit(&mailbox->call, memory_order_relaxed) != NULL;
 		if (unlikely(progress))
-			take_call(worker, NULL);
+			vn_mailbox_take(vn_this_worker);
 		LIST_FOREACH (task, &idle->active, entry) {
 			const enum vn_task_state before = task->state;
 
@@ -412,14 +294,14 @@ run_worker(void *unused __rte_unused)
 	vn_this_worker = worker - workers;
 	worker->idle.shares_cpu = shares_cpu();
 	worker->watching = true;
-	vn_idle_start(&worker->idle, worker->bell);
+	vn_idle_start(&worker->idle, vn_mailboxes[vn_this_worker].bell);
 	worker->began = vn_now();
 	poll_tasks(worker);
 	if (worker->idle.since == 0)
 		worker->idle.since = vn_now();
 	vn_idle_end(&worker->idle);
 	worker->watching = false;
-	take_call(worker, &not_running);
+	vn_mailbox_close(vn_this_worker);
 	sem_post(&ended);
 	return 0;
 }
@@ -427,17 +309,11 @@ run_worker(void *unused __rte_unused)
 int
 vn_workers_init(bool busy_poll)
 {
-	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++) {
+	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++)
 		workers[slot] = (struct worker){
 			.idle = {.busy_poll = busy_poll,
-				 .epoll = busy_poll ? -1 : epoll_create1(EPOLL_CLOEXEC)},
-			.call = &not_running,
-			.bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
-		};
-		if (workers[slot].bell < 0)
-			return vn_failure("cannot set up the workers: %m");
-	}
-	return 0;
+				 .epoll = busy_poll ? -1 : epoll_create1(EPOLL_CLOEXEC)}};
+	return vn_mailboxes_init();
 }
 
 void
@@ -458,11 +334,7 @@ vn_workers_run(bool tasks_may_come)
 {
 	awaits_tasks = tasks_may_come;
 	sem_init(&ended, 0, 0);
-	/* No command may be doing a worker's work for it as the worker starts. */
-	vn_control_lock();
-	for (unsigned int slot = 0; slot < rte_lcore_count(); slot++)
-		workers[slot].call = NULL;
-	vn_control_unlock();
+	vn_mailboxes_open();
 	rte_eal_mp_remote_launch(run_worker, NULL, CALL_MAIN);
 	/* The EAL's own wait spins, and the main lcore may have finished long before the others. */
 	for (unsigned int done = 0; done < rte_lcore_count();)
