@@ -48,6 +48,7 @@ ports = declare_dependency(
 		'vhost/guest.c',
 		'vhost/vhost.c',
 		'view.c',
+		'vxlan/tunnel.c',
 		'vxlan/underlay.c',
 		'vxlan/vxlan.c',
 		dependencies: [ports_needs, dpdk_driver, jansson, pcap],

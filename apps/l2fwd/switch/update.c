@@ -33,21 +33,21 @@ have_same_vlans(const struct rules *a, const struct rules *b)
 
 /* Make only the changes that put the port in a set, or only those that take it out. */
 static void
-change_sets(struct vswitch *sw, unsigned int id, const struct rules *old, const struct rules *new,
+change_sets(struct vswitch *sw, unsigned int id, const struct rules *old, const struct rules *next,
 	    bool allow)
 {
-	const bool same = have_same_vlans(old, new);
+	const bool same = have_same_vlans(old, next);
 
 	for (unsigned int kinds = 1; kinds < KIND_SETS; kinds++)
-		if (!(new->kinds &kinds) == allow)
+		if (!(next->kinds & kinds) == allow)
 			set_change(&sw->of_kind[kinds], id, !allow);
 	for (uint16_t vlan = 0; !same && vlan < NO_VLAN; vlan++)
 		for (unsigned int tagged = 0; tagged < 2; tagged++)
-			if (sends(new, vlan, tagged) == allow)
+			if (sends(next, vlan, tagged) == allow)
 				set_change(&sw->vlans[vlan][tagged], id, allow);
-	if (new->in_service == allow)
+	if (next->in_service == allow)
 		set_change(&sw->in_service, id, allow);
-	if ((new->keys != NULL) == allow)
+	if ((next->keys != NULL) == allow)
 		set_change(&sw->present, id, allow);
 }
 
@@ -74,23 +74,23 @@ find_static(const struct vswitch *sw, uint64_t key, unsigned int id)
 }
 
 static void
-pin(struct vswitch *sw, const struct vn_port *port, const struct rules *new)
+pin(struct vswitch *sw, const struct vn_port *port, const struct rules *next)
 {
-	for (unsigned int i = 0; i < count_statics(new); i++)
-		if (!find_static(sw, static_key(new, i), port->id).entry &&
-		    !fdb_pin(&sw->fdb, static_key(new, i), port->id))
+	for (unsigned int i = 0; i < count_statics(next); i++)
+		if (!find_static(sw, static_key(next, i), port->id).entry &&
+		    !fdb_pin(&sw->fdb, static_key(next, i), port->id))
 			vn_log("%s: no room for a static address", port->title);
 }
 
 static void
-unpin(struct vswitch *sw, unsigned int id, const struct rules *old, const struct rules *new)
+unpin(struct vswitch *sw, unsigned int id, const struct rules *old, const struct rules *next)
 {
 	for (unsigned int i = 0; i < count_statics(old); i++) {
 		const struct fdb_slot slot = find_static(sw, static_key(old, i), id);
 		bool stays = false;
 
-		for (unsigned int n = 0; n < count_statics(new); n++)
-			stays |= static_key(new, n) == static_key(old, i);
+		for (unsigned int n = 0; n < count_statics(next); n++)
+			stays |= static_key(next, n) == static_key(old, i);
 		if (slot.entry && !stays)
 			fdb_remove(&sw->fdb, slot);
 	}
@@ -132,34 +132,34 @@ static void
 begin(struct vswitch *sw, struct member *member, struct rules rules)
 {
 	const struct rules *old = member->rules;
-	struct rules *new = spare_slot(member);
+	struct rules *next = spare_slot(member);
 
-	*new = rules;
-	change_sets(sw, member->port->id, old, new, false);
-	pin(sw, member->port, new);
-	member->rules = new;
+	*next = rules;
+	change_sets(sw, member->port->id, old, next, false);
+	pin(sw, member->port, next);
+	member->rules = next;
 }
 
 /* Returns whether the table may hold what the port should forget. */
 static bool
 end(struct vswitch *sw, struct member *member)
 {
-	const struct rules *old = spare_slot(member), *new = member->rules;
+	const struct rules *old = spare_slot(member), *next = member->rules;
 	const unsigned int id = member->port->id;
 
-	change_sets(sw, id, old, new, true);
-	unpin(sw, id, old, new);
+	change_sets(sw, id, old, next, true);
+	unpin(sw, id, old, next);
 	/* A debt run up at a low rate would otherwise hold back a higher one. */
-	if (!are_alike(&old->rate, &new->rate))
+	if (!are_alike(&old->rate, &next->rate))
 		member->due = 0;
-	if (!are_alike(&old->flood_rate, &new->flood_rate))
+	if (!are_alike(&old->flood_rate, &next->flood_rate))
 		member->flood_due = 0;
 	/* A container's hosts stay while it restarts, and so are not flooded to. */
 	set_change(&sw->flushed_when_down, id,
-		   new->keys && (!member->port->type->traits.keeps_hosts || new->keys->uplink));
+		   next->keys && (!member->port->type->traits.keeps_hosts || next->keys->uplink));
 	return sw->fdb.learned_on[id] > 0 &&
-	       (!have_same_vlans(old, new) || sw->fdb.learned_on[id] > new->max_macs ||
-		(new->keys &&new->keys->check_source));
+	       (!have_same_vlans(old, next) || sw->fdb.learned_on[id] > next->max_macs ||
+		(next->keys && next->keys->check_source));
 }
 
 /* From here on, or no longer, underlay ports give the tunnel its frames. */

@@ -16,6 +16,17 @@
 #define VN_MAX_REMOTES 255
 #define VN_REMOTE_SERIALS 1024
 
+/* What the port's name and keys say. An IPv4 address is mapped into IPv6. */
+struct vn_tunnel_ends {
+	uint32_t vni;
+	uint64_t udp_port;
+	struct in6_addr local;
+	struct vn_remote_addresses {
+		unsigned int count;
+		struct in6_addr address[VN_MAX_REMOTES]; /* sorted, once all are parsed */
+	} remotes;
+};
+
 struct vn_remote {
 	struct in6_addr address;
 	struct vn_next_hop hop;
@@ -42,6 +53,10 @@ struct vn_tunnel_port {
 
 extern vn_counter_t vn_vxlan_oversize, vn_vxlan_unresolved, vn_vxlan_unlisted, vn_vxlan_malformed;
 
+/* By the underlay as it is now. Remotes of "old", if not NULL, keep their serials. Use free(). */
+struct vn_tunnel *vn_tunnel_new(const struct vn_tunnel_ends *ends, const struct vn_tunnel *old);
+bool vn_tunnel_equal(const struct vn_tunnel *a, const struct vn_tunnel *b);
+
 /* For a port that has its device. */
 static inline const struct vn_tunnel *
 vn_tunnel_of(const struct vn_port *port)
@@ -64,5 +79,8 @@ const struct vn_remote *vn_remote_find(const struct vn_tunnel *tunnel,
 const char *vn_remote_state(const struct vn_remote *remote);
 
 const char *vn_tunnel_address_text(const struct in6_addr *address, char text[INET6_ADDRSTRLEN]);
+
+/* For qsort(), on struct in6_addr. */
+int vn_tunnel_address_compare(const void *a, const void *b);
 
 #endif

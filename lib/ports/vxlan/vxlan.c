@@ -8,22 +8,12 @@
 
 #define PREFIX "vxlan:"
 #define STUCK_RETRY (5 * VN_SECOND)
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) offsetof(struct vn_tunnel_ends, name)
 
 VN_DROP_REASON(vn_vxlan_oversize, "vxlan_oversize");
 VN_DROP_REASON(vn_vxlan_unresolved, "vxlan_unresolved");
 VN_DROP_REASON(vn_vxlan_unlisted, "vxlan_unlisted");
 VN_DROP_REASON(vn_vxlan_malformed, "vxlan_malformed");
-
-struct settings {
-	uint32_t vni;
-	uint64_t udp_port;
-	struct in6_addr local;
-	struct remotes {
-		unsigned int count;
-		struct in6_addr address[VN_MAX_REMOTES];
-	} remotes;
-};
 
 struct vxlan {
 	struct vn_tunnel_port shown;
@@ -31,14 +21,6 @@ struct vxlan {
 	uint64_t underlay;               /* as of the last look, or 0 to look again */
 	bool warned_of_size;
 };
-
-const char *
-vn_tunnel_address_text(const struct in6_addr *address, char text[INET6_ADDRSTRLEN])
-{
-	return IN6_IS_ADDR_V4MAPPED(address)
-		       ? inet_ntop(AF_INET, &address->s6_addr32[3], text, INET6_ADDRSTRLEN)
-		       : inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
-}
 
 static bool
 read_address(struct vn_value *value, struct in6_addr *address)
@@ -66,7 +48,7 @@ parse_local(struct vn_value *value)
 static bool
 parse_remote(struct vn_value *value)
 {
-	struct remotes *remotes = value->field;
+	struct vn_remote_addresses *remotes = value->field;
 
 	if (remotes->count == VN_MAX_REMOTES)
 		return vn_reject(value, "use at most %d on a port", VN_MAX_REMOTES);
@@ -80,28 +62,23 @@ static const struct vn_option keys[] = {
 	{0},
 };
 
-static int
-by_address(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct in6_addr));
-}
-
 /* The local address may be among the remotes, so that all nodes can have the same list. */
 static int
-sort_remotes(const struct vn_port_spec *spec, struct settings *settings)
+sort_remotes(const struct vn_port_spec *spec, struct vn_tunnel_ends *ends)
 {
-	struct remotes *remotes = &settings->remotes;
+	struct vn_remote_addresses *remotes = &ends->remotes;
 	unsigned int kept = 0;
 
-	qsort(remotes->address, remotes->count, sizeof(*remotes->address), by_address);
+	qsort(remotes->address, remotes->count, sizeof(*remotes->address),
+	      vn_tunnel_address_compare);
 	for (const struct in6_addr *each = remotes->address;
 	     each < remotes->address + remotes->count; each++) {
-		if (IN6_IS_ADDR_V4MAPPED(each) != IN6_IS_ADDR_V4MAPPED(&settings->local))
+		if (IN6_IS_ADDR_V4MAPPED(each) != IN6_IS_ADDR_V4MAPPED(&ends->local))
 			return vn_section_reject(
 				spec->section, NULL,
 				"local= and remote= mix IPv4 and IPv6: use one of them");
-		if (by_address(each, &settings->local) &&
-		    (kept == 0 || by_address(each, &remotes->address[kept - 1])))
+		if (vn_tunnel_address_compare(each, &ends->local) &&
+		    (kept == 0 || vn_tunnel_address_compare(each, &remotes->address[kept - 1])))
 			remotes->address[kept++] = *each;
 	}
 	remotes->count = kept;
@@ -112,21 +89,21 @@ static int
 parse(struct vn_port_spec *spec)
 {
 	const char *text = spec->name + strlen(PREFIX);
-	struct settings *settings = spec->settings;
+	struct vn_tunnel_ends *ends = spec->settings;
 	const unsigned long vni = strtoul(text, NULL, 10);
 
 	if (text[0] == '\0' || text[strspn(text, "0123456789")] != '\0' || vni >= VN_VXLAN_VNIS)
 		return vn_section_reject(spec->section, NULL,
 					 "use a VNI from 0 to %d, as in vxlan:5010",
 					 VN_VXLAN_VNIS - 1);
-	if (IN6_IS_ADDR_UNSPECIFIED(&settings->local))
+	if (IN6_IS_ADDR_UNSPECIFIED(&ends->local))
 		return vn_section_reject(
 			spec->section, NULL,
 			"add local=, with an address of the switch's kernel interface");
 	snprintf(spec->device, sizeof(spec->device), PREFIX "%lu", vni);
-	settings->vni = vni;
-	settings->udp_port = settings->udp_port ?: VN_VXLAN_PORT;
-	return sort_remotes(spec, settings);
+	ends->vni = vni;
+	ends->udp_port = ends->udp_port ?: VN_VXLAN_PORT;
+	return sort_remotes(spec, ends);
 }
 
 static int
@@ -142,100 +119,26 @@ validate(const struct vn_port_spec *spec, bool late __rte_unused)
 static const char *
 absence(const struct vn_port_spec *spec)
 {
-	const struct settings *settings = spec->settings;
+	const struct vn_tunnel_ends *ends = spec->settings;
 	static __thread char text[256];
 	char address[INET6_ADDRSTRLEN];
 
 	vn_underlay_refresh();
-	if (vn_underlay_has(&settings->local))
+	if (vn_underlay_has(&ends->local))
 		return NULL;
 	if (!vn_underlay_name())
 		return "the switch's kernel interface is not in this namespace";
 	snprintf(text, sizeof(text),
 		 "%s does not have the address %s: add it with 'ip address add'",
-		 vn_underlay_name(), vn_tunnel_address_text(&settings->local, address));
+		 vn_underlay_name(), vn_tunnel_address_text(&ends->local, address));
 	return text;
 }
 
 static bool
 shares_device(const struct vn_port_spec *a, const struct vn_port_spec *b)
 {
-	return !by_address(&((const struct settings *)a->settings)->local,
-			   &((const struct settings *)b->settings)->local);
-}
-
-const struct vn_remote *
-vn_remote_find(const struct vn_tunnel *tunnel, const struct in6_addr *address)
-{
-	return bsearch(address, tunnel->remotes, tunnel->count, sizeof(*tunnel->remotes),
-		       by_address);
-}
-
-const char *
-vn_remote_state(const struct vn_remote *remote)
-{
-	static const char *const names[] = {"reachable", "no route", "routed by another interface",
-					    "no neighbour"};
-
-	return names[remote->hop.reach];
-}
-
-static uint16_t
-choose_serial(const struct vn_tunnel *old, const struct vn_tunnel *new,
-	      const struct in6_addr *address)
-{
-	const struct vn_remote *known = old ? vn_remote_find(old, address) : NULL;
-	static uint16_t last;
-
-	while (!known &&
-	       (new->places[last = (last + 1) % VN_REMOTE_SERIALS] || (old && old->places[last])))
-		;
-	return known ? known->serial : last;
-}
-
-static void
-add_remote(struct vn_tunnel *tunnel, const struct vn_tunnel *old, const struct in6_addr *address)
-{
-	const struct vn_next_hop hop = vn_underlay_resolve(&tunnel->local, address);
-	struct vn_vxlan_path path = {.source = tunnel->local,
-				     .destination = *address,
-				     .port = tunnel->udp_port,
-				     .vni = tunnel->vni};
-	struct vn_remote *remote = &tunnel->remotes[tunnel->count++];
-
-	memcpy(path.source_mac, &tunnel->mac, sizeof(path.source_mac));
-	memcpy(path.destination_mac, &hop.mac, sizeof(path.destination_mac));
-	vn_vxlan_prepare(&remote->template, &path);
-	remote->address = *address;
-	remote->hop.reach = hop.reach;
-	remote->hop.mtu = hop.mtu;
-	remote->hop.mac = hop.mac;
-	remote->max_frame = hop.mtu + RTE_ETHER_HDR_LEN - RTE_MIN(hop.mtu, remote->template.len);
-	remote->serial = choose_serial(old, tunnel, address);
-	tunnel->places[remote->serial] = tunnel->count;
-}
-
-static size_t
-size_for(unsigned int remotes)
-{
-	return sizeof(struct vn_tunnel) + remotes * sizeof(struct vn_remote);
-}
-
-/* Its padding is zeros, so that two can be compared. */
-static struct vn_tunnel *
-make_tunnel(const struct settings *settings, const struct vn_tunnel *old)
-{
-	struct vn_tunnel *tunnel = calloc(1, size_for(settings->remotes.count));
-
-	if (!tunnel)
-		return NULL;
-	tunnel->vni = settings->vni;
-	tunnel->udp_port = settings->udp_port;
-	tunnel->mac = vn_underlay_mac();
-	tunnel->local = settings->local;
-	for (unsigned int i = 0; i < settings->remotes.count; i++)
-		add_remote(tunnel, old, &settings->remotes.address[i]);
-	return tunnel;
+	return !vn_tunnel_address_compare(&((const struct vn_tunnel_ends *)a->settings)->local,
+					  &((const struct vn_tunnel_ends *)b->settings)->local);
 }
 
 /* Returns false while a worker is stuck. */
@@ -261,18 +164,18 @@ follow_underlay(struct vn_port *port)
 	const uint64_t underlay = vn_underlay_refresh();
 	const struct vn_tunnel *old = vn_tunnel_of(port);
 	struct vxlan *vxlan = port->device;
-	struct vn_tunnel *new = underlay != vxlan->underlay &&free_retired(vxlan)
-					? make_tunnel(port->spec->settings, old)
-					: NULL;
+	struct vn_tunnel *next = underlay != vxlan->underlay && free_retired(vxlan)
+					 ? vn_tunnel_new(port->spec->settings, old)
+					 : NULL;
 
-	if (!new)
+	if (!next)
 		return;
 	vxlan->underlay = underlay;
-	if (old && old->count == new->count &&memcmp(old, new, size_for(new->count)) == 0) {
-		free(new);
+	if (old && vn_tunnel_equal(old, next)) {
+		free(next);
 		return;
 	}
-	vxlan->shown.tunnel = new;
+	vxlan->shown.tunnel = next;
 	vxlan->retired = old;
 	free_retired(vxlan);
 }
@@ -364,7 +267,7 @@ const struct vn_port_type vn_vxlan_type = {
 	.traits = {.logical = true, .is_tunnel = true, .always_waits = true},
 	.prefix = PREFIX,
 	.keys = keys,
-	.settings_size = sizeof(struct settings),
+	.settings_size = sizeof(struct vn_tunnel_ends),
 	.parse = parse,
 	.validate = validate,
 	.absence = absence,
