@@ -43,6 +43,7 @@ struct vn_bond_member {
 	_Atomic bool collecting;
 	bool distributing;
 	bool had_carrier;
+	bool looped;     /* its partner is this bond */
 	uint64_t missed; /* by its port, when last asked */
 	struct vn_lacp lacp;
 

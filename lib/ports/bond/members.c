@@ -21,6 +21,10 @@ validate_member(const struct vn_port_spec *member, const struct vn_specs *specs)
 		return vn_bad_key(member->section, "bond",
 				  "%s cannot be in a bond: use NICs, kernel interfaces or links",
 				  member->name);
+	if (strncmp(member->bond, VN_BOND_PREFIX, strlen(VN_BOND_PREFIX)) == 0)
+		return vn_bad_key(member->section, "bond", "%s has bond=%.64s: write bond=%.64s",
+				  member->name, member->bond,
+				  member->bond + strlen(VN_BOND_PREFIX));
 	FOREACH_SPEC (other, specs) {
 		found |= vn_bond_has(other, member);
 		fellows += other->bond && strcmp(other->bond, member->bond) == 0;
@@ -92,7 +96,7 @@ join(struct vn_bond *bond, struct vn_port *port)
 	while (member->port)
 		member++;
 	member->port = port;
-	member->had_carrier = false;
+	member->had_carrier = member->looped = false;
 	vn_bond_members[port->id] = member;
 }
 
@@ -149,5 +153,7 @@ vn_bond_member_state(const struct vn_port *port)
 		return "backup";
 	if (!vn_lacp_has_partner(&member->lacp) || (member->lacp.actor.state & VN_LACP_EXPIRED))
 		return "no partner";
+	if (member->looped)
+		return "looped";
 	return member->collecting ? "negotiating" : "other partner";
 }

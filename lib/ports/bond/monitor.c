@@ -133,6 +133,17 @@ choose_active(struct vn_bond *bond)
 	use(member, member == active, member == active);
 }
 
+/* The system's address alone would not do, since two programs on one host may share the default. */
+static bool
+is_own(struct vn_bond *bond, const struct vn_lacp *lacp, const uint8_t frame[VN_LACPDU_LEN])
+{
+	bool from_member = false;
+
+	VN_FOREACH_MEMBER(member, bond)
+	from_member |= memcmp(frame + ETH_ALEN, &member->port->mac, ETH_ALEN) == 0;
+	return from_member && memcmp(lacp->partner.system, lacp->actor.system, ETH_ALEN) == 0;
+}
+
 static void
 hear_partner(struct vn_bond_member *member, uint64_t now)
 {
@@ -145,7 +156,14 @@ hear_partner(struct vn_bond_member *member, uint64_t now)
 	pthread_mutex_unlock(&member->lock);
 	vn_lacp_set_fast(&member->lacp,
 			 vn_bond_settings(member->bond)->lacp_rate == VN_BOND_FAST_LACP, now);
-	vn_lacp_receive(&member->lacp, inbox[VN_SLOW_LACP - 1], now);
+	if (vn_lacp_receive(&member->lacp, inbox[VN_SLOW_LACP - 1], now)) {
+		const bool looped = is_own(member->bond, &member->lacp, inbox[VN_SLOW_LACP - 1]);
+
+		if (looped && !member->looped)
+			vn_log("%s leads back to %s, so it is not used: check its cable",
+			       member->port->title, member->bond->port->title);
+		member->looped = looped;
+	}
 	if (vn_lacp_answer_marker(inbox[VN_SLOW_MARKER - 1], member->port->mac.addr_bytes))
 		vn_bond_send_slow(member, inbox[VN_SLOW_MARKER - 1]);
 
@@ -160,7 +178,7 @@ static bool
 can_join(const struct vn_bond_member *member, const struct vn_bond_member *leader)
 {
 	return leader && member->had_carrier && vn_lacp_has_partner(&member->lacp) &&
-	       vn_lacp_aggregate(&member->lacp, &leader->lacp);
+	       !member->looped && vn_lacp_aggregate(&member->lacp, &leader->lacp);
 }
 
 /* One member of the aggregate to use: that which is in use, or else the largest. */

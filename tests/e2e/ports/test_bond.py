@@ -172,6 +172,15 @@ def test_members_that_lead_to_two_partners_are_not_used_together(lab):
     assert "port 4: other partner" in pair.near.ctl("port", "list", as_json=False)
 
 
+def test_members_that_are_cabled_to_each_other_are_not_used(namespace):
+    home = namespace()
+    home.run("ip link add eth0 up type veth peer name eth1; ip link set eth1 up")
+    switch = home.start("l2fwd", "--mode", "switch", "-i", "bond:b", *MEMBERS)
+    wait_for_states(switch, "looped", "looped")
+    assert "leads back to bond:b" in switch.log and "now sends" not in switch.log
+    assert switch.port(0)["link"] == "down"
+
+
 def test_its_keys_judge_the_members_frames_and_change_in_place(lab):
     pair = Pair(lab)
     pair.far.ctl("port", "set", "bond:b", "ip=10.0.0.1")
@@ -247,6 +256,7 @@ def test_dpdks_own_bond_negotiates_while_idle_and_its_members_are_not_ports(lab,
 
 @pytest.mark.parametrize("app, ports, advice", [
     ("switch", ["net_null0,bond=b"], "add a bond before its members"),
+    ("switch", ["bond:b", "net_null0,bond=bond:b"], "write bond=b"),
     ("switch", ["bond:b", "net_null0,bond=b,vlan=3"], "give vlan to bond:b"),
     ("switch", ["bond:b", "bond:c,bond=b"], "cannot be in a bond"),
     ("switch", ["bond:b,mode=4"], "active-backup"),
