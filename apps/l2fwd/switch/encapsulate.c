@@ -78,6 +78,27 @@ carries_underlay(const struct vswitch *sw, unsigned int id, uint16_t vlan)
 	       set_has(&sw->of_kind[KIND_UNDERLAY], id);
 }
 
+const char *
+tunnel_obstacle(const struct vswitch *sw, const struct vn_tunnel *tunnel)
+{
+	const uint16_t vlan = sw->underlay_vlan;
+	bool has_underlay = false;
+
+	if (tunnel->count == 0)
+		return "the tunnel has no other end: set remote=";
+	for (unsigned int index = 0; index < sw->words; index++)
+		FOREACH_IN_WORD (id, index, sw->of_kind[KIND_UNDERLAY].word[index]) {
+			if (carries_underlay(sw, id, vlan))
+				return NULL;
+			has_underlay = true;
+		}
+	if (!has_underlay)
+		return "the tunnel has no underlay: give the port that leads to the remotes the key uplink";
+	return vlan == 0
+		       ? "the tunnel's underlay is untagged, in VLAN 0, and no uplink carries that: give one vlan=0"
+		       : "no uplink carries the tunnel's underlay: put the kernel interface's VLAN in an uplink's trunk= or vlan=";
+}
+
 /* Never a tenant's port, even if that has claimed the next hop's MAC. */
 static unsigned int
 find_output(const struct vswitch *sw, uint16_t vlan, const struct vn_remote *remote)

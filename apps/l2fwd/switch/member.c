@@ -12,6 +12,7 @@
 #include "move.h"
 #include "output.h"
 #include "trace/tap.h"
+#include "tunnel.h"
 #include "update.h"
 
 static const char *const counter_names[] = {"forwarded", "flooded",     "learned",
@@ -179,9 +180,13 @@ member_describe(const struct vswitch *sw, const struct member *member, json_t *o
 	const struct vn_port *port = member->port;
 	const struct port_keys *keys = port_keys(port);
 	const uint16_t untagged = port_keys_untagged(keys), wire = member->rules->wire;
+	const char *obstacle =
+		port->type->traits.is_tunnel ? tunnel_obstacle(sw, vn_tunnel_of(port)) : NULL;
 	char trunk[TRUNK_TEXT_SIZE];
 
 	port_keys_format_trunk(keys, trunk);
+	if (obstacle)
+		json_object_set_new(object, "warning", json_string(obstacle));
 	if (member->rules->kinds & KIND_UNDERLAY)
 		json_object_set_new(object, "underlay", json_true());
 	json_object_update_new(

@@ -37,7 +37,12 @@ struct arrivals {
 unsigned int tunnel_receive(struct switch_task *self, union vn_packet *packets, unsigned int count,
 			    struct arrivals *arrivals);
 
-/* encapsulate.c: a tunnel's "burst". The context is its task for this worker. It takes them all. */
+/* encapsulate.c */
+
+/* A tunnel's "burst". The context is its task for this worker. It takes them all. */
 uint16_t tunnel_send(void *context, struct rte_mbuf **mbufs, uint16_t count);
+
+/* What in the ports' keys stops a tunnel from sending, with the fix; or NULL. */
+const char *tunnel_obstacle(const struct vswitch *sw, const struct vn_tunnel *tunnel);
 
 #endif

@@ -80,9 +80,13 @@ is_underlay_for(const struct vswitch *sw, const struct event *event, const struc
 void
 explain_output(FILE *out, const struct vswitch *sw, const struct event *event, unsigned int number)
 {
+	const struct member *output = event_member(sw, event, number);
+
 	explain_port(out, sw, event, number);
-	if (is_underlay_for(sw, event, event_member(sw, event, number)))
+	if (is_underlay_for(sw, event, output))
 		fputs(" as the underlay", out);
+	else if (output && output->rules->in_bond)
+		fputs(" for its bond", out);
 }
 
 /* A host that is known in another VLAN is the surest sign of a wrong one. */
@@ -313,16 +317,16 @@ explain_unresolved(const struct scene *scene)
 	const struct vn_tunnel *tunnel = vn_tunnel_of(scene->port);
 	const struct vn_remote *remote =
 		tunnel_remote_of(scene->sw, scene->port, tunnel, scene->frame);
+	const char *obstacle = tunnel_obstacle(scene->sw, tunnel);
 	char text[INET6_ADDRSTRLEN];
 
 	for (unsigned int i = 0; !remote && i < tunnel->count; i++)
 		if (tunnel->remotes[i].hop.reach != VN_REACHABLE)
 			remote = &tunnel->remotes[i];
-	if (tunnel->count == 0)
-		fputs("the tunnel has no other end: set remote=", scene->out);
+	if (obstacle)
+		fputs(obstacle, scene->out);
 	else if (!remote || remote->hop.reach == VN_REACHABLE)
-		fputs("no uplink is in the kernel interface's VLAN: give the port that leads to the remotes the key uplink",
-		      scene->out);
+		fputs("there was no way to the remote then, and there is now", scene->out);
 	else
 		fprintf(scene->out,
 			"the kernel cannot reach %s (%s): see 'ip route get' and 'ip neighbour'",

@@ -174,6 +174,19 @@ def test_the_underlay_may_be_a_tagged_vlan(lab, namespace):
     assert Ether(node.take(node.uplink, 1)[0])[Dot1Q].vlan == 100
 
 
+@pytest.mark.parametrize("port, keys, advice", [
+    (0, "trunk=20", "give one vlan=0"), (0, "no-uplink", "the key uplink"),
+    (1, "no-remote", "set remote=")])
+def test_keys_that_leave_it_no_way_out_are_named(lab, node, port, keys, advice):
+    assert "warning" not in node.switch.port(1)
+    node.switch.ctl("port", "set", port, keys)
+    assert advice in node.switch.ctl("port", "list", as_json=False)
+    trace = start_reader(lab, node.switch, "trace", 2, "-c", 1)
+    node.tenant.send(frame(1, 9))
+    trace.finish()
+    assert advice in trace.lines()[0]
+
+
 @pytest.mark.threads
 def test_it_follows_port_set_and_the_kernels_routes(node):
     switch, home = node.switch, node.home
