@@ -210,7 +210,7 @@ choose(const struct options *options, const char *command, char *path)
 			    "its socket with --socket",
 			    options->instance, path);
 	return fail(options, FAILED,
-		    "no program with the command '%s' has a socket in %s: start "
+		    "no program that answers '%s' is running in %s: start "
 		    "one, or name its socket with --socket",
 		    options->command ?: command, path);
 }

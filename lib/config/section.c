@@ -298,8 +298,12 @@ vn_section_parse(struct vn_section *section, const struct vn_option *table, void
 		entry->option = option;
 		value.text = entry->value ?: option->placeholder ? "" : "true";
 		if (!parse_entry(section, entry, fields, &value))
-			return vn_section_reject(section, entry, "%s '%.40s': %s", option->name,
-						 value.text, value.problem);
+			return entry->value
+				       ? vn_section_reject(section, entry, "%s '%.40s': %s",
+							   option->name, value.text, value.problem)
+				       : vn_section_reject(section, entry,
+							   "%s needs '=' and a value: %s",
+							   option->name, value.problem);
 		takes_more = value.adds;
 	}
 	return 0;

@@ -43,6 +43,7 @@ def test_set_changes_keys_and_keeps_the_link(lab):
 @pytest.mark.parametrize("keys, key, words", [
     ("vlan=20,rate=fast", "rate", "such as 1000pps"), ("rate=50%", "rate", "500Mbps"),
     ("vlna=20", "vlna", "no key that can be set"), ("lines=64", "lines", "delete the port"),
+    ("vlan,20", "vlan", "needs '=' and a value"), ("mtu=9000", "mtu", "with --mtu"),
     ("no-colour", "colour", "no-KEY"), ("ip=10.0.0.1/33", "ip", "prefixes"),
     ("ip=10.0.0.1/24", "ip", "for this host alone"),
     ("allow=udp,vlan=20", "allow", "after the other keys"), ("allow=", "allow", "an expression"),
