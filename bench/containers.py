@@ -20,6 +20,7 @@ LEAST_REFUSED = 0.02
 GUEST_BURST = 256  # no less than any switch's
 IDLE_LINKS = 1000
 SMALL_LINES = 4096
+VPP_TRIES = 5
 
 Container = Callable[[contextlib.ExitStack, Path, driver.Setting, Attachment], rig.Process]
 
@@ -116,17 +117,19 @@ class Joined:
 
 def join(stack: contextlib.ExitStack, directory: Path, at: driver.Setting, name: str,
          switch: Switch, container: Container, ports: int = 2) -> Joined:
-    """Now and then VPP and a zero-copy client start without passing traffic. It gets two tries."""
-    with contextlib.ExitStack() as attempt:
-        try:
-            joined = Joined(attempt, directory, at, switch, container, ports)
-            stack.push(attempt.pop_all())
-            return joined
-        except rig.BenchError as error:
-            if name not in switches.VPP:
-                raise rig.BenchError(f"{name}: {error}") from None
-    rig.progress(f"{name} passed no traffic; trying once more")
-    return Joined(stack, directory.with_name(directory.name + "b"), at, switch, container, ports)
+    """Now and then VPP and a zero-copy client start without passing traffic."""
+    for number in range(VPP_TRIES):
+        with contextlib.ExitStack() as attempt:
+            try:
+                joined = Joined(attempt, directory.with_suffix(f".{number}"), at, switch,
+                                container, ports)
+                stack.push(attempt.pop_all())
+                return joined
+            except rig.BenchError as error:
+                if name not in switches.VPP:
+                    raise rig.BenchError(f"{name}: {error}") from None
+                rig.progress(f"{name}: {error}")
+    raise rig.BenchError(f"{name} passed no traffic in {VPP_TRIES} starts")
 
 
 def race(title: str, field: Mapping[str, Switch], container: Container, at: driver.Setting,
@@ -270,5 +273,7 @@ TESTS: dict[str, Callable[[driver.Setting, float], dict[str, Any]]] = {
 if __name__ == "__main__":
     rig.raise_descriptor_limit()
     driver.main(driver.Benchmark(
-        __doc__, list(TESTS), ["64"], lambda test, at, seconds: TESTS[test](at, seconds), seconds=4,
-        hugepages=2800, packages="dpdk-dev openvswitch-switch-dpdk"))
+        __doc__, [test for test in TESTS if test != "against"], ["64"],
+        lambda test, at, seconds: TESTS[test](at, seconds), seconds=4, hugepages=2800,
+        packages="dpdk-dev openvswitch-switch-dpdk", accepts=TESTS.__contains__,
+        other_tests="against (which needs OTHER_BUILD, so is not in all), "))

@@ -185,7 +185,7 @@ def round_a_veth(stack: contextlib.ExitStack, forwarder: Sequence[object],
         [*home.enter, "taskset", "-c", str(at.tx_cpu), *map(str, forwarder)],
         env={**os.environ, "RUNTIME_DIRECTORY": str(at.scratch)}, stderr=subprocess.DEVNULL))
     stack.callback(process.kill)
-    rig.wait_for(lambda: home.run("ss -H0").count("\n") == 2, "its sockets")
+    rig.wait_for(lambda: "*:right" in home.run("ss -H0"), "its receiving socket")
     time.sleep(0.5)
     home.run(f"{rig.APPS}/vecnet-pktgen -i left --count 128")
     rig.wait_for(lambda: count() > 10000, "frames to go round")
