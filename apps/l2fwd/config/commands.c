@@ -134,9 +134,10 @@ check_key(const struct vn_port_spec *edit, const struct vn_entry *entry)
 				  "%s's %s cannot change: delete the port, and add it again",
 				  edit->name, key);
 	if (strcmp(key, "mtu") == 0)
-		return vn_bad_key(NULL, key,
-				  "%s has no MTU of its own: restart the switch with --mtu",
-				  edit->name);
+		return vn_bad_key(
+			NULL, key,
+			"%s's MTU is not a key: restart the switch with --mtu, and set a kernel interface's with 'ip link'",
+			edit->name);
 	for (const char *const *name = edit->type->live_arguments; name && *name; name++)
 		snprintf(strchr(own, '\0'), sizeof(own) - strlen(own), "%s, ", *name);
 	return vn_bad_key(
