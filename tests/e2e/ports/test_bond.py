@@ -181,6 +181,14 @@ def test_members_that_are_cabled_to_each_other_are_not_used(namespace):
     assert switch.port(0)["link"] == "down"
 
 
+def test_a_trace_tells_a_member_from_a_second_copy(lab):
+    pair = Pair(lab)
+    trace = start_reader(lab, pair.near, "trace", 0, "-c", 1)
+    pair.a.send(frame(1))
+    trace.finish()
+    assert "port 1 (bond:a)" in trace.lines()[0] and trace.lines()[0].count("for its bond") == 1
+
+
 def test_its_keys_judge_the_members_frames_and_change_in_place(lab):
     pair = Pair(lab)
     pair.far.ctl("port", "set", "bond:b", "ip=10.0.0.1")

@@ -17,6 +17,10 @@ def remotes(switch, port):
     return {remote["address"]: remote["state"] for remote in found}
 
 
+def warning(switch, port):
+    return switch.ctl("port", "list")["ports"][port].get("warning")
+
+
 def wait_for_remotes(switch, port, *addresses):
     wait_for(lambda: remotes(switch, port) == dict.fromkeys(addresses, "reachable"), "the remotes")
 
@@ -172,13 +176,16 @@ def test_the_underlay_may_be_a_tagged_vlan(lab, namespace):
     assert node.unwrap(outer(frame(8)), outer(frame(9), tag=100)) == [frame(9)]
     node.tenant.send(frame(1, 9))
     assert Ether(node.take(node.uplink, 1)[0])[Dot1Q].vlan == 100
+    assert warning(node.switch, 1) is None
+    node.switch.ctl("port", "set", 0, "trunk=200")
+    assert "in an uplink's trunk=" in warning(node.switch, 1)
 
 
 @pytest.mark.parametrize("port, keys, advice", [
     (0, "trunk=20", "give one vlan=0"), (0, "no-uplink", "the key uplink"),
     (1, "no-remote", "set remote=")])
 def test_keys_that_leave_it_no_way_out_are_named(lab, node, port, keys, advice):
-    assert "warning" not in node.switch.port(1)
+    assert warning(node.switch, 1) is None
     node.switch.ctl("port", "set", port, keys)
     assert advice in node.switch.ctl("port", "list", as_json=False)
     trace = start_reader(lab, node.switch, "trace", 2, "-c", 1)
